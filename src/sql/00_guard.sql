@@ -1,0 +1,2 @@
+\echo Use "CREATE EXTENSION broker" to load this file. \quit
+

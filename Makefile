@@ -1,20 +1,51 @@
 EXTENSION = broker
-EXTVERSION := $(shell sed -n "s/^default_version = '\(.*\)'/\1/p" $(dir $(firstword $(MAKEFILE_LIST)))broker.control)
+EXTVERSION := $(shell sed -n "s/^default_version = '\(.*\)'/\1/p" broker.control)
 
 MODULE_big = broker
 OBJS = $(patsubst %.c,%.o,$(sort $(wildcard src/*.c src/*/*.c)))
 DATA_built = broker--$(EXTVERSION).sql
-
-PG_CPPFLAGS = -Isrc $(shell xml2-config --cflags)
-PG_CFLAGS = -Wno-declaration-after-statement -fno-semantic-interposition
-SHLIB_LINK = $(shell xml2-config --libs)
+EXTRA_CLEAN = build
 
 PG_CONFIG ?= pg_config
-PGXS := $(shell $(PG_CONFIG) --pgxs)
+XML2_CONFIG ?= xml2-config
+
+PG_CPPFLAGS = -Isrc $(shell $(XML2_CONFIG) --cflags)
+PG_CFLAGS = -Wno-declaration-after-statement -fno-semantic-interposition
+SHLIB_LINK = $(shell $(XML2_CONFIG) --libs)
+
+# The library must be preloaded, so every suite starts servers of its own.
+TEST_CONFIG = $(CURDIR)/test/broker.conf
+TEST_OPTS = --temp-config='$(TEST_CONFIG)' --load-extension=broker --encoding=UTF8 --no-locale
+REGRESS := $(sort $(basename $(notdir $(wildcard sql/*.sql))))
+REGRESS_OPTS = $(TEST_OPTS) --temp-instance=tmp_check
+ISOLATION := $(sort $(basename $(notdir $(wildcard test/specs/*.spec))))
+ISOLATION_OPTS = $(TEST_OPTS) --temp-instance=tmp_check_iso --inputdir=test
+PROVE_TESTS := $(sort $(wildcard test/t/*.pl))
+TAP_TESTS := $(PROVE_TESTS)
+
+PGXS := $(wildcard $(shell $(PG_CONFIG) --pgxs 2>/dev/null))
+ifdef PGXS
+include scripts/compat/compiler.mk
 include $(PGXS)
+override CFLAGS := $(filter-out $(UNPORTABLE_CFLAGS),$(CFLAGS))
+override PG_PROVE_FLAGS += -I test/perl
+else
+all install installcheck clean:
+	$(error "$(PG_CONFIG)" leads to no PostgreSQL development files. Set PG_CONFIG, \
+		or run "make test" or "make demo", which install them)
+endif
+
+installcheck: export TEMP_CONFIG = $(TEST_CONFIG)
 
 $(OBJS): $(wildcard src/*.h src/*/*.h)
 
 # The numbers in the files' names give their order.
 broker--$(EXTVERSION).sql: $(sort $(wildcard src/sql/*.sql))
 	cat $^ > $@
+
+# These install missing packages, build under build/, and leave the system's PostgreSQL alone.
+export PG_CONFIG
+.PHONY: test
+
+test:
+	@scripts/test $(TESTS)

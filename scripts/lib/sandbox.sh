@@ -1,0 +1,113 @@
+# shellcheck shell=bash
+# A throwaway PostgreSQL installation that includes this checkout's extension.
+#
+# A server finds its libraries and extensions relative to its own executable.
+# So a copy of the programs, beside links to the rest, is a whole installation
+# into which we can install without touching the real one.
+#
+# It lies outside the checkout, because PostgreSQL refuses to run as root and
+# the user that runs it instead may be unable to read the checkout.
+
+server_user=nobody
+
+as_server_user() {
+	if ((EUID == 0)); then
+		setpriv --reuid="$server_user" --regid="$(id -g "$server_user")" --clear-groups \
+			env --chdir="$sandbox_work" HOME="$sandbox_work" USER="$server_user" \
+			LOGNAME="$server_user" "$@"
+	else
+		env --chdir="$sandbox_work" "$@"
+	fi
+}
+
+give_to_server_user() {
+	((EUID != 0)) || chown -R "$server_user:" "$sandbox_work"
+}
+
+# Usage: build_extension DIRECTORY [MAKE_ARGUMENT...]
+# Builds a copy of the sources, so that objects for different servers never mix.
+build_extension() {
+	local directory=$1
+	shift
+	mkdir -p "$directory"
+	(
+		flock 9
+		find "$directory" \( -name '*.[ch]' -o -name '*.sql' \) -delete
+		find Makefile broker.control scripts/compat src -type f ! -name '*.o' ! -name '*.bc' \
+			-exec cp --parents --preserve=timestamps --target-directory="$directory" {} +
+		make --silent --directory="$directory" --jobs="$(nproc)" with_llvm=no "$@"
+	) 9>"$directory.lock" >&2
+}
+
+# Link what a directory of the real installation holds and its staged twin lacks.
+link_into_stage() {
+	local entry entries=()
+	for entry in "$1"/*; do
+		[[ -e $stage$entry || ${entry##*/} == broker[.-]* ]] || entries+=("$entry")
+	done
+	mkdir -p "$stage$1"
+	((${#entries[@]} == 0)) || ln -s --target-directory="$stage$1" "${entries[@]}"
+}
+
+# Usage: redirect_into_stage DIRECTORY PROGRAM...
+# conda-forge's programs ignore where they are. Their directories are written
+# into them on installation, padded with zeros, so we can do the same to a copy.
+redirect_into_stage() {
+	STAGE=$stage DIRECTORY=$1 perl -0777 -pi -e '
+		my $room = length $ENV{STAGE};
+		s/(\Q$ENV{DIRECTORY}\E\0)\0{$room}/$ENV{STAGE}$1/g' "${@:2}"
+}
+
+stage_installation() {
+	local bindir pkglibdir sharedir program
+	bindir=$("$PG_CONFIG" --bindir)
+	pkglibdir=$("$PG_CONFIG" --pkglibdir)
+	sharedir=$("$PG_CONFIG" --sharedir)
+	sandbox_bindir=$stage$bindir
+
+	say "Building for $("$PG_CONFIG" --version)"
+	build_extension "build/obj/$(tr / _ <<<"${bindir#/}")" install DESTDIR="$stage"
+
+	# Copy the server, and the programs that look for it beside themselves.
+	mkdir -p "$sandbox_bindir"
+	for program in postgres initdb pg_ctl pg_config pg_rewind pg_upgrade; do
+		cp "$bindir/$program" "$sandbox_bindir"
+	done
+	link_into_stage "$pkglibdir"
+	link_into_stage "$sharedir/extension"
+	link_into_stage "$sharedir"
+	if [[ $("$sandbox_bindir/pg_config" --sharedir) == "$sharedir" ]]; then
+		redirect_into_stage "$sharedir" "$sandbox_bindir"/*
+		redirect_into_stage "$pkglibdir" "$sandbox_bindir"/*
+	fi
+	link_into_stage "$bindir"
+}
+
+remove_sandbox() {
+	local pid_file
+	while IFS= read -r pid_file; do
+		as_server_user "$sandbox_bindir/pg_ctl" stop --mode=immediate \
+			--pgdata="${pid_file%/*}" &>/dev/null || true
+	done < <(find "$sandbox_work" -name postmaster.pid)
+	rm -rf "$sandbox"
+}
+
+# Sets sandbox_bindir, and sandbox_work, a directory of the server's user.
+# All of it goes when the script exits.
+create_sandbox() {
+	# Not /tmp, which may be in memory, where commits would cost nothing.
+	sandbox=$(mktemp --directory "${TMPDIR:-/var/tmp}/broker.XXXXXX")
+	sandbox_work=$sandbox/work
+	stage=$sandbox/stage
+	chmod 755 "$sandbox"
+	mkdir --mode=700 "$sandbox_work"
+	trap remove_sandbox EXIT
+	trap 'exit 130' INT
+	trap 'exit 143' TERM HUP
+
+	stage_installation
+	give_to_server_user
+	as_server_user "$sandbox_bindir/postgres" --version >/dev/null ||
+		die "could not run PostgreSQL from $sandbox. Set TMPDIR to a directory from" \
+			"which every user may run programs."
+}

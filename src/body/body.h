@@ -8,6 +8,7 @@
 #define BROKER_BODY_H
 
 #include "fmgr.h"
+#include "nodes/pg_list.h"
 
 #define MAX_BODY_BYTES (512 * 1024 * 1024)
 
@@ -28,6 +29,8 @@ typedef struct Body
 /* convert.c; results may point into the value, or are in the current memory context */
 extern Body body_from_argument(FunctionCallInfo fcinfo, int argument);
 extern Body *bodies_from_argument(FunctionCallInfo fcinfo, int argument, int *count);
+
+/* encoding.c; likewise */
 extern Body body_from_text(const char *text, int length);
 extern text *body_as_text_or_null(Body body);
 
@@ -35,7 +38,7 @@ extern text *body_as_text_or_null(Body body);
 extern Body error_body_make(int32 code, const char *description);
 extern bool error_body_parse(Body body, int32 *code, char **description);
 
-/* validate.c: NULL for a valid body, otherwise a sentence that says what is wrong */
+/* validate_*.c: NULL for a valid body, otherwise a sentence that says what is wrong */
 typedef struct XmlSchemas XmlSchemas;
 
 extern char *body_check_json(Body body);

@@ -1,0 +1,147 @@
+/*
+ * convert.c
+ *	  Turn an argument of any type into a body.
+ *
+ * What to do with a type is decided once per call site, and kept in fn_extra.
+ */
+#include "postgres.h"
+
+#include "catalog/pg_type.h"
+#include "executor/executor.h"
+#include "miscadmin.h"
+#include "nodes/makefuncs.h"
+#include "parser/parse_coerce.h"
+#include "parser/parse_collate.h"
+#include "utils/array.h"
+#include "utils/fmgroids.h"
+#include "utils/lsyscache.h"
+
+#include "body/body.h"
+
+typedef struct Converter
+{
+	bool is_bytea;
+	ExprState *to_text;	  /* NULL if the value is laid out as text already */
+	ExprContext *context; /* of to_text, which reads its caseValue */
+} Converter;
+
+/* Left to the parser and executor, a cast behaves exactly as ::text does. */
+static Expr *
+text_expression(Oid type)
+{
+	CaseTestExpr *value = makeNode(CaseTestExpr);
+
+	value->typeId = type;
+	value->typeMod = -1;
+	value->collation = get_typcollation(type);
+
+	if (type_is_rowtype(type))
+		return (Expr *) makeFuncExpr(F_ROW_TO_JSON_RECORD, JSONOID, list_make1(value), InvalidOid,
+									 InvalidOid, COERCE_EXPLICIT_CALL);
+
+	Node *cast = coerce_to_target_type(NULL, (Node *) value, type, TEXTOID, -1, COERCION_EXPLICIT,
+									   COERCE_EXPLICIT_CAST, -1);
+
+	if (cast == NULL)
+		elog(ERROR, "no cast from type %u to text", type);
+	assign_expr_collations(NULL, cast);
+	return (Expr *) cast;
+}
+
+static Converter *
+converter_make(FmgrInfo *flinfo, Oid type)
+{
+	if (!OidIsValid(type))
+		elog(ERROR, "could not determine the type of a message body");
+	if (type != TEXTOID && type != BYTEAOID)
+		type = getBaseType(type);
+
+	MemoryContext caller = MemoryContextSwitchTo(flinfo->fn_mcxt);
+	Converter *converter = palloc0(sizeof(Converter));
+
+	converter->is_bytea = type == BYTEAOID;
+	if (type != BYTEAOID && type != TEXTOID && type != VARCHAROID && type != JSONOID &&
+		type != XMLOID)
+	{
+		converter->to_text = ExecInitExpr(text_expression(type), NULL);
+		converter->context = CreateStandaloneExprContext();
+	}
+	MemoryContextSwitchTo(caller);
+	return converter;
+}
+
+static Body
+convert(const Converter *converter, Datum value)
+{
+	struct varlena *bytes;
+
+	if (converter->to_text == NULL)
+		bytes = PG_DETOAST_DATUM_PACKED(value);
+	else
+	{
+		/* A cast leaves much garbage, which a large batch must not pile up. */
+		ExprContext *context = converter->context;
+		bool is_null;
+
+		context->caseValue_datum = value;
+		context->caseValue_isNull = false;
+		value = ExecEvalExprSwitchContext(converter->to_text, context, &is_null);
+		bytes = is_null ? NULL : PG_DETOAST_DATUM_COPY(value);
+		ResetExprContext(context);
+		if (is_null)
+			return NO_BODY;
+	}
+
+	Body body = {VARDATA_ANY(bytes), VARSIZE_ANY_EXHDR(bytes)};
+
+	if (!converter->is_bytea)
+		body = body_from_text(body.data, body.length);
+	if (body.length > MAX_BODY_BYTES)
+		ereport(
+			ERROR,
+			(errcode(ERRCODE_PROGRAM_LIMIT_EXCEEDED), errmsg("message body is too large"),
+			 errdetail("The body has %d bytes; the limit is %d.", body.length, MAX_BODY_BYTES)));
+	return body;
+}
+
+Body
+body_from_argument(FunctionCallInfo fcinfo, int argument)
+{
+	FmgrInfo *flinfo = fcinfo->flinfo;
+
+	if (PG_ARGISNULL(argument))
+		return NO_BODY;
+	if (flinfo->fn_extra == NULL)
+		flinfo->fn_extra = converter_make(flinfo, get_fn_expr_argtype(flinfo, argument));
+	return convert(flinfo->fn_extra, PG_GETARG_DATUM(argument));
+}
+
+/* An array of several dimensions is taken in storage order, as unnest() takes it. */
+Body *
+bodies_from_argument(FunctionCallInfo fcinfo, int argument, int *count)
+{
+	FmgrInfo *flinfo = fcinfo->flinfo;
+
+	if (PG_ARGISNULL(argument))
+		ereport(ERROR, (errcode(ERRCODE_NULL_VALUE_NOT_ALLOWED),
+						errmsg("argument \"bodies\" must not be null")));
+
+	ArrayType *array = PG_GETARG_ARRAYTYPE_P(argument);
+
+	if (flinfo->fn_extra == NULL)
+		flinfo->fn_extra = converter_make(flinfo, ARR_ELEMTYPE(array));
+	*count = ArrayGetNItems(ARR_NDIM(array), ARR_DIMS(array));
+
+	Body *bodies = palloc_extended(*count * sizeof(Body), MCXT_ALLOC_HUGE);
+	ArrayIterator elements = array_create_iterator(array, 0, NULL);
+	Datum value;
+	bool is_null;
+
+	for (int i = 0; array_iterate(elements, &value, &is_null); i++)
+	{
+		CHECK_FOR_INTERRUPTS();
+		bodies[i] = is_null ? NO_BODY : convert(flinfo->fn_extra, value);
+	}
+	array_free_iterator(elements);
+	return bodies;
+}

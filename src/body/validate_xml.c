@@ -1,0 +1,52 @@
+/*
+ * validate_xml.c
+ *	  Check that a body is an XML document, and that it fits a schema (MSG-1).
+ */
+#include "postgres.h"
+
+#include "body/scratch.h"
+#include "body/xml_scan.h"
+#include "body/xml_schema.h"
+
+static char *
+check_against_schema(Body utf8, xmlSchemaPtr schema)
+{
+	xmlSchemaValidCtxtPtr validator = xmlSchemaNewValidCtxt(schema);
+	xmlSAXHandlerPtr listener = NULL;
+	void *listener_data = NULL;
+	xmlSchemaSAXPlugPtr plug = xmlSchemaSAXPlug(validator, &listener, &listener_data);
+	char *volatile problem = NULL;
+
+	PG_TRY();
+	{
+		if (plug == NULL)
+			xml_out_of_memory();
+		problem = xml_scan(utf8, listener, listener_data);
+		if (problem == NULL && xmlSchemaIsValid(validator) != 1)
+			problem = pstrdup("The document does not fit the schema.");
+	}
+	PG_FINALLY();
+	{
+		xmlSchemaSAXUnplug(plug);
+		xmlSchemaFreeValidCtxt(validator);
+	}
+	PG_END_TRY();
+
+	return problem;
+}
+
+char *
+body_check_xml(Body body, const XmlSchemas *schemas_or_null)
+{
+	if (body.data == NULL)
+		return NULL;
+
+	MemoryContext caller = scratch_begin();
+	Body utf8;
+	char *problem = xml_decode(body, &utf8);
+
+	if (problem == NULL)
+		problem = schemas_or_null == NULL ? xml_scan(utf8, NULL, NULL)
+										  : check_against_schema(utf8, schemas_or_null->schema);
+	return scratch_end(caller, problem);
+}

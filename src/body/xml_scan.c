@@ -20,6 +20,9 @@
 /* As deep as xpath() and XMLTABLE can read. */
 #define MAX_XML_DEPTH 256
 
+#define SMALL_DOCUMENT_BYTES 4096
+#define MAX_SPARE_NAMES 1000
+
 #if LIBXML_VERSION >= 21200
 typedef const xmlError *XmlErrorArgument;
 #else
@@ -30,12 +33,16 @@ typedef struct Scan
 {
 	XmlGuard guard;
 	xmlParserCtxtPtr parser;
+	bool keep_parser; /* as the spare, if all goes well */
 	Body unread;
 	int depth;
 	const xmlSAXHandler *listener;
 	void *listener_data;
 	StringInfoData text; /* since the last tag, if there is a listener */
 } Scan;
+
+/* Making a parser costs about as much as reading a small document. */
+static xmlParserCtxtPtr spare_parser;
 
 static void
 note_error(void *data, XmlErrorArgument error)
@@ -193,15 +200,56 @@ end_element(void *data, const xmlChar *name, const xmlChar *prefix, const xmlCha
 	note_line(scan);
 }
 
+/* An instruction may name a catalog.  It is never read, but libxml2 2.9 leaks it on reuse. */
+static void
+note_instruction(void *data, const xmlChar *target, const xmlChar *content)
+{
+	((Scan *) data)->keep_parser = false;
+}
+
 static const xmlSAXHandler scan_handler = {
 	.initialized = XML_SAX2_MAGIC,
 	.internalSubset = refuse_doctype,
+	.processingInstruction = note_instruction,
 	.startElementNs = start_element,
 	.endElementNs = end_element,
 	.characters = collect_text,
 	.ignorableWhitespace = collect_text,
 	.cdataBlock = collect_text,
 };
+
+static void
+parse(Scan *scan)
+{
+	xmlParserCtxtPtr parser = spare_parser != NULL ? spare_parser : xmlNewParserCtxt();
+
+	if (parser == NULL)
+		xml_out_of_memory();
+	spare_parser = NULL;
+	scan->parser = parser;
+	*parser->sax = scan_handler;
+	parser->userData = scan;
+
+	/* Copying a small document is quicker than feeding it, and it needs no early end. */
+	if (scan->unread.length <= SMALL_DOCUMENT_BYTES)
+	{
+		scan->keep_parser = true;
+		xmlCtxtReadMemory(parser, scan->unread.data, scan->unread.length, NULL, NULL, XML_OPTIONS);
+	}
+	else
+		xmlCtxtReadIO(parser, read_more, NULL, scan, NULL, NULL, XML_OPTIONS);
+
+	if (!parser->wellFormed && scan->guard.problem == NULL)
+		scan->guard.problem = pstrdup("The document is not well formed.");
+
+	/* A parser remembers every name it has seen, so it is not kept for long. */
+	if (scan->keep_parser && scan->guard.problem == NULL &&
+		xmlDictSize(parser->dict) <= MAX_SPARE_NAMES)
+	{
+		spare_parser = parser;
+		scan->parser = NULL;
+	}
+}
 
 /*
  * Returns NULL if the document is well formed and libxml2 reported no error on
@@ -223,19 +271,10 @@ xml_scan(Body utf8, const xmlSAXHandler *listener, void *listener_data)
 	xml_guard_begin(&scan->guard);
 	PG_TRY();
 	{
-		scan->parser = xmlCreateIOParserCtxt(unconstify(xmlSAXHandler *, &scan_handler), scan,
-											 read_more, NULL, scan, XML_CHAR_ENCODING_NONE);
-		if (scan->parser == NULL)
-			xml_out_of_memory();
-		xmlCtxtUseOptions(scan->parser, XML_OPTIONS);
-		if (xmlParseDocument(scan->parser) != 0 && scan->guard.problem == NULL)
-			scan->guard.problem = pstrdup("The document is not well formed.");
+		parse(scan);
 	}
 	PG_FINALLY();
 	{
-		/* A DTD that follows an error is read unannounced, and leaves a document. */
-		if (scan->parser != NULL)
-			xmlFreeDoc(scan->parser->myDoc);
 		xmlFreeParserCtxt(scan->parser);
 		xml_guard_end(&scan->guard);
 	}

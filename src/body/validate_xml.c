@@ -16,22 +16,31 @@ check_against_schema(Body utf8, xmlSchemaPtr schema)
 	void *listener_data = NULL;
 	xmlSchemaSAXPlugPtr plug = xmlSchemaSAXPlug(validator, &listener, &listener_data);
 	char *volatile problem = NULL;
+	volatile bool is_valid = false;
 
 	PG_TRY();
 	{
 		if (plug == NULL)
 			xml_out_of_memory();
 		problem = xml_scan(utf8, listener, listener_data);
-		if (problem == NULL && xmlSchemaIsValid(validator) != 1)
-			problem = pstrdup("The document does not fit the schema.");
+		is_valid = problem == NULL && xmlSchemaIsValid(validator) == 1;
 	}
 	PG_FINALLY();
 	{
 		xmlSchemaSAXUnplug(plug);
+
+		/*
+		 * Unplugging in mid-document returns the open key constraints to a pool
+		 * that it has just freed.  Only unplugging once more frees them.
+		 */
+		if (!is_valid)
+			xmlSchemaSAXUnplug(xmlSchemaSAXPlug(validator, &listener, &listener_data));
 		xmlSchemaFreeValidCtxt(validator);
 	}
 	PG_END_TRY();
 
+	if (!is_valid && problem == NULL)
+		return pstrdup("The document does not fit the schema.");
 	return problem;
 }
 

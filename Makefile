@@ -45,7 +45,10 @@ broker--$(EXTVERSION).sql: $(sort $(wildcard src/sql/*.sql))
 
 # These install missing packages, build under build/, and leave the system's PostgreSQL alone.
 export PG_CONFIG
-.PHONY: test
+.PHONY: test lint format
 
 test:
 	@scripts/test $(TESTS)
+
+lint format:
+	@scripts/$@

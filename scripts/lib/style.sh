@@ -1,0 +1,35 @@
+# shellcheck shell=bash
+# What the linters and the formatters share: the files, by language, and ruff.
+
+# Usage: project_files FIND_EXPRESSION...
+project_files() {
+	find . \( -name .git -o -path ./build -o -path './tmp_check*' \) -prune \
+		-o -type f \( "$@" \) -printf '%P\n' | sort
+}
+
+c_files() {
+	project_files -name '*.[ch]'
+}
+
+perl_files() {
+	project_files -name '*.p[lm]'
+}
+
+python_files() {
+	project_files -name '*.py'
+}
+
+shell_files() {
+	project_files -name '*.sh' -o -executable -exec grep -qI '^#!.*\b\(ba\)\?sh$' {} \;
+}
+
+# Debian 12 has no ruff. The version is fixed because formatting changes between them.
+need_ruff() {
+	local prefix=$PWD/build/tools/ruff
+	PATH=$prefix/bin:$PATH
+	command -v ruff >/dev/null && return
+	command -v micromamba >/dev/null || die "install ruff, or micromamba so that it can be fetched"
+	say "Installing ruff under build/tools"
+	micromamba create --quiet --yes --prefix "$prefix" --override-channels \
+		--channel conda-forge ruff=0.16 >&2
+}

@@ -45,10 +45,13 @@ broker--$(EXTVERSION).sql: $(sort $(wildcard src/sql/*.sql))
 
 # These install missing packages, build under build/, and leave the system's PostgreSQL alone.
 export PG_CONFIG
-.PHONY: test lint format
+.PHONY: test demo lint format
 
 test:
 	@scripts/test $(TESTS)
+
+demo:
+	@examples/demo/run
 
 lint format:
 	@scripts/$@

@@ -45,13 +45,16 @@ broker--$(EXTVERSION).sql: $(sort $(wildcard src/sql/*.sql))
 
 # These install missing packages, build under build/, and leave the system's PostgreSQL alone.
 export PG_CONFIG
-.PHONY: test demo lint format
+.PHONY: test demo bench lint format
 
 test:
 	@scripts/test $(TESTS)
 
 demo:
 	@examples/demo/run
+
+bench:
+	@bench/run $(WORKLOADS)
 
 lint format:
 	@scripts/$@

@@ -1,0 +1,1 @@
+"""Measures broker beside other ways to queue in PostgreSQL."""

@@ -1,0 +1,60 @@
+-- Loops that run in the server. Those that receive check that nothing is missing.
+
+-- name: declare_bodies
+bodies text[] := ARRAY(SELECT left(repeat(md5(n::text), 4), {body_bytes})
+                       FROM generate_series(1, {batch_size}) AS n)
+
+-- name: declare_body
+body text := left(repeat(md5(''), 4), {body_bytes})
+
+-- name: send_batches
+DO $$
+DECLARE
+    {declare_bodies};
+BEGIN
+    FOR batch IN 1 .. {count} / {batch_size} LOOP
+        {send};
+        COMMIT;
+    END LOOP;
+END $$
+
+-- name: publish_sent
+DO $$ BEGIN {publish}; END $$
+
+-- name: receive_batches
+DO $$
+DECLARE
+    bytes bigint;
+    bytes_left bigint := {count}::bigint * {body_bytes};
+BEGIN
+    WHILE bytes_left > 0 LOOP
+        {receive_batch};
+        ASSERT bytes > 0, 'messages are missing';
+        bytes_left := bytes_left - bytes;
+        COMMIT;
+    END LOOP;
+END $$
+
+-- name: send_loop
+FOR sent IN 1 .. {burst} LOOP
+    {send_one};
+    COMMIT;
+END LOOP
+
+-- name: receive_loop
+FOR received IN 1 .. {burst} LOOP
+    {receive_one};
+    ASSERT bytes = {body_bytes}, 'a message is missing';
+    COMMIT;
+END LOOP
+
+-- name: singles
+DO $$
+DECLARE
+    {declare_body};
+    bytes bigint;
+BEGIN
+    FOR burst IN 1 .. {count} / {burst} LOOP
+        {loops};
+    END LOOP;
+END $$

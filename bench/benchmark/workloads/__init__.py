@@ -1,0 +1,25 @@
+"""The workloads, by the names that choose them."""
+
+from collections.abc import Callable, Iterator
+
+from ..plan import Plan
+from ..report import Row
+from . import backlog, bulk, durable, latency, resources, singles, timers, triggers, validation
+
+WORKLOADS: dict[str, Callable[[Plan], Iterator[Row]]] = {
+    "bulk": bulk.run,
+    "singles": singles.run,
+    "durable": durable.run,
+    "trigger": triggers.run_row_trigger,
+    "capture": triggers.run_capture,
+    "latency": latency.run_busy,
+    "wake-up": latency.run_idle,
+    "snapshot": backlog.run_old_snapshot,
+    "backlog": backlog.run_deep_queue,
+    "locked": backlog.run_locked_group,
+    "memory": resources.run_memory,
+    "idle": resources.run_idle,
+    "timers": timers.run_pending,
+    "timer-delay": timers.run_delay,
+    "xml": validation.run,
+}

@@ -1,0 +1,53 @@
+"""What pending timers cost others, and how late one fires."""
+
+from collections.abc import Iterator
+from operator import itemgetter
+
+from .. import fragments, traffic
+from ..contenders import DIALOG, OURS
+from ..database import Queue, fresh_database, fresh_queue
+from ..plan import Plan, medians_of
+from ..report import Row, absolute, at_most, relative
+
+SQL = fragments.beside(__file__)
+MESSAGES = 5_000
+TIMEOUT = "300 ms"
+
+
+def single_costs(queue: Queue) -> dict[str, float]:
+    return {
+        "send": traffic.send_singly(queue, MESSAGES) / MESSAGES * 1e6,
+        "receive": traffic.receive_singly(queue, MESSAGES) / MESSAGES * 1e6,
+    }
+
+
+def run_pending(plan: Plan) -> Iterator[Row]:
+    count = plan.size(1_000_000)
+    with fresh_database(durable=False) as bare, fresh_database(durable=False) as loaded:
+        pairs = {c: (Queue(bare, c), Queue(loaded, c)) for c in OURS}
+        pairs[DIALOG][1].run(SQL["set_distant_timers"], **SQL, count=count)
+        loaded.run("CHECKPOINT")
+        samples = plan.samples([queue for pair in pairs.values() for queue in pair], single_costs)
+
+    for verb in ("send", "receive"):
+        costs = medians_of(samples, itemgetter(verb))
+        work = f"{verb} beside {count:,} pending timers"
+        for contender, (without, beside) in pairs.items():
+            baseline = ("without", costs[without])
+            yield relative(work, contender, costs[beside], "µs", baseline, at_most(1.1))
+
+
+def lateness(queue: Queue) -> float:
+    due = queue.session.value(queue.expand(SQL["set_timer"], **SQL, timeout=TIMEOUT))
+    delays = queue.session.column(queue.expand(SQL["await_timer"], due=due))
+    if not delays:
+        raise TimeoutError("the timer did not fire")
+    return float(delays[0]) * 1e3
+
+
+def run_delay(plan: Plan) -> Iterator[Row]:
+    with fresh_queue(DIALOG) as queue:
+        worst = max(plan.samples([queue], lateness)[queue])
+    yield absolute(
+        "a timer's lateness on an idle server, at worst", DIALOG, worst, "ms", at_most(20)
+    )

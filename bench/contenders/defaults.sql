@@ -1,0 +1,26 @@
+-- What every contender offers the workloads, as PL/pgSQL statements:
+--
+--   setup          create the queue, with names that start with {name}
+--   variables      a query whose columns become further placeholders
+--   send_one       send the expression {body}
+--   send_rows      send the array "bodies", a call to a row
+--   send_batch     send the array "bodies" in the quickest way
+--   publish        make what has been sent ready to receive
+--   analyze        SQL that gathers statistics on a full queue, where plans depend on them
+--   receive_one    receive a message and set "bytes" to its length
+--   receive_batch  receive {batch_size} messages and set "bytes" to their total length
+
+-- name: variables
+SELECT
+
+-- name: send_one
+PERFORM {send_call}
+
+-- name: send_rows
+PERFORM count({send_call}) FROM unnest(bodies) AS body
+
+-- name: publish
+NULL
+
+-- name: analyze
+SELECT

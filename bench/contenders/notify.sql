@@ -1,0 +1,5 @@
+-- name: setup
+SELECT
+
+-- name: send_call
+pg_notify('bench', {body})

@@ -1,0 +1,2 @@
+-- name: capture
+broker.capture('row_keyed', 'id')

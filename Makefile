@@ -12,6 +12,9 @@ XML2_CONFIG ?= xml2-config
 PG_CPPFLAGS = -Isrc $(shell $(XML2_CONFIG) --cflags)
 PG_CFLAGS = -Wno-declaration-after-statement -fno-semantic-interposition
 SHLIB_LINK = $(shell $(XML2_CONFIG) --libs)
+ifeq ($(shell uname -s),Linux)
+SHLIB_LINK += -Wl,--version-script=src/exports.map
+endif
 
 # The library must be preloaded, so every suite starts servers of its own.
 TEST_CONFIG = $(CURDIR)/test/broker.conf

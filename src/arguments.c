@@ -1,0 +1,118 @@
+/*
+ * arguments.c
+ *	  Reading the arguments of SQL functions.
+ */
+#include "postgres.h"
+
+#include "catalog/pg_type.h"
+#include "funcapi.h"
+#include "utils/array.h"
+#include "utils/syscache.h"
+
+#include "arguments.h"
+
+char *
+argument_name(Oid function, int argument)
+{
+	HeapTuple tuple = SearchSysCache1(PROCOID, ObjectIdGetDatum(function));
+	Oid *types;
+	char **names;
+	char *modes;
+
+	get_func_arg_info(tuple, &types, &names, &modes);
+	ReleaseSysCache(tuple);
+	return names[argument];
+}
+
+Datum
+argument_required(FunctionCallInfo fcinfo, int argument)
+{
+	if (PG_ARGISNULL(argument))
+		ereport(ERROR, errcode(ERRCODE_NULL_VALUE_NOT_ALLOWED),
+				errmsg("argument \"%s\" cannot be null",
+					   argument_name(fcinfo->flinfo->fn_oid, argument)));
+	return PG_GETARG_DATUM(argument);
+}
+
+/* NULL if the argument was left out.  An SQL null is refused (RCV-5). */
+const pg_uuid_t *
+argument_id_or_any(FunctionCallInfo fcinfo, int argument)
+{
+	const pg_uuid_t *id = REQUIRED_UUID(argument);
+
+	for (int i = 0; i < UUID_LEN; i++)
+		if (id->data[i] != 0xff)
+			return id;
+	return NULL;
+}
+
+/* The time that an interval from now ends: NEVER for null, and 0 for a zero interval. */
+TimestampTz
+argument_deadline(FunctionCallInfo fcinfo, int argument, bool allow_zero)
+{
+	if (PG_ARGISNULL(argument))
+		return NEVER;
+
+	int64 length = interval_microseconds(PG_GETARG_DATUM(argument));
+
+	if (length < 0 || (length == 0 && !allow_zero))
+		ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+				errmsg(allow_zero ? "argument \"%s\" cannot be negative"
+								  : "argument \"%s\" must be greater than zero",
+					   argument_name(fcinfo->flinfo->fn_oid, argument)));
+	if (length == 0)
+		return 0;
+	return DatumGetTimestampTz(DirectFunctionCall2(timestamptz_pl_interval,
+												   TimestampTzGetDatum(GetCurrentTimestamp()),
+												   PG_GETARG_DATUM(argument)));
+}
+
+/* A count for which null means no limit. */
+int64
+argument_limit(FunctionCallInfo fcinfo, int argument)
+{
+	if (PG_ARGISNULL(argument))
+		return PG_INT64_MAX;
+	if (PG_GETARG_INT32(argument) < 0)
+		ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+				errmsg("argument \"%s\" cannot be negative",
+					   argument_name(fcinfo->flinfo->fn_oid, argument)));
+	return PG_GETARG_INT32(argument);
+}
+
+List *
+text_array_to_list(Datum array)
+{
+	Datum *elements;
+	int count;
+	List *strings = NIL;
+
+	deconstruct_array(DatumGetArrayTypeP(array), TEXTOID, -1, false, TYPALIGN_INT, &elements, NULL,
+					  &count);
+	for (int i = 0; i < count; i++)
+		strings = lappend(strings, TextDatumGetCString(elements[i]));
+	return strings;
+}
+
+bool
+list_has_string(const List *strings, const char *string)
+{
+	ListCell *cell;
+
+	foreach (cell, strings)
+		if (strcmp(lfirst(cell), string) == 0)
+			return true;
+	return false;
+}
+
+/* Clamped to a thousand years, so that adding it to a timestamp cannot overflow. */
+int64
+interval_microseconds(Datum interval)
+{
+	const Interval *value = DatumGetIntervalP(interval);
+	const double limit = 1000.0 * DAYS_PER_YEAR * USECS_PER_DAY;
+	double days = (double) value->month * DAYS_PER_MONTH + value->day;
+	double length = days * USECS_PER_DAY + (double) value->time;
+
+	return (int64) Max(-limit, Min(limit, length));
+}

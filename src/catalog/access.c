@@ -1,0 +1,96 @@
+/*
+ * access.c
+ *	  Who may do what.  The privileges are PostgreSQL's own, on a queue's view.
+ */
+#include "postgres.h"
+
+#include "catalog/pg_authid.h"
+#include "miscadmin.h"
+#include "tcop/utility.h"
+#include "utils/inval.h"
+#include "utils/lsyscache.h"
+#include "utils/syscache.h"
+
+#include "catalog/catalog.h"
+
+bool broker_preloaded;
+
+/* Every SQL function that touches broker's state starts here. */
+void
+broker_enter(bool writes)
+{
+	if (unlikely(!broker_preloaded))
+		ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
+				errmsg("broker must be loaded via shared_preload_libraries"),
+				errhint("Add \"broker\" to shared_preload_libraries in postgresql.conf, and "
+						"restart the server."));
+	if (writes)
+	{
+		PreventCommandIfReadOnly("a broker function that writes");
+		PreventCommandIfParallelMode("a broker function that writes");
+	}
+
+	/* A long transaction must notice a disabled queue or a revoked privilege. */
+	AcceptInvalidationMessages();
+}
+
+/* Invalid if the relation is gone. */
+Oid
+relation_owner(Oid relation)
+{
+	HeapTuple tuple = SearchSysCache1(RELOID, ObjectIdGetDatum(relation));
+
+	if (!HeapTupleIsValid(tuple))
+		return InvalidOid;
+
+	Oid owner = ((Form_pg_class) GETSTRUCT(tuple))->relowner;
+
+	ReleaseSysCache(tuple);
+	return owner;
+}
+
+bool
+queue_permits(const Queue *queue, Oid role, AclMode any_of)
+{
+	bool missing = false;
+
+	return pg_class_aclcheck_ext(queue->relation, role, any_of, &missing) == ACLCHECK_OK;
+}
+
+void
+queue_check_privilege(const Queue *queue, Oid role, AclMode mode)
+{
+	if (queue_permits(queue, role, mode))
+		return;
+
+	const char *privilege = mode == ACL_SELECT	 ? "SELECT"
+							: mode == ACL_INSERT ? "INSERT"
+												 : "DELETE";
+
+	ereport(ERROR, errcode(ERRCODE_INSUFFICIENT_PRIVILEGE),
+			errmsg("permission denied for queue \"%s\"", queue_name(queue)),
+			errdetail("Role \"%s\" needs the %s privilege on it.", GetUserNameFromId(role, false),
+					  privilege));
+}
+
+void
+queue_check_owner(Oid relation)
+{
+	if (!has_privs_of_role(GetUserId(), relation_owner(relation)))
+		ereport(ERROR, errcode(ERRCODE_INSUFFICIENT_PRIVILEGE),
+				errmsg("must be owner of queue \"%s\"", get_rel_name(relation)));
+}
+
+bool
+is_database_owner(void)
+{
+	return has_privs_of_role(GetUserId(), ROLE_PG_DATABASE_OWNER);
+}
+
+void
+check_database_owner(const char *action)
+{
+	if (!is_database_owner())
+		ereport(ERROR, errcode(ERRCODE_INSUFFICIENT_PRIVILEGE),
+				errmsg("must be owner of the database to %s", action));
+}

@@ -1,0 +1,196 @@
+/*
+ * cache.c
+ *	  Each backend's cache of definitions.
+ *
+ * Any change to any definition invalidates the instance table's relcache entry,
+ * upon which every backend starts over with an empty cache.
+ */
+#include "postgres.h"
+
+#include "common/hashfn.h"
+#include "utils/builtins.h"
+#include "utils/inval.h"
+#include "utils/memutils.h"
+#include "utils/syscache.h"
+
+#include "catalog/catalog.h"
+
+/* An object by the number or the name in one column, or with NO_INDEX a whole table. */
+typedef struct CacheKey
+{
+	TableId table;
+	int column;
+	uint32 number;
+	const char *name;
+} CacheKey;
+
+typedef struct CacheEntry
+{
+	CacheKey key;
+	void *definition;
+	char status;
+} CacheEntry;
+
+static inline uint32
+key_hash(CacheKey key)
+{
+	uint32 hash = key.name ? hash_bytes((const unsigned char *) key.name, (int) strlen(key.name))
+						   : murmurhash32(key.number);
+
+	return hash + key.table * 4 + key.column;
+}
+
+static inline bool
+key_equal(CacheKey a, CacheKey b)
+{
+	return a.table == b.table && a.column == b.column && a.number == b.number &&
+		   (a.name == b.name || (a.name && b.name && strcmp(a.name, b.name) == 0));
+}
+
+#define SH_PREFIX entries
+#define SH_ELEMENT_TYPE CacheEntry
+#define SH_KEY_TYPE CacheKey
+#define SH_KEY key
+#define SH_HASH_KEY(table, key) key_hash(key)
+#define SH_EQUAL(table, a, b) key_equal(a, b)
+#define SH_SCOPE static inline
+#define SH_DECLARE
+#define SH_DEFINE
+#include "lib/simplehash.h"
+
+uint64 catalog_epoch = 1;
+
+static MemoryContext context;
+static entries_hash *entries;
+static uint64 generation = 1;
+static uint64 generation_cached;
+
+static void
+on_relation_change(Datum unused, Oid relation)
+{
+	if (OidIsValid(relation) && relation != table_oid_if_known(TABLE_INSTANCE))
+		return;
+	tables_forget();
+	generation++;
+	catalog_epoch++;
+}
+
+static void
+on_privilege_change(Datum unused, int cache, uint32 hash)
+{
+	catalog_epoch++;
+}
+
+void
+catalog_init(void)
+{
+	CacheRegisterRelcacheCallback(on_relation_change, 0);
+	CacheRegisterSyscacheCallback(RELOID, on_privilege_change, 0);
+	CacheRegisterSyscacheCallback(AUTHOID, on_privilege_change, 0);
+	CacheRegisterSyscacheCallback(AUTHMEMROLEMEM, on_privilege_change, 0);
+	CacheRegisterSyscacheCallback(DATABASEOID, on_privilege_change, 0);
+}
+
+void
+catalog_changed(void)
+{
+	CacheInvalidateRelcacheByRelid(table_oid(TABLE_INSTANCE));
+}
+
+uint64
+catalog_generation(void)
+{
+	return generation;
+}
+
+static void
+start_over(void)
+{
+	/* Callers may still hold pointers into the old cache. */
+	if (context != NULL)
+		MemoryContextSetParent(context, TopTransactionContext);
+	context = NULL;
+	context = AllocSetContextCreate(TopMemoryContext, "broker definitions", ALLOCSET_SMALL_SIZES);
+	entries = entries_create(context, 8, NULL);
+	generation_cached = generation;
+}
+
+static List *
+load(CacheKey key)
+{
+	Cursor cursor;
+	List *found = NIL;
+
+	if (key.column == NO_INDEX)
+		cursor_open_table(&cursor, key.table, NO_INDEX);
+	else
+		cursor_find(&cursor, key.table, key.column,
+					key.name ? CStringGetTextDatum(key.name) : UInt32GetDatum(key.number));
+	while (cursor_next(&cursor))
+	{
+		MemoryContext caller = MemoryContextSwitchTo(context);
+
+		found = lappend(found, definition_build(key.table, cursor.values, cursor.nulls));
+		MemoryContextSwitchTo(caller);
+	}
+	cursor_close(&cursor);
+	return found;
+}
+
+static const void *
+lookup(CacheKey key)
+{
+	if (generation_cached != generation)
+		start_over();
+
+	CacheEntry *entry = entries_lookup(entries, key);
+
+	if (entry != NULL)
+		return entry->definition;
+
+	List *found = load(key);
+	bool present;
+
+	if (key.column != NO_INDEX && found == NIL)
+		return NULL;
+	if (key.name != NULL)
+		key.name = MemoryContextStrdup(context, key.name);
+	entry = entries_insert(entries, key, &present);
+	entry->definition = key.column == NO_INDEX ? found : linitial(found);
+	return entry->definition;
+}
+
+const void *
+catalog_by_name(TableId table, const char *name)
+{
+	/* No such name can exist, and an index would refuse to hold it. */
+	if (strlen(name) > MAX_NAME_CHARACTERS * 4UL)
+		return NULL;
+	return lookup((CacheKey){table, DEF_NAME, 0, name});
+}
+
+const void *
+catalog_by_id(TableId table, int32 id)
+{
+	return lookup((CacheKey){table, DEF_ID, id, NULL});
+}
+
+const Queue *
+catalog_queue(Oid relation)
+{
+	return lookup((CacheKey){TABLE_QUEUE, DEF_NAME, relation, NULL});
+}
+
+const List *
+catalog_all(TableId table)
+{
+	return lookup((CacheKey){table, NO_INDEX, 0, NULL});
+}
+
+PG_FUNCTION_INFO_V1(broker_definitions_restored);
+Datum
+broker_definitions_restored(PG_FUNCTION_ARGS)
+{
+	catalog_changed();
+	return PointerGetDatum(NULL);
+}

@@ -1,0 +1,271 @@
+/*
+ * catalog.h
+ *	  The definitions of broker objects, as each backend caches them.
+ *
+ * A pointer to a definition stays valid until the transaction ends, though the
+ * definition may by then be out of date.
+ */
+#ifndef BROKER_CATALOG_H
+#define BROKER_CATALOG_H
+
+#include "nodes/parsenodes.h"
+#include "utils/timestamp.h"
+#include "utils/uuid.h"
+
+#include "body/body.h"
+#include "catalog/table.h"
+#include "errors.h"
+
+#define DEFAULT_NAME "DEFAULT"
+#define DEFAULT_ID 1 /* of the message type, and of the contract */
+#define DEFAULT_ROUTE_NAME "AutoCreatedLocal"
+#define NOTIFICATION_TYPE "http://schemas.microsoft.com/SQL/Notifications/EventNotification"
+#define NOTIFICATION_CONTRACT "http://schemas.microsoft.com/SQL/Notifications/PostEventNotification"
+#define FIRST_USER_ID 100
+#define MAX_NAME_CHARACTERS 128
+#define MAX_FAR_NAME_CHARACTERS 256
+#define DEFAULT_PRIORITY 5
+#define MAX_PRIORITY 10
+
+/* Every table of definitions starts with these columns. */
+enum
+{
+	DEF_ID,
+	DEF_OWNER,
+	DEF_NAME,
+	DEF_OPTIONS
+};
+
+enum
+{
+	COLLECTION_SCHEMAS = DEF_OPTIONS
+};
+
+enum
+{
+	TYPE_VALIDATION = DEF_OPTIONS,
+	TYPE_SCHEMA
+};
+
+enum
+{
+	CONTRACT_INITIATOR = DEF_OPTIONS,
+	CONTRACT_TARGET,
+	CONTRACT_EITHER
+};
+
+enum
+{
+	QUEUE_ACTIVATION = DEF_OPTIONS,
+	QUEUE_MAX_READERS,
+	QUEUE_EXECUTE_AS,
+	QUEUE_ENABLED,
+	QUEUE_ACTIVATION_ENABLED,
+	QUEUE_BATCH_SIZE,
+	QUEUE_SYSTEM_MESSAGES,
+	QUEUE_TABLESPACE,
+	QUEUE_ON_POISON,
+	QUEUE_MAX_ATTEMPTS,
+	QUEUE_RETRY_DELAY,
+	QUEUE_RETENTION
+};
+
+enum
+{
+	SERVICE_QUEUE = DEF_OPTIONS,
+	SERVICE_CONTRACTS
+};
+
+enum
+{
+	PRIORITY_LEVEL = DEF_OPTIONS,
+	PRIORITY_CONTRACT,
+	PRIORITY_LOCAL_SERVICE,
+	PRIORITY_REMOTE_SERVICE
+};
+
+enum
+{
+	ROUTE_SERVICE = DEF_OPTIONS,
+	ROUTE_ADDRESS,
+	ROUTE_BROKER_INSTANCE,
+	ROUTE_LIFETIME,
+	ROUTE_EXPIRES_AT
+};
+
+enum
+{
+	NOTIFICATION_QUEUE = DEF_OPTIONS,
+	NOTIFICATION_EVENT,
+	NOTIFICATION_SERVICE,
+	NOTIFICATION_CHANNEL
+};
+
+enum
+{
+	INSTANCE_ID,
+	INSTANCE_CREATED_AT,
+	INSTANCE_DATABASE,
+	INSTANCE_ENABLED,
+	INSTANCE_HAS_DEFAULT_ROUTE
+};
+
+/* Each of these three is in the order of the list of its names. */
+typedef enum Validation
+{
+	VALIDATE_NONE,
+	VALIDATE_EMPTY,
+	VALIDATE_WELL_FORMED_XML,
+	VALIDATE_JSON,
+	VALIDATE_VALID_XML
+} Validation;
+
+typedef enum PoisonPolicy
+{
+	POISON_HOLD,
+	POISON_DEAD_LETTER,
+	POISON_DISABLE,
+	POISON_IGNORE
+} PoisonPolicy;
+
+typedef enum QueueEvent
+{
+	EVENT_QUEUE_ACTIVATION,
+	EVENT_QUEUE_DISABLED
+} QueueEvent;
+
+extern const char *const validation_names[];
+extern const char *const poison_policy_names[];
+extern const char *const queue_event_names[];
+
+/* A name both ways: to compare, and to store or return. */
+typedef struct Named
+{
+	int32 id;
+	char *name;
+	text *name_text;
+} Named;
+
+typedef struct MessageType
+{
+	Named named;
+	Validation validation;
+	char *schema;
+} MessageType;
+
+typedef struct Contract
+{
+	Named named;
+	List *initiator_types;
+	List *target_types;
+} Contract;
+
+typedef struct Service
+{
+	Named named;
+	Oid queue;
+	List *contracts;
+} Service;
+
+typedef struct Queue
+{
+	int32 id;
+	Oid relation;
+	Oid storage;	  /* invalid if the table is missing */
+	char *activation; /* NULL unless activation is on */
+	char *execute_as;
+	int max_readers;
+	int batch_size;
+	bool enabled;
+	bool system_messages;
+	bool retention;
+	PoisonPolicy on_poison;
+	int max_attempts;
+	int64 retry_delay;
+} Queue;
+
+typedef struct PriorityRule
+{
+	int level;
+	char *contract;
+	char *local_service;
+	char *remote_service;
+} PriorityRule;
+
+typedef struct Route
+{
+	char *service;
+	pg_uuid_t *broker_instance;
+	TimestampTz expires_at;
+} Route;
+
+typedef struct Notification
+{
+	char *name;
+	char *owner;
+	Oid queue;
+	QueueEvent event;
+	char *service;
+	char *channel;
+} Notification;
+
+typedef struct Instance
+{
+	pg_uuid_t id;
+	TimestampTz created_at;
+	bool enabled;
+	bool is_copy; /* restored from a dump, or made from a template */
+	bool has_default_route;
+} Instance;
+
+/*
+ * Changes whenever something that a call has checked may no longer hold: a
+ * definition, a privilege, or a lock of this transaction.
+ */
+extern uint64 catalog_epoch;
+
+/* cache.c; lookups return NULL for an unknown object */
+extern void catalog_init(void);
+extern void catalog_changed(void);
+extern uint64 catalog_generation(void);
+extern const void *catalog_by_name(TableId table, const char *name);
+extern const void *catalog_by_id(TableId table, int32 id);
+extern const Queue *catalog_queue(Oid relation);
+extern const List *catalog_all(TableId table);
+
+/* definitions.c */
+extern void *definition_build(TableId table, const Datum *values, const bool *nulls);
+extern const char *definition_noun(TableId table);
+extern int definition_choice(const char *const *names, Datum value, const char *option);
+extern char *storage_name(int32 queue_id);
+extern const XmlSchemas *catalog_xml_schemas(const char *collection);
+
+/* lookup.c */
+extern pg_noreturn void catalog_report_unknown(TableId table, const char *name);
+extern const void *catalog_require(TableId table, const char *name);
+extern const Queue *queue_require(Oid relation);
+extern const Queue *queue_of_storage(Oid storage);
+extern const Queue *queue_lock_storage(Oid storage);
+extern const Queue *queue_lock(Oid relation, LOCKMODE mode);
+extern const Queue *service_lock(int32 service_id, LOCKMODE mode, const Service **service);
+extern const char *queue_name(const Queue *queue);
+extern Oid queue_reader_role(const Queue *queue);
+extern bool queue_has_notification(const Queue *queue, QueueEvent event);
+extern const Instance *catalog_instance(void);
+extern bool instance_is_active(void);
+extern int catalog_priority(const char *contract, const char *local, const char *remote);
+extern bool catalog_routes_locally(const char *service, const pg_uuid_t *broker_instance);
+extern int check_priority(int level);
+extern void check_name_length(const char *what, const char *name, int max_characters);
+
+/* access.c */
+extern void broker_enter(bool writes);
+extern Oid relation_owner(Oid relation);
+extern bool queue_permits(const Queue *queue, Oid role, AclMode any_of);
+extern void queue_check_privilege(const Queue *queue, Oid role, AclMode mode);
+extern void queue_check_owner(Oid relation);
+extern bool is_database_owner(void);
+extern void check_database_owner(const char *action);
+extern bool broker_preloaded;
+
+#endif

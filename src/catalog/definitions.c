@@ -1,0 +1,227 @@
+/*
+ * definitions.c
+ *	  From a row of a table of definitions to the struct that is cached for it.
+ */
+#include "postgres.h"
+
+#include "catalog/namespace.h"
+#include "miscadmin.h"
+#include "utils/datum.h"
+#include "utils/lsyscache.h"
+#include "utils/memutils.h"
+
+#include "arguments.h"
+#include "catalog/catalog.h"
+
+const char *const validation_names[] = {"none", "empty",	 "well_formed_xml",
+										"json", "valid_xml", NULL};
+const char *const poison_policy_names[] = {"hold", "dead_letter", "disable", "ignore", NULL};
+const char *const queue_event_names[] = {"queue_activation", "queue_disabled", NULL};
+
+#define STRING(column) (nulls[column] ? NULL : TextDatumGetCString(values[column]))
+#define COPY(value) memcpy(palloc(sizeof(value)), &(value), sizeof(value))
+
+const char *
+definition_noun(TableId table)
+{
+	static const char *const nouns[] = {
+		[TABLE_SCHEMA_COLLECTION] = "XML schema collection",
+		[TABLE_MESSAGE_TYPE] = "message type",
+		[TABLE_CONTRACT] = "contract",
+		[TABLE_QUEUE] = "queue",
+		[TABLE_SERVICE] = "service",
+		[TABLE_PRIORITY] = "priority",
+		[TABLE_ROUTE] = "route",
+		[TABLE_NOTIFICATION] = "event notification",
+	};
+
+	return nouns[table];
+}
+
+/* The place of an option's value in a list of names, in any letter case. */
+int
+definition_choice(const char *const *names, Datum value, const char *option)
+{
+	char *given = TextDatumGetCString(value);
+	StringInfoData choices;
+
+	for (int i = 0; names[i] != NULL; i++)
+		if (pg_strcasecmp(given, names[i]) == 0)
+			return i;
+
+	initStringInfo(&choices);
+	for (int i = 0; names[i] != NULL; i++)
+		appendStringInfo(&choices, "%s%s", i > 0 ? ", " : "", names[i]);
+	ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+			errmsg("invalid value for \"%s\": \"%s\"", option, given),
+			errhint("Valid values are: %s.", choices.data));
+}
+
+char *
+storage_name(int32 queue_id)
+{
+	return psprintf("messages_%d", queue_id);
+}
+
+static Named
+build_named(const Datum *values)
+{
+	char *name = TextDatumGetCString(values[DEF_NAME]);
+
+	return (Named){DatumGetInt32(values[DEF_ID]), name, cstring_to_text(name)};
+}
+
+static Queue *
+build_queue(const Datum *values, const bool *nulls)
+{
+	int32 id = DatumGetInt32(values[DEF_ID]);
+	Queue queue = {
+		.id = id,
+		.relation = DatumGetObjectId(values[DEF_NAME]),
+		.storage = get_relname_relid(storage_name(id), get_namespace_oid("broker", false)),
+		.max_readers = DatumGetInt32(values[QUEUE_MAX_READERS]),
+		.batch_size = DatumGetInt32(values[QUEUE_BATCH_SIZE]),
+		.enabled = DatumGetBool(values[QUEUE_ENABLED]),
+		.system_messages = DatumGetBool(values[QUEUE_SYSTEM_MESSAGES]),
+		.retention = DatumGetBool(values[QUEUE_RETENTION]),
+		.on_poison = definition_choice(poison_policy_names, values[QUEUE_ON_POISON], "on_poison"),
+		.max_attempts = DatumGetInt32(values[QUEUE_MAX_ATTEMPTS]),
+		.retry_delay = interval_microseconds(values[QUEUE_RETRY_DELAY]),
+	};
+
+	if (DatumGetBool(values[QUEUE_ACTIVATION_ENABLED]))
+		queue.activation = STRING(QUEUE_ACTIVATION);
+	if (!nulls[QUEUE_EXECUTE_AS])
+		queue.execute_as = pstrdup(NameStr(*DatumGetName(values[QUEUE_EXECUTE_AS])));
+	return COPY(queue);
+}
+
+static Contract *
+build_contract(const Datum *values)
+{
+	List *either = text_array_to_list(values[CONTRACT_EITHER]);
+	Contract contract = {build_named(values),
+						 list_concat(text_array_to_list(values[CONTRACT_INITIATOR]), either),
+						 list_concat(text_array_to_list(values[CONTRACT_TARGET]), either)};
+
+	return COPY(contract);
+}
+
+static Route *
+build_route(const Datum *values, const bool *nulls)
+{
+	Route route = {STRING(ROUTE_SERVICE), NULL, NEVER};
+
+	if (!nulls[ROUTE_BROKER_INSTANCE])
+		route.broker_instance = COPY(*DatumGetUUIDP(values[ROUTE_BROKER_INSTANCE]));
+	if (!nulls[ROUTE_EXPIRES_AT])
+		route.expires_at = DatumGetTimestampTz(values[ROUTE_EXPIRES_AT]);
+	return COPY(route);
+}
+
+/* Must not look other definitions up: that could empty the cache that it builds in. */
+void *
+definition_build(TableId table, const Datum *values, const bool *nulls)
+{
+	switch (table)
+	{
+		case TABLE_SCHEMA_COLLECTION:
+		{
+			Named collection = build_named(values);
+
+			return COPY(collection);
+		}
+		case TABLE_MESSAGE_TYPE:
+		{
+			MessageType type = {
+				build_named(values),
+				definition_choice(validation_names, values[TYPE_VALIDATION], "validation"),
+				STRING(TYPE_SCHEMA)};
+
+			return COPY(type);
+		}
+		case TABLE_CONTRACT:
+			return build_contract(values);
+		case TABLE_QUEUE:
+			return build_queue(values, nulls);
+		case TABLE_SERVICE:
+		{
+			Service service = {build_named(values), DatumGetObjectId(values[SERVICE_QUEUE]),
+							   text_array_to_list(values[SERVICE_CONTRACTS])};
+
+			return COPY(service);
+		}
+		case TABLE_PRIORITY:
+		{
+			PriorityRule rule = {DatumGetInt32(values[PRIORITY_LEVEL]), STRING(PRIORITY_CONTRACT),
+								 STRING(PRIORITY_LOCAL_SERVICE), STRING(PRIORITY_REMOTE_SERVICE)};
+
+			return COPY(rule);
+		}
+		case TABLE_ROUTE:
+			return build_route(values, nulls);
+		case TABLE_NOTIFICATION:
+		{
+			Notification notification = {
+				STRING(DEF_NAME),
+				pstrdup(NameStr(*DatumGetName(values[DEF_OWNER]))),
+				DatumGetObjectId(values[NOTIFICATION_QUEUE]),
+				definition_choice(queue_event_names, values[NOTIFICATION_EVENT], "event"),
+				STRING(NOTIFICATION_SERVICE),
+				STRING(NOTIFICATION_CHANNEL)};
+
+			return COPY(notification);
+		}
+		case TABLE_INSTANCE:
+		{
+			Instance instance = {*DatumGetUUIDP(values[INSTANCE_ID]),
+								 DatumGetTimestampTz(values[INSTANCE_CREATED_AT]),
+								 DatumGetBool(values[INSTANCE_ENABLED]),
+								 DatumGetObjectId(values[INSTANCE_DATABASE]) != MyDatabaseId,
+								 DatumGetBool(values[INSTANCE_HAS_DEFAULT_ROUTE])};
+
+			return COPY(instance);
+		}
+		default:
+			elog(ERROR, "table %d holds no definitions", table);
+	}
+}
+
+typedef struct CompiledCollection
+{
+	Oid table; /* ids start over when the extension is created again */
+	int32 id;
+	XmlSchemas *schemas;
+	struct CompiledCollection *next;
+} CompiledCollection;
+
+/* A collection never changes, so it stays compiled through other DDL. */
+const XmlSchemas *
+catalog_xml_schemas(const char *collection)
+{
+	static CompiledCollection *all;
+	int32 id = ((const Named *) catalog_require(TABLE_SCHEMA_COLLECTION, collection))->id;
+	Oid table = table_oid(TABLE_SCHEMA_COLLECTION);
+	CompiledCollection *compiled;
+	Cursor cursor;
+
+	for (compiled = all; compiled != NULL; compiled = compiled->next)
+		if (compiled->id == id && compiled->table == table)
+			return compiled->schemas;
+
+	cursor_find(&cursor, TABLE_SCHEMA_COLLECTION, DEF_ID, Int32GetDatum(id));
+	if (!cursor_next(&cursor))
+		catalog_report_unknown(TABLE_SCHEMA_COLLECTION, collection);
+
+	MemoryContext owner =
+		AllocSetContextCreate(CurrentMemoryContext, "broker XML schemas", ALLOCSET_SMALL_SIZES);
+	XmlSchemas *schemas =
+		xml_schemas_compile(text_array_to_list(cursor.values[COLLECTION_SCHEMAS]), owner);
+
+	cursor_close(&cursor);
+	compiled = MemoryContextAlloc(owner, sizeof(*compiled));
+	*compiled = (CompiledCollection){table, id, schemas, all};
+	MemoryContextSetParent(owner, TopMemoryContext);
+	all = compiled;
+	return schemas;
+}

@@ -1,0 +1,76 @@
+/*
+ * routine.c
+ *	  Finding the routine that a queue's activation names.
+ */
+#include "postgres.h"
+
+#include "catalog/namespace.h"
+#include "utils/fmgrprotos.h"
+#include "utils/lsyscache.h"
+
+#include "arguments.h"
+#include "catalog/catalog.h"
+#include "catalog/routine.h"
+
+/* As SQL reads a name, except that a long one is refused and not truncated. */
+List *
+parse_qualified_name(const char *what, const char *name)
+{
+	List *parts = text_array_to_list(
+		DirectFunctionCall2(parse_ident, CStringGetTextDatum(name), BoolGetDatum(true)));
+	ListCell *cell;
+
+	foreach (cell, parts)
+	{
+		if (strlen(lfirst(cell)) >= NAMEDATALEN)
+			ereport(ERROR, errcode(ERRCODE_NAME_TOO_LONG),
+					errmsg("%s name \"%s\" is too long", what, (char *) lfirst(cell)),
+					errdetail("The limit is %d bytes.", NAMEDATALEN - 1));
+		lfirst(cell) = makeString(lfirst(cell));
+	}
+	return parts;
+}
+
+static bool
+style_of(FuncCandidateList candidate, RoutineStyle *style)
+{
+	Oid message = get_rel_type_id(table_oid(COMPOSITE_MESSAGE));
+	char kind = get_func_prokind(candidate->oid);
+
+	if ((kind != PROKIND_FUNCTION && kind != PROKIND_PROCEDURE) || get_func_retset(candidate->oid))
+		return false;
+	if (candidate->nargs == 0)
+		*style = ROUTINE_OWN_LOOP;
+	else if (candidate->nargs == 1 && candidate->args[0] == message)
+		*style = ROUTINE_PER_MESSAGE;
+	else if (candidate->nargs == 1 && candidate->args[0] == get_array_type(message))
+		*style = ROUTINE_PER_BATCH;
+	else
+		return false;
+	return true;
+}
+
+/* False if nothing has the name.  Raises if what has it will not do. */
+bool
+routine_find(const char *name, Routine *routine)
+{
+	FuncCandidateList candidates = FuncnameGetCandidates(parse_qualified_name("routine", name), -1,
+														 NIL, false, false, false, true);
+	int found = 0;
+
+	for (FuncCandidateList candidate = candidates; candidate != NULL; candidate = candidate->next)
+		if (OidIsValid(candidate->oid) && style_of(candidate, &routine->style))
+		{
+			routine->oid = candidate->oid;
+			found++;
+		}
+	if (found > 1)
+		ereport(ERROR, errcode(ERRCODE_AMBIGUOUS_FUNCTION),
+				errmsg("more than one routine named %s could be activated", name));
+	if (found == 0 && candidates != NULL)
+		ereport(ERROR, errcode(ERRCODE_INVALID_FUNCTION_DEFINITION),
+				errmsg("routine %s cannot be activated", name),
+				errdetail("It must take no argument, a broker.message or a broker.message[], and "
+						  "not return a set."));
+	return found == 1;
+}

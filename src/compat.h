@@ -1,0 +1,85 @@
+/*
+ * compat.h
+ *	  Differences between PostgreSQL 15 to 18.  Code is written for the newest.
+ */
+#ifndef BROKER_COMPAT_H
+#define BROKER_COMPAT_H
+
+#include "access/genam.h"
+#include "access/heapam.h"
+#include "access/parallel.h"
+#include "access/xact.h"
+#include "catalog/pg_database.h"
+#include "catalog/pg_namespace.h"
+#include "catalog/pg_proc.h"
+#include "catalog/pg_tablespace.h"
+#include "miscadmin.h"
+#include "postmaster/bgworker.h"
+#include "tcop/pquery.h"
+#include "utils/acl.h"
+#include "utils/guc.h"
+
+#if PG_VERSION_NUM >= 160000
+#include "varatt.h"
+#else
+#define member_can_set_role is_member_of_role
+
+static inline AclResult
+object_aclcheck(Oid catalog, Oid object, Oid role, AclMode mode)
+{
+	switch (catalog)
+	{
+		case DatabaseRelationId:
+			return pg_database_aclcheck(object, role, mode);
+		case NamespaceRelationId:
+			return pg_namespace_aclcheck(object, role, mode);
+		case TableSpaceRelationId:
+			return pg_tablespace_aclcheck(object, role, mode);
+		default:
+			Assert(catalog == ProcedureRelationId);
+			return pg_proc_aclcheck(object, role, mode);
+	}
+}
+#endif
+
+/* Connects as a role, whether or not it may log in. */
+static inline void
+compat_connect_as(Oid database, Oid role)
+{
+#if PG_VERSION_NUM >= 170000
+	BackgroundWorkerInitializeConnectionByOid(database, role, BGWORKER_BYPASS_ROLELOGINCHECK);
+#else
+	/* A parallel worker is the one kind of process that skips the check. */
+	SetAuthenticatedUserId(role, false);
+	SetSessionAuthorization(role, false);
+	InitializingParallelWorker = true;
+	BackgroundWorkerInitializeConnectionByOid(database, role, 0);
+	InitializingParallelWorker = false;
+	StartTransactionCommand();
+	SetConfigOption("session_authorization", GetUserNameFromId(role, false), PGC_BACKEND,
+					PGC_S_OVERRIDE);
+	CommitTransactionCommand();
+#endif
+}
+
+#if PG_VERSION_NUM < 180000
+#define index_beginscan(heap, index, snapshot, instrument, keys, orderings) \
+	index_beginscan(heap, index, snapshot, keys, orderings)
+#define PortalRun(portal, count, is_top_level, destination, other, completion) \
+	PortalRun(portal, count, is_top_level, true, destination, other, completion)
+#define pg_noreturn _Noreturn
+#endif
+
+static inline void
+compat_heap_update(Relation heap, ItemPointer old, HeapTuple tuple)
+{
+#if PG_VERSION_NUM >= 160000
+	TU_UpdateIndexes unused;
+
+	simple_heap_update(heap, old, tuple, &unused);
+#else
+	simple_heap_update(heap, old, tuple);
+#endif
+}
+
+#endif

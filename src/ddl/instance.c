@@ -1,0 +1,195 @@
+/*
+ * instance.c
+ *	  The broker's identity, and turning it on and off (BID-1 to BID-5).
+ */
+#include "postgres.h"
+
+#include "miscadmin.h"
+#include "storage/lmgr.h"
+
+#include "arguments.h"
+#include "ddl/ddl.h"
+#include "messaging/dialog.h"
+#include "store/agenda.h"
+#include "store/buffer.h"
+#include "store/scan.h"
+#include "store/take.h"
+#include "store/transaction.h"
+
+static Instance
+instance_lock(void)
+{
+	LockRelationOid(table_oid(TABLE_INSTANCE), ShareRowExclusiveLock);
+	return *catalog_instance();
+}
+
+static void
+delete_all_rows(TableId table)
+{
+	Cursor cursor;
+
+	cursor_open_table(&cursor, table, NO_INDEX);
+	while (cursor_next(&cursor))
+		row_delete(table, &cursor.tuple->t_self, true);
+	cursor_close(&cursor);
+}
+
+/* Leaves one row.  A copy stays one by naming no database. */
+static void
+instance_write(const Instance *instance)
+{
+	Row row;
+
+	delete_all_rows(TABLE_INSTANCE);
+	row_set_pointer(&row, INSTANCE_ID, &instance->id);
+	row_set(&row, INSTANCE_CREATED_AT, TimestampTzGetDatum(instance->created_at), true);
+	row_set(&row, INSTANCE_DATABASE,
+			ObjectIdGetDatum(instance->is_copy ? InvalidOid : MyDatabaseId), true);
+	row_set(&row, INSTANCE_ENABLED, BoolGetDatum(instance->enabled), true);
+	row_set(&row, INSTANCE_HAS_DEFAULT_ROUTE, BoolGetDatum(instance->has_default_route), true);
+	row_insert(TABLE_INSTANCE, &row);
+}
+
+static void
+instance_switch(Instance *instance, bool enabled)
+{
+	instance->enabled = enabled;
+	instance->is_copy &= !enabled;
+	instance_write(instance);
+	for (Chore chore = 0; chore < CHORES; chore++)
+		agenda_at_commit(chore, 0);
+	if (enabled)
+		transmission_retry(false);
+}
+
+void
+instance_forget_default_route(void)
+{
+	Instance instance = instance_lock();
+
+	instance.has_default_route = false;
+	instance_write(&instance);
+}
+
+/* A copy that has no queue, such as of a template with the extension, is simply a new broker. */
+void
+instance_adopt_if_unused(void)
+{
+	if (!catalog_instance()->is_copy || catalog_all(TABLE_QUEUE) != NIL)
+		return;
+
+	Instance instance = instance_lock();
+
+	instance.id = id_new();
+	instance.is_copy = false;
+	instance_write(&instance);
+}
+
+static Instance
+begin_change(const char *action)
+{
+	broker_enter(true);
+	check_database_owner(action);
+	buffer_flush();
+	return instance_lock();
+}
+
+/* Waits for every transaction that uses a queue, and keeps new ones out. */
+static List *
+lock_all_queues(void)
+{
+	const List *queues = catalog_all(TABLE_QUEUE);
+	List *storages = NIL;
+	ListCell *cell;
+
+	foreach (cell, queues)
+	{
+		Oid storage =
+			queue_lock(((Queue *) lfirst(cell))->relation, ShareRowExclusiveLock)->storage;
+
+		transaction_touch(storage);
+		storages = lappend_oid(storages, storage);
+	}
+	LockRelationOid(table_oid(TABLE_TRANSMISSION), ShareRowExclusiveLock);
+	return lappend_oid(storages, table_oid(TABLE_TRANSMISSION));
+}
+
+PG_FUNCTION_INFO_V1(broker_broker_instance);
+Datum
+broker_broker_instance(PG_FUNCTION_ARGS)
+{
+	broker_enter(false);
+	PG_RETURN_UUID_P(memcpy(palloc(UUID_LEN), &catalog_instance()->id, UUID_LEN));
+}
+
+PG_FUNCTION_INFO_V1(broker_enable_broker);
+Datum
+broker_enable_broker(PG_FUNCTION_ARGS)
+{
+	Instance instance = begin_change("enable the broker");
+
+	instance_switch(&instance, true);
+	PG_RETURN_VOID();
+}
+
+PG_FUNCTION_INFO_V1(broker_disable_broker);
+Datum
+broker_disable_broker(PG_FUNCTION_ARGS)
+{
+	Instance instance = begin_change("disable the broker");
+
+	instance_switch(&instance, false);
+	PG_RETURN_VOID();
+}
+
+static void
+delete_unless_post(Cursor *row, void *unused)
+{
+	if (!row->nulls[ROW_SEQUENCE])
+		row_remove(row, NULL);
+}
+
+static void
+remove_endpoint(const Endpoint *endpoint, void *unused)
+{
+	endpoint_remove(endpoint, true);
+}
+
+/* BID-4.  Posts belong to no conversation, so they stay. */
+PG_FUNCTION_INFO_V1(broker_new_broker);
+Datum
+broker_new_broker(PG_FUNCTION_ARGS)
+{
+	Instance instance = begin_change("make a new broker");
+	List *storages = lock_all_queues();
+	ListCell *cell;
+
+	foreach (cell, storages)
+		storage_each_row(lfirst_oid(cell), delete_unless_post, NULL);
+	each_endpoint(remove_endpoint, NULL);
+	delete_all_rows(TABLE_DIALOG_GROUP);
+	instance.id = id_new();
+	instance_switch(&instance, true);
+	PG_RETURN_VOID();
+}
+
+static void
+error_endpoint(const Endpoint *endpoint, void *unused)
+{
+	dialog_error(&endpoint->handle, DIALOG_DATABASE_RESTORED,
+				 "The database was restored, and its dialogs were ended with an error.");
+	transmission_discard(endpoint);
+}
+
+/* BID-5 */
+PG_FUNCTION_INFO_V1(broker_error_conversations);
+Datum
+broker_error_conversations(PG_FUNCTION_ARGS)
+{
+	Instance instance = begin_change("end all conversations");
+
+	lock_all_queues();
+	each_endpoint(error_endpoint, NULL);
+	instance_switch(&instance, true);
+	PG_RETURN_VOID();
+}

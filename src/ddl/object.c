@@ -1,0 +1,296 @@
+/*
+ * object.c
+ *	  What creating, altering and dropping have in common for every kind.
+ *
+ * A kind's options are the arguments of its create function, and in the same
+ * order the columns of its table.  Their names and defaults stand only in that
+ * function's declaration.
+ */
+#include "postgres.h"
+
+#include "catalog/namespace.h"
+#include "commands/dbcommands.h"
+#include "commands/sequence.h"
+#include "miscadmin.h"
+#include "optimizer/optimizer.h"
+#include "utils/array.h"
+#include "utils/datum.h"
+#include "utils/fmgrprotos.h"
+#include "utils/syscache.h"
+
+#include "arguments.h"
+#include "ddl/ddl.h"
+#include "store/buffer.h"
+
+static TupleDesc
+columns_of(TableId table)
+{
+	Relation heap = table_open(table_oid(table), AccessShareLock);
+	TupleDesc columns = CreateTupleDescCopyConstr(RelationGetDescr(heap));
+
+	table_close(heap, NoLock);
+	return columns;
+}
+
+static void
+set_option(Row *row, TupleDesc columns, int column, FunctionCallInfo fcinfo)
+{
+	int argument = column - DEF_NAME;
+	Form_pg_attribute attribute = TupleDescAttr(columns, column);
+	Datum value =
+		attribute->attnotnull ? argument_required(fcinfo, argument) : PG_GETARG_DATUM(argument);
+
+	if (!PG_ARGISNULL(argument) && attribute->attlen == -1)
+		value = PointerGetDatum(PG_DETOAST_DATUM(value));
+	row_set(row, column, value, !PG_ARGISNULL(argument));
+}
+
+/* Starts a new object's row from the arguments of its create function. */
+void
+object_read_options(const Kind *kind, FunctionCallInfo fcinfo, Row *row)
+{
+	TupleDesc columns = columns_of(kind->table);
+	Datum owner = CStringGetDatum(GetUserNameFromId(GetUserId(), false));
+
+	memset(row->nulls, true, sizeof(row->nulls));
+	row_set(row, DEF_OWNER, DirectFunctionCall1(namein, owner), true);
+	for (int column = DEF_NAME; column < DEF_OPTIONS + kind->options; column++)
+		set_option(row, columns, column, fcinfo);
+}
+
+bool
+option_changed(const Row *row, const Row *old, TableId table, int column)
+{
+	if (old == NULL || row->nulls[column] != old->nulls[column])
+		return true;
+
+	Form_pg_attribute attribute = TupleDescAttr(columns_of(table), column);
+
+	return !row->nulls[column] && !datum_image_eq(row->values[column], old->values[column],
+												  attribute->attbyval, attribute->attlen);
+}
+
+int
+option_choice(Row *row, int column, const char *const *names, const char *option)
+{
+	int choice = definition_choice(names, row->values[column], option);
+
+	row->values[column] = CStringGetTextDatum(names[choice]);
+	return choice;
+}
+
+List *
+option_names(const Row *row, int column, const char *option)
+{
+	if (array_contains_nulls(DatumGetArrayTypeP(row->values[column])))
+		ereport(ERROR, errcode(ERRCODE_NULL_VALUE_NOT_ALLOWED),
+				errmsg("argument \"%s\" cannot contain a null", option));
+	return text_array_to_list(row->values[column]);
+}
+
+/* The right to a kind of object that has an owner of its own. */
+void
+check_owner_column(TableId table, const Row *row)
+{
+	if (row == NULL)
+	{
+		AclResult result =
+			object_aclcheck(DatabaseRelationId, MyDatabaseId, GetUserId(), ACL_CREATE);
+
+		if (result != ACLCHECK_OK)
+			aclcheck_error(result, OBJECT_DATABASE, get_database_name(MyDatabaseId));
+		return;
+	}
+	if (DatumGetInt32(row->values[DEF_ID]) < FIRST_USER_ID)
+		ereport(ERROR, errcode(ERRCODE_RESERVED_NAME),
+				errmsg("cannot change built-in %s \"%s\"", definition_noun(table),
+					   object_name(table, row)));
+
+	Oid owner = get_role_oid(NameStr(*DatumGetName(row->values[DEF_OWNER])), true);
+
+	if (!is_database_owner() && !(OidIsValid(owner) && has_privs_of_role(GetUserId(), owner)))
+		ereport(
+			ERROR, errcode(ERRCODE_INSUFFICIENT_PRIVILEGE),
+			errmsg("must be owner of %s \"%s\"", definition_noun(table), object_name(table, row)));
+}
+
+static void
+check_right(const Kind *kind, const Row *row)
+{
+	if (kind->check_right != NULL)
+		kind->check_right(row);
+	else
+		check_owner_column(kind->table, row);
+}
+
+/* Raises, unless the call says if_not_exists. */
+void
+object_report_exists(const Kind *kind, FunctionCallInfo fcinfo, Row *wanted, const Row *existing)
+{
+	const char *noun = definition_noun(kind->table);
+	const char *name = object_name(kind->table, existing);
+	StringInfoData differences;
+
+	if (!REQUIRED_BOOL(kind->options + 1))
+		ereport(ERROR, errcode(ERRCODE_DUPLICATE_OBJECT),
+				errmsg("%s \"%s\" already exists", noun, name));
+
+	initStringInfo(&differences);
+	kind->prepare(wanted, NULL);
+	for (int column = DEF_OPTIONS; column < DEF_OPTIONS + kind->options; column++)
+		if (option_changed(wanted, existing, kind->table, column))
+			appendStringInfo(&differences, "%s%s", differences.len > 0 ? ", " : "",
+							 argument_name(fcinfo->flinfo->fn_oid, column - DEF_NAME));
+	if (differences.len > 0)
+		ereport(
+			WARNING, errcode(ERRCODE_DUPLICATE_OBJECT),
+			errmsg("%s \"%s\" already exists with a different definition, skipping", noun, name),
+			errdetail("It differs in: %s.", differences.data));
+	else
+		ereport(NOTICE, errcode(ERRCODE_DUPLICATE_OBJECT),
+				errmsg("%s \"%s\" already exists, skipping", noun, name));
+}
+
+void
+object_report_missing(TableId table, const char *name, bool if_exists)
+{
+	if (!if_exists)
+		catalog_report_unknown(table, name);
+	ereport(NOTICE, errmsg("%s \"%s\" does not exist, skipping", definition_noun(table), name));
+}
+
+int32
+object_new_id(void)
+{
+	return (int32) nextval_internal(table_oid(SEQUENCE_OBJECT_IDS), false);
+}
+
+/* The row has been prepared. */
+void
+object_insert(const Kind *kind, Row *row)
+{
+	if (row->nulls[DEF_ID])
+		row_set(row, DEF_ID, Int32GetDatum(object_new_id()), true);
+	row_insert(kind->table, row);
+	if (kind->after_write != NULL)
+		kind->after_write(row, NULL);
+}
+
+void
+object_create(const Kind *kind, FunctionCallInfo fcinfo)
+{
+	Row row;
+	Row existing;
+
+	broker_enter(true);
+	check_right(kind, NULL);
+	object_read_options(kind, fcinfo, &row);
+	check_name_length(definition_noun(kind->table), REQUIRED_STRING(0), MAX_NAME_CHARACTERS);
+	object_await_creation(kind->table, row.values[DEF_NAME]);
+	if (object_lock(kind->table, row.values[DEF_NAME], LockTupleKeyShare, &existing))
+	{
+		object_report_exists(kind, fcinfo, &row, &existing);
+		return;
+	}
+	kind->prepare(&row, NULL);
+	object_insert(kind, &row);
+}
+
+static void
+reset_option(const Kind *kind, FunctionCallInfo fcinfo, const char *option, Row *row)
+{
+	List *name = list_make2(makeString("broker"), makeString(pstrdup(kind->create_function)));
+	Oid create = FuncnameGetCandidates(name, -1, NIL, false, false, false, false)->oid;
+	HeapTuple tuple = SearchSysCache1(PROCOID, ObjectIdGetDatum(create));
+	bool is_null;
+	List *defaults = stringToNode(TextDatumGetCString(
+		SysCacheGetAttr(PROCOID, tuple, Anum_pg_proc_proargdefaults, &is_null)));
+	int first = kind->options + 2 - list_length(defaults);
+
+	ReleaseSysCache(tuple);
+	for (int argument = first; argument <= kind->options; argument++)
+	{
+		if (strcmp(argument_name(create, argument), option) != 0)
+			continue;
+		if (!PG_ARGISNULL(argument))
+			ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+					errmsg("cannot both set and reset \"%s\"", option));
+
+		Const *value =
+			castNode(Const, eval_const_expressions(NULL, list_nth(defaults, argument - first)));
+
+		row_set(row, DEF_NAME + argument, value->constvalue, !value->constisnull);
+		return;
+	}
+	ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+			errmsg("a %s has no option \"%s\" to reset", definition_noun(kind->table), option));
+}
+
+/* Applies the arguments of an alter function to a locked row. */
+void
+object_update(const Kind *kind, FunctionCallInfo fcinfo, const Row *old)
+{
+	TupleDesc columns = columns_of(kind->table);
+	int reset = kind->options + 1;
+	List *resets = PG_ARGISNULL(reset) ? NIL : text_array_to_list(PG_GETARG_DATUM(reset));
+	Row row = *old;
+	ListCell *cell;
+
+	for (int column = DEF_OPTIONS; column < DEF_OPTIONS + kind->options; column++)
+		if (!PG_ARGISNULL(column - DEF_NAME))
+			set_option(&row, columns, column, fcinfo);
+	foreach (cell, resets)
+		reset_option(kind, fcinfo, lfirst(cell), &row);
+	kind->prepare(&row, old);
+	row_update(kind->table, &row);
+	if (kind->after_write != NULL)
+		kind->after_write(&row, old);
+}
+
+/* The right is checked before the lock is waited for, and again on what was locked. */
+static bool
+lock_for_change(const Kind *kind, const char *name, LockTupleMode mode, Row *row)
+{
+	Datum key = CStringGetTextDatum(name);
+
+	if (!object_read(kind->table, key, row))
+		return false;
+	check_right(kind, row);
+	if (!object_lock(kind->table, key, mode, row))
+		return false;
+	check_right(kind, row);
+	return true;
+}
+
+void
+object_alter(const Kind *kind, FunctionCallInfo fcinfo)
+{
+	Row old;
+
+	broker_enter(true);
+	if (!lock_for_change(kind, REQUIRED_STRING(0), LockTupleNoKeyExclusive, &old))
+		catalog_report_unknown(kind->table, REQUIRED_STRING(0));
+	object_update(kind, fcinfo, &old);
+}
+
+/* The row is locked. */
+void
+object_remove(const Kind *kind, const Row *row, bool cascade)
+{
+	buffer_flush();
+	if (kind->before_drop != NULL)
+		kind->before_drop(row, cascade);
+	row_delete(kind->table, unconstify(ItemPointerData *, &row->tid), true);
+}
+
+void
+object_drop(const Kind *kind, FunctionCallInfo fcinfo)
+{
+	Row row;
+
+	broker_enter(true);
+	if (lock_for_change(kind, REQUIRED_STRING(0), LockTupleExclusive, &row))
+		object_remove(kind, &row, REQUIRED_BOOL(2));
+	else
+		object_report_missing(kind->table, REQUIRED_STRING(0), REQUIRED_BOOL(1));
+}

@@ -1,0 +1,183 @@
+/*
+ * service.c
+ *	  Services (SVC-1), and what moving or dropping one does to its messages.
+ *
+ * Both wait until no transaction is sending to or receiving from the queue.
+ */
+#include "postgres.h"
+
+#include "catalog/pg_type.h"
+#include "storage/lmgr.h"
+#include "utils/array.h"
+
+#include "arguments.h"
+#include "ddl/ddl.h"
+#include "messaging/dequeue.h"
+#include "store/buffer.h"
+#include "store/scan.h"
+#include "store/state.h"
+#include "store/transaction.h"
+
+typedef struct Change
+{
+	const Row *row;
+	int32 service_id;
+	bool cascade;
+	const Queue *to;
+} Change;
+
+static void
+check_service_right(const Row *row)
+{
+	if (row == NULL)
+		check_owner_column(TABLE_SERVICE, NULL);
+	else
+		queue_check_owner(DatumGetObjectId(row->values[SERVICE_QUEUE]));
+}
+
+static const Queue *
+lock_out_traffic(const Row *row)
+{
+	const Queue *queue =
+		queue_lock(DatumGetObjectId(row->values[SERVICE_QUEUE]), ShareRowExclusiveLock);
+
+	transaction_touch(queue->storage);
+	buffer_flush();
+	return queue;
+}
+
+static bool
+belongs(const Cursor *row, const Change *change)
+{
+	return DatumGetInt32(row->values[ROW_SERVICE]) == change->service_id;
+}
+
+static void
+move_row(Cursor *row, void *argument)
+{
+	const Change *change = argument;
+	int count = 0;
+	Message *messages = belongs(row, change) ? row_remove(row, &count) : NULL;
+
+	if (messages == NULL || (ROW_LANE_OF(row) >= LANES && !change->to->retention))
+		return;
+	unconstify(Envelope *, messages[0].envelope)->storage = change->to->storage;
+	rows_write(messages, count, count, DatumGetBool(row->values[ROW_WAS_CUT]));
+}
+
+/* DDL-3.  Messages keep their positions, so the new queue must go on from beyond them. */
+static void
+move_messages(const Row *old, const Queue *to)
+{
+	const Queue *from = lock_out_traffic(old);
+	Change change = {.service_id = DatumGetInt32(old->values[DEF_ID]),
+					 .to = queue_lock(to->relation, RowExclusiveLock)};
+
+	positions_skip_range(change.to->storage);
+	transaction_touch(change.to->storage)->arrived = true;
+	storage_each_row(from->storage, move_row, &change);
+}
+
+static void
+prepare_service(Row *row, const Row *old)
+{
+	const Queue *queue = object_refer_to_queue(DatumGetObjectId(row->values[SERVICE_QUEUE]));
+
+	refer_to_each_once(TABLE_CONTRACT, option_names(row, SERVICE_CONTRACTS, "contracts"));
+	if (old != NULL && option_changed(row, old, TABLE_SERVICE, SERVICE_QUEUE))
+		move_messages(old, queue);
+}
+
+static void
+after_service_write(const Row *row, const Row *old)
+{
+	transmission_retry(false);
+}
+
+void
+service_forget_contract(Row *service, Datum contract)
+{
+	List *names = text_array_to_list(service->values[SERVICE_CONTRACTS]);
+	Datum *kept = palloc(list_length(names) * sizeof(Datum));
+	int count = 0;
+	ListCell *cell;
+
+	foreach (cell, names)
+		if (strcmp(lfirst(cell), TextDatumGetCString(contract)) != 0)
+			kept[count++] = CStringGetTextDatum(lfirst(cell));
+	service->values[SERVICE_CONTRACTS] =
+		PointerGetDatum(construct_array(kept, count, TEXTOID, -1, false, TYPALIGN_INT));
+	row_update(TABLE_SERVICE, service);
+}
+
+static void
+delete_row(Cursor *row, void *argument)
+{
+	const Change *change = argument;
+	Endpoint endpoint;
+
+	if (!belongs(row, change))
+		return;
+	if (!change->cascade && ROW_LANE_OF(row) < LANES)
+	{
+		bool is_held = RelationGetRelid(row->heap) == table_oid(TABLE_TRANSMISSION);
+		pg_uuid_t handle = {0};
+
+		if (!row->nulls[ROW_SEQUENCE])
+			handle = id_as(*ROW_STREAM_OF(row), ID_HANDLE);
+		if (is_held || row->nulls[ROW_SEQUENCE] ||
+			(endpoint_fetch(&handle, &endpoint) && endpoint.phase == PHASE_OPEN))
+			report_in_use(TABLE_SERVICE, change->row,
+						  is_held ? "It has sent messages that are not yet delivered."
+								  : "It has unread messages.");
+	}
+	row_remove(row, NULL);
+}
+
+static void
+delete_endpoint(const Endpoint *endpoint, void *argument)
+{
+	const Change *change = argument;
+	pg_uuid_t far_handle = id_far(endpoint->handle);
+	GroupLock group = {TABLE_DIALOG_GROUP, endpoint->group};
+	Endpoint far;
+
+	if (endpoint->service_id != change->service_id)
+		return;
+	endpoint_remove(endpoint, true);
+	if (endpoint->phase == PHASE_OPEN && group_find(&group))
+		row_delete(TABLE_DIALOG_GROUP, &group.tid, true);
+	if (endpoint_fetch(&far_handle, &far) && far.service_id != change->service_id)
+		dialog_error(
+			&far_handle, DIALOG_FAR_SERVICE_DROPPED,
+			psprintf("Service \"%s\" has been dropped.", object_name(TABLE_SERVICE, change->row)));
+}
+
+/* DDL-2 */
+static void
+before_service_drop(const Row *row, bool cascade)
+{
+	Change change = {row, DatumGetInt32(row->values[DEF_ID]), cascade};
+
+	drop_referrers(&priority_kind, PRIORITY_LOCAL_SERVICE, TABLE_SERVICE, row, cascade);
+	drop_referrers(&notification_kind, NOTIFICATION_SERVICE, TABLE_SERVICE, row, true);
+
+	/* pg_restore --clean may have dropped the storage already. */
+	if (OidIsValid(queue_require(DatumGetObjectId(row->values[SERVICE_QUEUE]))->storage))
+		storage_each_row(lock_out_traffic(row)->storage, delete_row, &change);
+	LockRelationOid(table_oid(TABLE_TRANSMISSION), RowExclusiveLock);
+	storage_each_row(table_oid(TABLE_TRANSMISSION), delete_row, &change);
+	each_endpoint(delete_endpoint, &change);
+}
+
+const Kind service_kind = {.table = TABLE_SERVICE,
+						   .create_function = "create_service",
+						   .options = 2,
+						   .check_right = check_service_right,
+						   .prepare = prepare_service,
+						   .after_write = after_service_write,
+						   .before_drop = before_service_drop};
+
+DDL_FUNCTION(create_service, object_create, service_kind);
+DDL_FUNCTION(alter_service, object_alter, service_kind);
+DDL_FUNCTION(drop_service, object_drop, service_kind);

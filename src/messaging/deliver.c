@@ -1,0 +1,235 @@
+/*
+ * deliver.c
+ *	  A dialog's message arriving at the far side, or being turned away.
+ *
+ * Nothing here locks or updates what belongs to the far side (LCK-2).
+ */
+#include "postgres.h"
+
+#include "miscadmin.h"
+
+#include "arguments.h"
+#include "messaging/dialog.h"
+#include "store/agenda.h"
+#include "store/buffer.h"
+#include "store/deadline.h"
+
+/* A name as a row stores it. */
+text *
+stored_name(const Named *named)
+{
+	return named->id == DEFAULT_ID ? NULL : named->name_text;
+}
+
+/* NULL for a body that is valid (MSG-1), and otherwise what is wrong with it. */
+char *
+body_fault(const MessageType *type, Body body)
+{
+	switch (type->validation)
+	{
+		case VALIDATE_NONE:
+			break;
+		case VALIDATE_EMPTY:
+			return body.length == 0 ? NULL : pstrdup("The type allows no body.");
+		case VALIDATE_JSON:
+			return body_check_json(body);
+		case VALIDATE_WELL_FORMED_XML:
+			return body_check_xml(body, NULL);
+		case VALIDATE_VALID_XML:
+			return body_check_xml(body, catalog_xml_schemas(type->schema));
+	}
+	return NULL;
+}
+
+/* BID-2 */
+void
+warn_if_copy(void)
+{
+	static bool warned;
+
+	if (warned || !catalog_instance()->is_copy)
+		return;
+	warned = true;
+	ereport(WARNING, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
+			errmsg("this database is a copy, so broker runs no activation, timer or route in it"),
+			errhint("Call broker.enable_broker() if it replaces the original, and "
+					"broker.new_broker() if it does not."));
+}
+
+static void
+refuse(Destination *to, Verdict verdict, int32 code, const char *reason)
+{
+	to->verdict = verdict;
+	to->code = code;
+	to->reason = reason;
+}
+
+/* Decides whether a dialog's first message may create its target (DLG-3). */
+static void
+find_new_target(const Side *side, LOCKMODE mode, Destination *to)
+{
+	const Endpoint *own = &side->endpoint;
+	const char *name = text_to_cstring(own->far_service);
+	const Service *service = catalog_by_name(TABLE_SERVICE, name);
+	const Contract *contract = catalog_by_id(TABLE_CONTRACT, own->contract_id);
+
+	if (!catalog_routes_locally(name, own->far_broker_instance))
+		refuse(to, VERDICT_HOLD, 0,
+			   psprintf("No route leads to service \"%s\". Create one.", name));
+	else if (service == NULL || !(to->queue = service_lock(service->named.id, mode, &service)))
+		refuse(to, own->far_broker_instance ? VERDICT_REJECT : VERDICT_HOLD, DIALOG_NO_SUCH_SERVICE,
+			   psprintf("Service \"%s\" does not exist. Check its name, or create it.", name));
+	else if (contract == NULL || !list_has_string(service->contracts, contract->named.name))
+		refuse(to, VERDICT_REJECT, DIALOG_CONTRACT_NOT_ACCEPTED,
+			   psprintf("Service \"%s\" does not accept contract \"%s\".", name,
+						contract ? contract->named.name : "(dropped)"));
+	else if (!queue_permits(to->queue, relation_owner(side->queue->relation), ACL_INSERT))
+		refuse(to, VERDICT_REJECT, DIALOG_NO_PERMISSION,
+			   psprintf("The owner of service \"%s\" lacks the INSERT privilege on the queue of "
+						"service \"%s\".",
+						side->service->named.name, name));
+	else
+		to->envelope = (Envelope){
+			.storage = to->queue->storage,
+			.service_id = service->named.id,
+			.lane = LANE(catalog_priority(contract->named.name, name, side->service->named.name),
+						 false),
+			.stream = id_far(own->handle),
+			.contract = stored_name(&contract->named)};
+}
+
+/* is_first: whether no message of this side has arrived yet. */
+void
+destination_find(const Side *side, bool is_first, LOCKMODE mode, Destination *to)
+{
+	pg_uuid_t far_handle = id_far(side->endpoint.handle);
+	Side far;
+
+	*to = (Destination){.verdict = VERDICT_DELIVER};
+	to->far_exists = side_find(&far_handle, mode, &far);
+	if (to->far_exists && far.endpoint.phase != PHASE_OPEN)
+		to->verdict = VERDICT_DISCARD;
+	else if (!catalog_instance()->enabled)
+		refuse(to, VERDICT_HOLD, 0, "The broker is disabled. Call broker.enable_broker().");
+	else if (to->far_exists)
+	{
+		to->queue = far.queue;
+		to->envelope = side_envelope(&far, ID_HANDLE);
+	}
+	else if (is_first && id_is_initiator(&side->endpoint.handle))
+		find_new_target(side, mode, to);
+	else
+		refuse(to, VERDICT_REJECT, DIALOG_FAR_ENDPOINT_GONE, "The far endpoint no longer exists.");
+}
+
+static void
+create_target(const Side *side, Destination *to)
+{
+	const pg_uuid_t *handle = &to->envelope.stream;
+	GroupLock group = {TABLE_DIALOG_GROUP, id_as(*handle, ID_GROUP), to->envelope.service_id};
+	Endpoint target = {.handle = *handle,
+					   .group = group.id,
+					   .service_id = group.service_id,
+					   .contract_id = side->endpoint.contract_id,
+					   .priority = LANE_PRIORITY(to->envelope.lane),
+					   .phase = PHASE_OPEN,
+					   .lifetime = side->endpoint.lifetime,
+					   .far_service = side->service->named.name_text};
+
+	/* The id can be worked out in advance, and may have been named as a related group. */
+	if (!group_create_if_absent(&group))
+	{
+		group.id = id_new();
+		group_create(&group);
+	}
+	target.group = group.id;
+	endpoint_insert(&target);
+	if (target.lifetime != 0)
+		deadline_add((Deadline){target.lifetime, *handle, DEADLINE_LIFETIME});
+	to->far_exists = true;
+}
+
+/* MSG-3 */
+static void
+reject_body(const Side *side, Destination *to, const MessageType *type, const char *fault)
+{
+	bool is_xml =
+		type->validation == VALIDATE_WELL_FORMED_XML || type->validation == VALIDATE_VALID_XML;
+	char *reason =
+		psprintf("A message of type \"%s\" has an invalid body. %s", type->named.name, fault);
+
+	if (to->far_exists)
+	{
+		dialog_error(&to->envelope.stream, is_xml ? DIALOG_XML_INVALID : DIALOG_BODY_MALFORMED,
+					 reason);
+		refuse(to, VERDICT_REJECT, DIALOG_FAR_ENDPOINT_GONE, reason);
+	}
+	else
+		refuse(to, VERDICT_REJECT, is_xml ? DIALOG_XML_INVALID : DIALOG_BODY_INVALID, reason);
+}
+
+/*
+ * For any verdict but to hold.  Returns whether the message arrived.  If it is
+ * rejected the sender gets an Error, and what follows it is discarded.
+ */
+bool
+deliver(const Side *side, Destination *to, const MessageType *type, Body body, int64 sequence)
+{
+	const char *name = type->named.name;
+	bool is_system = type->named.id != DEFAULT_ID && type->named.id < FIRST_USER_ID;
+	bool is_error = is_system && strcmp(name, ERROR_TYPE) == 0;
+	char *fault = to->verdict == VERDICT_DELIVER && !is_error ? body_fault(type, body) : NULL;
+
+	if (fault != NULL)
+		reject_body(side, to, type, fault);
+	if (to->verdict == VERDICT_REJECT)
+	{
+		dialog_error(&side->endpoint.handle, to->code, to->reason);
+		to->verdict = VERDICT_DISCARD;
+	}
+	if (to->verdict != VERDICT_DELIVER)
+		return false;
+	if (!to->far_exists)
+		create_target(side, to);
+
+	Envelope envelope = to->envelope;
+
+	envelope.type = stored_name(&type->named);
+	if (is_error)
+	{
+		envelope.stream = id_as(envelope.stream, ID_ERROR_STREAM);
+		sequence = SEQUENCE_ERROR;
+	}
+	enqueue(&envelope, body, sequence);
+	if (is_error || (is_system && strcmp(name, END_DIALOG_TYPE) == 0))
+		endpoint_add_event(&to->envelope.stream, is_error ? EVENT_ERROR : EVENT_FAR_ENDED);
+	return true;
+}
+
+/* Queues an Error from the broker for an endpoint, unless it has had one. */
+void
+dialog_error(const pg_uuid_t *handle, int32 code, const char *description)
+{
+	Side side;
+
+	if (!side_find(handle, RowExclusiveLock, &side))
+		return;
+
+	DialogState state = endpoint_state_by_events(&side.endpoint);
+
+	if (state == STATE_ER || state == STATE_DI)
+		return;
+	if (side.endpoint.phase != PHASE_OPEN)
+	{
+		if (state == STATE_DO)
+			endpoint_add_event(handle, EVENT_ERROR);
+		endpoint_close_if_ended(handle);
+		return;
+	}
+
+	Envelope envelope = side_envelope(&side, ID_ERROR_STREAM);
+
+	envelope.type = cstring_to_text(ERROR_TYPE);
+	enqueue(&envelope, error_body_make(code, description), SEQUENCE_ERROR);
+	endpoint_add_event(handle, EVENT_ERROR);
+}

@@ -1,0 +1,307 @@
+/*
+ * dequeue.c
+ *	  Choosing groups, locking them, and taking their messages in order.
+ *
+ * Invariant: a message leaves its queue only in a transaction that holds its
+ * group's lock.  The lock lasts until that transaction ends, so no second reader
+ * can overtake a message that a rollback puts back.
+ */
+#include "postgres.h"
+
+#include "utils/memutils.h"
+
+#include "arguments.h"
+#include "messaging/dequeue.h"
+#include "store/buffer.h"
+#include "store/monitor.h"
+#include "store/transaction.h"
+
+typedef struct Search
+{
+	Nomination nomination;
+	Dequeue *request;
+	int64 groups_left;
+	bool has_unkeyed;
+} Search;
+
+/* QUE-3 */
+void
+retain_received(const Queue *queue, const Message *messages, int count)
+{
+	if (!queue->retention || message_is_post(&messages[0]))
+		return;
+
+	Envelope envelope = *messages[0].envelope;
+	Message *copies = palloc(count * sizeof(Message));
+
+	envelope.lane += LANES_RECEIVED;
+	envelope.stream = id_as(envelope.stream, ID_RETAINED_STREAM);
+	for (int i = 0; i < count; i++)
+	{
+		copies[i] = messages[i];
+		copies[i].envelope = &envelope;
+	}
+	rows_write(copies, count, count, false);
+	pfree(copies);
+}
+
+/* SYS-2, except that a handler gets an Error last, since the dialog is then ended for it. */
+static void
+take_endpoint(Take *take, const Endpoint *endpoint, int64 near, Obstacle *obstacle)
+{
+	pg_uuid_t timers = id_as(endpoint->handle, ID_TIMER_STREAM);
+	pg_uuid_t errors = id_as(endpoint->handle, ID_ERROR_STREAM);
+
+	if (endpoint->timer != 0)
+		take_stream(take, &timers, 0, obstacle);
+	if (!take->by_handler)
+		take_stream(take, &errors, 0, obstacle);
+	if (take_stream(take, &endpoint->handle, near, obstacle) && take->by_handler)
+		take_stream(take, &errors, 0, obstacle);
+}
+
+/* One held message sets its whole group aside. */
+static void
+check_for_holds(const Take *take, const pg_uuid_t *group, Obstacle *obstacle)
+{
+	if (take->caution.holds_until == 0 || take->caution.holds_until <= GetCurrentTimestamp())
+		return;
+
+	List *members = endpoints_in_group(group, INT_MAX);
+	ListCell *cell;
+
+	foreach (cell, members)
+	{
+		Take look = *take;
+		Obstacle found = {0};
+
+		look.only_looks = true;
+		take_endpoint(&look, lfirst(cell), 0, &found);
+		if (found.until > obstacle->until)
+			*obstacle = found;
+	}
+}
+
+static int
+compare_priority(const ListCell *a, const ListCell *b)
+{
+	const Endpoint *first = lfirst(a);
+	const Endpoint *second = lfirst(b);
+
+	if (first->priority != second->priority)
+		return second->priority - first->priority;
+	return memcmp(&first->handle, &second->handle, UUID_LEN);
+}
+
+/* RCV-3.  The group is locked.  first, if given, has its best message. */
+static void
+take_dialog_group(Dequeue *request, const pg_uuid_t *group, const Endpoint *first, int64 near,
+				  Obstacle *obstacle)
+{
+	Take *take = &request->take;
+	ListCell *cell;
+
+	take->group = group;
+	check_for_holds(take, group, obstacle);
+	if (first != NULL)
+		take_endpoint(take, first, near, obstacle);
+	if (take->wanted == 0 || obstacle->present || request->conversation != NULL)
+		return;
+
+	List *members = endpoints_in_group(group, INT_MAX);
+
+	list_sort(members, compare_priority);
+	foreach (cell, members)
+		if (first == NULL || !id_equal(&((Endpoint *) lfirst(cell))->handle, &first->handle))
+			take_endpoint(take, lfirst(cell), 0, obstacle);
+	list_free_deep(members);
+}
+
+static void
+take_key_group(Dequeue *request, GroupLock *group, int64 near, Obstacle *obstacle)
+{
+	if (request->locking != GROUP_PROBE)
+		transaction_touch(request->take.queue->storage);
+	group_lock(group, request->locking, obstacle);
+	request->take.group = &group->id;
+	take_stream(&request->take, &group->id, near, obstacle);
+}
+
+/* END cannot see the sends that are in flight, so their messages are discarded here. */
+static void
+take_nominated_dialog(Dequeue *request, Cursor *row, GroupLock *group, Obstacle *obstacle)
+{
+	Take *take = &request->take;
+	pg_uuid_t handle = id_as(*ROW_STREAM_OF(row), ID_HANDLE);
+	Side side = {.queue = take->queue};
+
+	if (endpoint_fetch(&handle, &side.endpoint) &&
+		side_lock(&side, request->locking, group, obstacle) && side.endpoint.phase == PHASE_OPEN)
+	{
+		if (!obstacle->present)
+			take_dialog_group(request, &group->id, &side.endpoint, ROW_POSITION_OF(row), obstacle);
+	}
+	else if (!XactReadOnly)
+		row_remove(row, NULL);
+}
+
+static void
+finish_group(Dequeue *request, GroupLock *group, bool has_taken)
+{
+	if (has_taken)
+		request->last_group = group->id;
+	else
+		group_unlock(group);
+	request->take.group = NULL;
+}
+
+static void
+offer(Nomination *nomination, Cursor *row, Obstacle *obstacle)
+{
+	Search *search = (Search *) nomination;
+	Dequeue *request = search->request;
+	Take *take = &request->take;
+	int64 before = take->taken;
+
+	if (LANE_IS_UNKEYED(ROW_LANE_OF(row)))
+	{
+		take_row(take, row, obstacle);
+		if (take->taken > before && !search->has_unkeyed)
+		{
+			search->has_unkeyed = true;
+			search->groups_left--;
+		}
+	}
+	else
+	{
+		GroupLock group = {TABLE_KEY_GROUP, *ROW_STREAM_OF(row),
+						   DatumGetInt32(row->values[ROW_SERVICE])};
+
+		if (row->nulls[ROW_KEY])
+			take_nominated_dialog(request, row, &group, obstacle);
+		else
+			take_key_group(request, &group, ROW_POSITION_OF(row), obstacle);
+		finish_group(request, &group, take->taken > before);
+		search->groups_left -= take->taken > before;
+	}
+	nomination->wants_streams = take->wanted > 0 && search->groups_left > 0;
+	nomination->wants_unkeyed = take->wanted > 0 && !request->groups_only &&
+								(search->groups_left > 0 || search->has_unkeyed);
+}
+
+static void
+dequeue_any(Dequeue *request)
+{
+	Search search = {.nomination = {offer, true, !request->groups_only},
+					 .request = request,
+					 .groups_left = request->max_groups};
+
+	nominate(request->take.queue->storage, &search.nomination);
+	request->next_due = search.nomination.next_due;
+	receives_empty += request->take.taken == 0 && request->locking != GROUP_PROBE;
+}
+
+/* RCV-5 */
+static void
+dequeue_conversation(Dequeue *request, Obstacle *obstacle)
+{
+	const Queue *queue = request->take.queue;
+	const Service *service = NULL;
+	Side side = {.queue = queue};
+	GroupLock group = {0};
+
+	if (endpoint_fetch(request->conversation, &side.endpoint))
+		service = catalog_by_id(TABLE_SERVICE, side.endpoint.service_id);
+	if (service == NULL || service->queue != queue->relation ||
+		!side_lock(&side, request->locking, &group, obstacle) || side.endpoint.phase != PHASE_OPEN)
+		ereport(ERROR, errcode(ERRCODE_BROKER_UNKNOWN_CONVERSATION),
+				errmsg("conversation \"%s\" does not exist in queue \"%s\"",
+					   id_to_string(request->conversation), queue_name(queue)));
+	if (!obstacle->present)
+		take_dialog_group(request, &group.id, &side.endpoint, 0, obstacle);
+	finish_group(request, &group, request->take.taken > 0 || !request->may_wait);
+}
+
+static void
+dequeue_group(Dequeue *request, Obstacle *obstacle)
+{
+	const Queue *queue = request->take.queue;
+	GroupLock group = {TABLE_DIALOG_GROUP, *request->group};
+
+	/* A key's group needs no row to exist, and its id names its service. */
+	if (!group_find(&group))
+		group = (GroupLock){TABLE_KEY_GROUP, *request->group, id_service_of_key(request->group)};
+
+	const Service *service = catalog_by_id(TABLE_SERVICE, group.service_id);
+	bool exists = service != NULL && service->queue == queue->relation;
+
+	if (exists && group.table == TABLE_KEY_GROUP)
+		take_key_group(request, &group, 0, obstacle);
+	else if (exists)
+	{
+		transaction_touch(queue->storage);
+		group.service_id = 0;
+		exists = group_lock(&group, request->locking, obstacle);
+		if (exists && !obstacle->present)
+			take_dialog_group(request, &group.id, NULL, 0, obstacle);
+	}
+	if (!exists)
+		ereport(ERROR, errcode(ERRCODE_BROKER_UNKNOWN_GROUP),
+				errmsg("conversation group \"%s\" does not exist in queue \"%s\"",
+					   id_to_string(request->group), queue_name(queue)));
+	finish_group(request, &group, request->take.taken > 0 || !request->may_wait);
+}
+
+bool
+queue_is_enabled(const Queue *queue)
+{
+	return queue->enabled && !failures_caution(queue->storage).disabled;
+}
+
+bool
+dequeue(Dequeue *request)
+{
+	Take *take = &request->take;
+	const Queue *queue = take->queue;
+	Obstacle obstacle = {0};
+
+	buffer_flush_for(queue->storage);
+	take_begin(take);
+	if (!queue->enabled || take->caution.disabled)
+		ereport(ERROR, errcode(ERRCODE_BROKER_QUEUE_DISABLED),
+				errmsg("queue \"%s\" is disabled", queue_name(queue)),
+				errhint("Enable it with broker.alter_queue(..., enabled => true)."));
+	if (take->caution.must_settle && !request->may_wait && request->locking != GROUP_PROBE)
+		poison_settle(queue, false);
+
+	request->next_due = NEVER;
+	if (take->wanted == 0 || request->max_groups == 0)
+		return false;
+	if (request->conversation != NULL)
+		dequeue_conversation(request, &obstacle);
+	else if (request->group != NULL)
+		dequeue_group(request, &obstacle);
+	else
+		dequeue_any(request);
+	if (obstacle.until != 0)
+		request->next_due = obstacle.until;
+
+	if (take->taken > 0)
+		CommandCounterIncrement();
+	if (request->locking != GROUP_PROBE)
+		monitor_note_receive(queue->storage, take->taken > 0);
+	return take->taken > 0;
+}
+
+/* Whether a receive would get something now.  Takes no group's lock. */
+bool
+queue_has_work(const Queue *queue, TimestampTz *next_due)
+{
+	Dequeue request = {.take = {.queue = queue, .top = 1, .only_looks = true},
+					   .max_groups = 1,
+					   .locking = GROUP_PROBE};
+	bool found = dequeue(&request);
+
+	*next_due = request.next_due;
+	return found;
+}

@@ -1,0 +1,105 @@
+/*
+ * inspect.c
+ *	  What the catalog views cannot read from the tables.
+ */
+#include "postgres.h"
+
+#include "funcapi.h"
+#include "miscadmin.h"
+
+#include "arguments.h"
+#include "messaging/dialog.h"
+#include "store/buffer.h"
+#include "store/deadline.h"
+#include "store/state.h"
+
+static Datum
+record_datum(FunctionCallInfo fcinfo, Row *row)
+{
+	TupleDesc descriptor = fcinfo->flinfo->fn_extra;
+
+	if (descriptor == NULL)
+	{
+		MemoryContext caller = MemoryContextSwitchTo(fcinfo->flinfo->fn_mcxt);
+
+		get_call_result_type(fcinfo, NULL, &descriptor);
+		fcinfo->flinfo->fn_extra = BlessTupleDesc(descriptor);
+		MemoryContextSwitchTo(caller);
+	}
+	return HeapTupleGetDatum(heap_form_tuple(descriptor, row->values, row->nulls));
+}
+
+/* CAT-1.  Null for an endpoint that is gone, or that the caller may not see. */
+PG_FUNCTION_INFO_V1(broker_endpoint_status);
+Datum
+broker_endpoint_status(PG_FUNCTION_ARGS)
+{
+	const pg_uuid_t *handle = PG_GETARG_UUID_P(0);
+	Endpoint own;
+	Endpoint far;
+	Row row;
+
+	broker_enter(false);
+	buffer_flush();
+	if (!endpoint_fetch(handle, &own))
+		PG_RETURN_NULL();
+
+	const Service *service = catalog_by_id(TABLE_SERVICE, own.service_id);
+	DialogState state = endpoint_state(&own);
+
+	if (service == NULL || (state == STATE_CD && id_is_initiator(handle)) ||
+		!queue_permits(queue_require(service->queue), GetUserId(), ACL_SELECT | ACL_DELETE))
+		PG_RETURN_NULL();
+
+	pg_uuid_t conversation = id_as(*handle, ID_CONVERSATION);
+	pg_uuid_t far_handle = id_far(*handle);
+	bool has_far = endpoint_fetch(&far_handle, &far);
+
+	row_set_pointer(&row, 0, &conversation);
+	row_set(&row, 1, BoolGetDatum(id_is_initiator(handle)), true);
+	row_set_pointer(&row, 2, &own.group);
+	row_set_pointer(&row, 3, cstring_to_text(dialog_state_names[state]));
+	row_set(&row, 4, Int64GetDatum(own.send_sequence), true);
+	row_set(&row, 5, Int64GetDatum(has_far ? far.send_sequence : 0),
+			has_far || !id_is_initiator(handle));
+	row_set(&row, 6, TimestampTzGetDatum(own.timer),
+			deadline_exists((Deadline){own.timer, *handle, DEADLINE_TIMER}));
+	return record_datum(fcinfo, &row);
+}
+
+/* ACT-7.  Null for a queue that has no monitor (ACT-2). */
+PG_FUNCTION_INFO_V1(broker_monitor_status);
+Datum
+broker_monitor_status(PG_FUNCTION_ARGS)
+{
+	broker_enter(false);
+
+	const Queue *queue = catalog_by_id(TABLE_QUEUE, PG_GETARG_INT32(0));
+	Row row;
+
+	if (queue == NULL || !queue_permits(queue, GetUserId(), ACL_SELECT | ACL_INSERT | ACL_DELETE) ||
+		(queue->activation == NULL && !queue_has_notification(queue, EVENT_QUEUE_ACTIVATION)))
+		PG_RETURN_NULL();
+
+	QueueState *state = state_lock(queue->storage);
+	Monitor monitor = state->monitor;
+
+	state_unlock(state);
+	row_set_pointer(&row, 0,
+					cstring_to_text(monitor.notified || monitor.setbacks > 0 ? "NOTIFIED"
+									: monitor.readers > 0 || monitor.takers > 0
+										? "RECEIVES_OCCURRING"
+										: "INACTIVE"));
+	row_set(&row, 1, TimestampTzGetDatum(monitor.last_empty), monitor.last_empty != 0);
+	row_set(&row, 2, TimestampTzGetDatum(monitor.last_activated), monitor.last_activated != 0);
+	row_set(&row, 3, Int32GetDatum(monitor.sleepers), true);
+	return record_datum(fcinfo, &row);
+}
+
+PG_FUNCTION_INFO_V1(broker_has_default_route);
+Datum
+broker_has_default_route(PG_FUNCTION_ARGS)
+{
+	broker_enter(false);
+	PG_RETURN_BOOL(catalog_instance()->has_default_route);
+}

@@ -1,0 +1,192 @@
+/*
+ * peek.c
+ *	  Reading a queue without receiving, best priority first.
+ */
+#include "postgres.h"
+
+#include "access/stratnum.h"
+#include "executor/executor.h"
+#include "funcapi.h"
+#include "miscadmin.h"
+#include "storage/lmgr.h"
+#include "utils/memutils.h"
+#include "utils/snapmgr.h"
+
+#include "messaging/dequeue.h"
+#include "store/buffer.h"
+
+#define TRANSMISSION_ID 0
+
+typedef struct Peek
+{
+	bool is_transmission;
+	bool has_notes;
+	Cursor cursor;
+	int step; /* which lane the cursor is in */
+	TupleDesc descriptor;
+	MemoryContext row_context;
+	Message *messages;
+	int count;
+	int next;
+	pg_uuid_t group;
+} Peek;
+
+static void
+scan_lane(Peek *peek)
+{
+	int lane = peek->step / LANES * LANES + LANES - 1 - peek->step % LANES;
+
+	cursor_restart(&peek->cursor);
+	cursor_where(&peek->cursor, 0, BTEqualStrategyNumber, Int16GetDatum(lane));
+}
+
+static void
+peek_end(Datum peek)
+{
+	cursor_close(&((Peek *) DatumGetPointer(peek))->cursor);
+}
+
+static Oid
+lock_storage(int32 queue_id)
+{
+	if (queue_id == TRANSMISSION_ID)
+	{
+		LockRelationOid(table_oid(TABLE_TRANSMISSION), AccessShareLock);
+		return table_oid(TABLE_TRANSMISSION);
+	}
+
+	const Queue *queue = catalog_by_id(TABLE_QUEUE, queue_id);
+
+	if (queue == NULL)
+		ereport(ERROR, errcode(ERRCODE_BROKER_UNKNOWN_QUEUE),
+				errmsg("queue %d has no definition", queue_id),
+				errhint("A dump of the schema alone leaves broker's definitions out."));
+	queue_check_privilege(queue, GetUserId(), ACL_SELECT);
+	return queue_lock(queue->relation, AccessShareLock)->storage;
+}
+
+static Peek *
+peek_begin(int32 queue_id)
+{
+	Peek *peek = palloc0(sizeof(Peek));
+	Relation heap = storage_open(lock_storage(queue_id));
+
+	buffer_flush_for(RelationGetRelid(heap));
+	peek->is_transmission = queue_id == TRANSMISSION_ID;
+	peek->has_notes =
+		!RecoveryInProgress() && failures_caution(RelationGetRelid(heap)).note_count > 0;
+	peek->descriptor = message_descriptor();
+	peek->row_context =
+		AllocSetContextCreate(CurrentMemoryContext, "broker peek", ALLOCSET_DEFAULT_SIZES);
+	cursor_open(&peek->cursor, heap, ROW_LANE);
+	table_close(heap, NoLock);
+
+	/* The query's snapshot, with the sends that were just written (SND-4). */
+	PushCopiedSnapshot(GetActiveSnapshot());
+	UpdateActiveSnapshotCommandId();
+	cursor_use_snapshot(&peek->cursor, GetActiveSnapshot());
+	PopActiveSnapshot();
+	scan_lane(peek);
+	return peek;
+}
+
+/* Finds the row's group, and returns whether the caller is to see the row. */
+static bool
+is_shown(Peek *peek)
+{
+	const Cursor *row = &peek->cursor;
+	Endpoint endpoint;
+
+	if (row->nulls[ROW_STREAM])
+		return true;
+	peek->group = *ROW_STREAM_OF(row);
+	if (row->nulls[ROW_SEQUENCE])
+		return true;
+
+	pg_uuid_t handle = id_as(peek->group, ID_HANDLE);
+
+	if (!endpoint_fetch(&handle, &endpoint))
+		return false;
+	peek->group = endpoint.group;
+	if (!peek->is_transmission)
+		return endpoint.phase == PHASE_OPEN;
+
+	const Service *service = catalog_by_id(TABLE_SERVICE, endpoint.service_id);
+
+	return service != NULL &&
+		   queue_permits(queue_require(service->queue), GetUserId(), ACL_SELECT | ACL_DELETE);
+}
+
+static bool
+read_row(Peek *peek, MemoryContext scan_context)
+{
+	for (;;)
+	{
+		MemoryContextSwitchTo(scan_context);
+		if (!cursor_next(&peek->cursor))
+		{
+			if (++peek->step == LANES_END)
+				return false;
+			scan_lane(peek);
+			continue;
+		}
+		MemoryContextReset(peek->row_context);
+		MemoryContextSwitchTo(peek->row_context);
+		if (is_shown(peek))
+			break;
+	}
+	peek->messages = row_unpack(&peek->cursor, &peek->count);
+	peek->next = 0;
+	if (peek->has_notes)
+		failures_apply(&peek->messages[0]);
+	return true;
+}
+
+PG_FUNCTION_INFO_V1(broker_peek);
+Datum
+broker_peek(PG_FUNCTION_ARGS)
+{
+	MemoryContext caller = CurrentMemoryContext;
+	FuncCallContext *call;
+
+	if (SRF_IS_FIRSTCALL())
+	{
+		broker_enter(false);
+		call = SRF_FIRSTCALL_INIT();
+		MemoryContextSwitchTo(call->multi_call_memory_ctx);
+		call->user_fctx = peek_begin(PG_GETARG_INT32(0));
+		RegisterExprContextCallback(((ReturnSetInfo *) fcinfo->resultinfo)->econtext, peek_end,
+									PointerGetDatum(call->user_fctx));
+	}
+	call = SRF_PERCALL_SETUP();
+
+	Peek *peek = call->user_fctx;
+	bool has_more = peek->next < peek->count || read_row(peek, call->multi_call_memory_ctx);
+
+	MemoryContextSwitchTo(caller);
+	if (!has_more)
+	{
+		UnregisterExprContextCallback(((ReturnSetInfo *) fcinfo->resultinfo)->econtext, peek_end,
+									  PointerGetDatum(peek));
+		peek_end(PointerGetDatum(peek));
+		SRF_RETURN_DONE(call);
+	}
+
+	const Message *message = &peek->messages[peek->next++];
+
+	SRF_RETURN_NEXT(call,
+					message_datum(peek->descriptor, message,
+								  LANE_IS_UNKEYED(message->envelope->lane) ? NULL : &peek->group));
+}
+
+PG_FUNCTION_INFO_V1(broker_peek_text);
+Datum
+broker_peek_text(PG_FUNCTION_ARGS)
+{
+	const bytea *body = PG_GETARG_BYTEA_PP(0);
+	text *result = body_as_text_or_null((Body){VARDATA_ANY(body), VARSIZE_ANY_EXHDR(body)});
+
+	if (result == NULL)
+		PG_RETURN_NULL();
+	PG_RETURN_TEXT_P(result);
+}

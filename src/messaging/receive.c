@@ -1,0 +1,183 @@
+/*
+ * receive.c
+ *	  RECEIVE, GET CONVERSATION GROUP, and waiting for either (RCV-6).
+ */
+#include "postgres.h"
+
+#include "executor/spi.h"
+#include "funcapi.h"
+#include "miscadmin.h"
+#include "storage/lmgr.h"
+#include "utils/inval.h"
+#include "utils/memutils.h"
+#include "utils/snapmgr.h"
+#include "utils/tuplestore.h"
+
+#include "arguments.h"
+#include "messaging/dequeue.h"
+#include "store/monitor.h"
+
+typedef struct Receive
+{
+	Dequeue request;
+	ReturnSetInfo *result;
+} Receive;
+
+static const Queue *
+open_queue(Oid relation, AclMode privilege)
+{
+	const Queue *queue = queue_lock(relation, RowExclusiveLock);
+
+	queue_check_privilege(queue, GetUserId(), privilege);
+	return queue;
+}
+
+/* Tries until it finds something or the time is up.  A deadline of 0 means only once. */
+static bool
+dequeue_until(Dequeue *request, Oid relation, TimestampTz deadline)
+{
+	bool is_filtered = request->conversation != NULL || request->group != NULL;
+	bool wants_any = request->take.top > 0 && request->max_groups > 0;
+	MemoryContext scratch = NULL;
+	MemoryContext caller = CurrentMemoryContext;
+	bool found;
+
+	/* A wait without end goes to the lock manager, where a deadlock can be seen (LCK-3). */
+	request->may_wait = deadline != 0;
+	request->locking = is_filtered && (deadline == 0 || deadline == NEVER) ? GROUP_WAIT : GROUP_TRY;
+	for (;;)
+	{
+		const Queue *queue = open_queue(relation, ACL_DELETE);
+		uint64 changes = request->may_wait ? monitor_changes(queue->storage) : 0;
+		CommandId command = GetCurrentCommandId(false);
+
+		request->take.queue = queue;
+		found = dequeue(request);
+		if (found || !wants_any || deadline == 0 || deadline <= GetCurrentTimestamp())
+			break;
+
+		/* DDL must not wait for a receive that has nothing (RCV-7). */
+		CommandCounterIncrement();
+		if (command == GetCurrentCommandId(false))
+			UnlockRelationOid(queue->storage, RowExclusiveLock);
+		monitor_sleep(queue->storage, changes,
+					  !is_filtered && !request->groups_only && !IsolationUsesXactSnapshot(),
+					  Min(deadline, request->next_due));
+		AcceptInvalidationMessages();
+
+		if (scratch == NULL)
+			scratch = AllocSetContextCreate(caller, "broker wait", ALLOCSET_DEFAULT_SIZES);
+		MemoryContextReset(scratch);
+		MemoryContextSwitchTo(scratch);
+	}
+	MemoryContextSwitchTo(caller);
+	return found;
+}
+
+static void
+store_messages(Take *take, Message *messages, int count)
+{
+	const ReturnSetInfo *result = ((Receive *) take)->result;
+	Output output;
+
+	retain_received(take->queue, messages, count);
+	output_begin_row(&output, messages, take->group);
+	for (int i = 0; i < count; i++)
+	{
+		output_message(&output, &messages[i]);
+		tuplestore_putvalues(result->setResult, result->setDesc, output.values, output.nulls);
+	}
+}
+
+PG_FUNCTION_INFO_V1(broker_receive);
+Datum
+broker_receive(PG_FUNCTION_ARGS)
+{
+	broker_enter(true);
+
+	Receive receive = {
+		.request = {.take = {.top = argument_limit(fcinfo, 1), .deliver = store_messages},
+					.conversation = argument_id_or_any(fcinfo, 3),
+					.group = argument_id_or_any(fcinfo, 4),
+					.max_groups = argument_limit(fcinfo, 5)},
+		.result = (ReturnSetInfo *) fcinfo->resultinfo};
+
+	if (receive.request.conversation != NULL && receive.request.group != NULL)
+		ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+				errmsg("cannot give both \"conversation\" and \"conversation_group\""));
+	InitMaterializedSRF(fcinfo, MAT_SRF_USE_EXPECTED_DESC);
+	receive.request.take.row_context =
+		AllocSetContextCreate(CurrentMemoryContext, "broker row", ALLOCSET_DEFAULT_SIZES);
+	dequeue_until(&receive.request, REQUIRED_OID(0), argument_deadline(fcinfo, 2, true));
+	MemoryContextDelete(receive.request.take.row_context);
+	return (Datum) 0;
+}
+
+/* GET-1 */
+PG_FUNCTION_INFO_V1(broker_get_conversation_group);
+Datum
+broker_get_conversation_group(PG_FUNCTION_ARGS)
+{
+	Dequeue request = {
+		.take = {.top = 1, .only_looks = true}, .max_groups = 1, .groups_only = true};
+
+	broker_enter(true);
+	if (!dequeue_until(&request, REQUIRED_OID(0), argument_deadline(fcinfo, 1, true)))
+		PG_RETURN_NULL();
+	PG_RETURN_UUID_P(memcpy(palloc(UUID_LEN), &request.last_group, UUID_LEN));
+}
+
+/* Each look at the queue is a transaction, which has ended before the sleep begins. */
+static bool
+wait_for_work(Oid relation, TimestampTz deadline)
+{
+	for (;;)
+	{
+		TimestampTz next_due;
+
+		PushActiveSnapshot(GetTransactionSnapshot());
+
+		const Queue *queue = open_queue(relation, ACL_DELETE);
+		Oid storage = queue->storage;
+		uint64 changes = monitor_changes(storage);
+		MemoryContext caller = MemoryContextSwitchTo(CurTransactionContext);
+		bool found = queue_has_work(queue, &next_due);
+
+		MemoryContextSwitchTo(caller);
+		PopActiveSnapshot();
+		SPI_commit();
+		InvalidateCatalogSnapshot();
+		if (found || deadline == 0 || deadline <= GetCurrentTimestamp())
+			return found;
+
+		/* It does not count as a taker: its caller may never receive. */
+		monitor_sleep(storage, changes, false, Min(deadline, next_due));
+		AcceptInvalidationMessages();
+	}
+}
+
+PG_FUNCTION_INFO_V1(broker_wait);
+Datum
+broker_wait(PG_FUNCTION_ARGS)
+{
+	broker_enter(true);
+
+	Oid relation = REQUIRED_OID(0);
+	TimestampTz deadline = argument_deadline(fcinfo, 1, true);
+	bool is_null = false;
+	TupleDesc descriptor;
+
+	if (fcinfo->context == NULL || castNode(CallContext, fcinfo->context)->atomic)
+		ereport(ERROR, errcode(ERRCODE_INVALID_TRANSACTION_TERMINATION),
+				errmsg("broker.wait can be called only where a transaction may end"),
+				errhint("Inside a transaction, use the timeout argument of broker.receive."));
+	SPI_connect_ext(SPI_OPT_NONATOMIC);
+	SPI_commit();
+
+	Datum ready = BoolGetDatum(wait_for_work(relation, deadline));
+
+	SPI_finish();
+	get_call_result_type(fcinfo, NULL, &descriptor);
+	PG_RETURN_DATUM(
+		HeapTupleGetDatum(heap_form_tuple(BlessTupleDesc(descriptor), &ready, &is_null)));
+}

@@ -1,0 +1,227 @@
+/*
+ * send.c
+ *	  Sending on a dialog.
+ */
+#include "postgres.h"
+
+#include "access/xact.h"
+#include "catalog/pg_type.h"
+#include "miscadmin.h"
+#include "utils/array.h"
+#include "utils/memutils.h"
+
+#include "arguments.h"
+#include "messaging/dialog.h"
+#include "store/buffer.h"
+
+#define CHANNELS 256
+
+/* A side that has been checked and locked for sending, so that a statement does that once. */
+typedef struct Channel
+{
+	uint64 epoch;
+	TimestampTz statement;
+	Oid user;
+	Side side;
+	const Contract *contract;
+	const MessageType *last_type;
+	Destination to;
+} Channel;
+
+/* Held messages go first: nothing may overtake them (SND-4). */
+void
+destination_open(Side *side, Destination *to)
+{
+	if (side->endpoint.has_held && !transmission_drain(side))
+		*to = (Destination){.verdict = VERDICT_HOLD};
+	else if (side->endpoint.has_held && endpoint_state(&side->endpoint) == STATE_ER)
+		*to = (Destination){.verdict = VERDICT_DISCARD};
+	else
+		destination_find(side, side->endpoint.send_sequence == 0, RowExclusiveLock, to);
+}
+
+static void
+channel_open(Channel *channel, const pg_uuid_t *handle)
+{
+	Side *side = &channel->side;
+
+	side_open(handle, side);
+
+	DialogState state = endpoint_state(&side->endpoint);
+
+	if (state > STATE_CO)
+		side_report_state(side, state, "send on");
+	channel->contract = catalog_by_id(TABLE_CONTRACT, side->endpoint.contract_id);
+	if (channel->contract == NULL)
+		ereport(
+			ERROR, errcode(ERRCODE_BROKER_UNKNOWN_CONTRACT),
+			errmsg("the contract of conversation \"%s\" has been dropped", id_to_string(handle)));
+	if (side->queue->retention && !side->queue->enabled)
+		ereport(ERROR, errcode(ERRCODE_BROKER_QUEUE_DISABLED),
+				errmsg("queue \"%s\" is disabled", queue_name(side->queue)),
+				errdetail("It has retention, so it would have to keep a copy of the message."));
+	warn_if_copy();
+	channel->last_type = NULL;
+	destination_open(side, &channel->to);
+}
+
+/* Later calls must not use the endpoint's pointers or the reason for a rejection. */
+static Channel *
+channel_get(const pg_uuid_t *handle)
+{
+	static Channel channels[CHANNELS];
+	Channel *channel = &channels[(handle->data[11] ^ handle->data[15]) % CHANNELS];
+	TimestampTz lifetime = channel->side.endpoint.lifetime;
+
+	if (channel->epoch == catalog_epoch && id_equal(&channel->side.endpoint.handle, handle) &&
+		channel->statement == GetCurrentStatementStartTimestamp() && channel->user == GetUserId() &&
+		(lifetime == 0 || lifetime > GetCurrentTimestamp()))
+		return channel;
+
+	uint64 epoch = catalog_epoch;
+
+	channel->epoch = 0;
+	channel_open(channel, handle);
+	channel->epoch = channel->to.verdict == VERDICT_REJECT ? 0 : epoch;
+	channel->statement = GetCurrentStatementStartTimestamp();
+	channel->user = GetUserId();
+	return channel;
+}
+
+/* SND-5 */
+static const MessageType *
+channel_type(Channel *channel, const text *name)
+{
+	const MessageType *type = channel->last_type;
+
+	if (type != NULL && text_equal(type->named.name_text, name))
+		return type;
+
+	const Contract *contract = channel->contract;
+	bool is_initiator = id_is_initiator(&channel->side.endpoint.handle);
+	const List *own = is_initiator ? contract->initiator_types : contract->target_types;
+	const List *far = is_initiator ? contract->target_types : contract->initiator_types;
+
+	type = catalog_require(TABLE_MESSAGE_TYPE, text_to_cstring(name));
+	if (list_has_string(own, type->named.name))
+		return channel->last_type = type;
+	if (list_has_string(far, type->named.name))
+		ereport(ERROR, errcode(ERRCODE_BROKER_WRONG_DIRECTION),
+				errmsg("the %s cannot send message type \"%s\" under contract \"%s\"",
+					   is_initiator ? "initiator" : "target", type->named.name,
+					   contract->named.name));
+	ereport(ERROR, errcode(ERRCODE_BROKER_TYPE_NOT_IN_CONTRACT),
+			errmsg("message type \"%s\" is not in contract \"%s\"", type->named.name,
+				   contract->named.name));
+}
+
+static void
+transmit(Side *side, Destination *to, const MessageType *type, Body body, int64 sequence)
+{
+	if (to->verdict == VERDICT_HOLD)
+		transmission_hold(side, type, body, sequence);
+	else
+		deliver(side, to, type, body, sequence);
+}
+
+/* QUE-3.  The copy needs its sequence number now, so this returns one for the original. */
+static int64
+retain_sent(Side *side, const MessageType *type, Body body)
+{
+	Envelope envelope = side_envelope(side, ID_RETAINED_STREAM);
+
+	buffer_flush();
+
+	int64 sequence = endpoint_take_sequence(&side->endpoint.handle, 1);
+
+	envelope.lane += LANES_SENT;
+	envelope.type = stored_name(&type->named);
+	enqueue(&envelope, body, sequence);
+	return sequence;
+}
+
+static void
+send_bodies(const pg_uuid_t *handle, const text *type_name, const Body *bodies, int count)
+{
+	Channel *channel = channel_get(handle);
+	const MessageType *type = channel_type(channel, type_name);
+	Side *side = &channel->side;
+
+	for (int i = 0; i < count; i++)
+		transmit(side, &channel->to, type, bodies[i],
+				 side->queue->retention ? retain_sent(side, type, bodies[i]) : SEQUENCE_NEXT);
+}
+
+/* The side's sequence number must be up to date; its caller writes the endpoint. */
+void
+send_system_message(Side *side, Destination *to, const char *type, Body body)
+{
+	transmit(side, to, catalog_require(TABLE_MESSAGE_TYPE, type), body,
+			 side->endpoint.send_sequence++);
+}
+
+PG_FUNCTION_INFO_V1(broker_send);
+Datum
+broker_send(PG_FUNCTION_ARGS)
+{
+	broker_enter(true);
+
+	Body body = body_from_argument(fcinfo, 1);
+
+	send_bodies(REQUIRED_UUID(0), REQUIRED_TEXT(2), &body, 1);
+	PG_RETURN_VOID();
+}
+
+PG_FUNCTION_INFO_V1(broker_send_batch);
+Datum
+broker_send_batch(PG_FUNCTION_ARGS)
+{
+	broker_enter(true);
+
+	int count;
+	Body *bodies = bodies_from_argument(fcinfo, 1, &count);
+
+	send_bodies(REQUIRED_UUID(0), REQUIRED_TEXT(2), bodies, count);
+	PG_RETURN_VOID();
+}
+
+static int
+compare_handles(const void *a, const void *b)
+{
+	return memcmp(DatumGetPointer(*(const Datum *) a), DatumGetPointer(*(const Datum *) b),
+				  UUID_LEN);
+}
+
+/* SND-3.  Taking the handles in order keeps two multicasts from deadlocking. */
+PG_FUNCTION_INFO_V1(broker_multicast);
+Datum
+broker_multicast(PG_FUNCTION_ARGS)
+{
+	broker_enter(true);
+
+	Body body = body_from_argument(fcinfo, 1);
+	const text *type = REQUIRED_TEXT(2);
+	MemoryContext scratch =
+		AllocSetContextCreate(CurrentMemoryContext, "broker multicast", ALLOCSET_DEFAULT_SIZES);
+	Datum *handles;
+	int count;
+
+	deconstruct_array(DatumGetArrayTypeP(argument_required(fcinfo, 0)), UUIDOID, UUID_LEN, false,
+					  TYPALIGN_CHAR, &handles, NULL, &count);
+	qsort(handles, count, sizeof(Datum), compare_handles);
+
+	MemoryContext caller = MemoryContextSwitchTo(scratch);
+
+	for (int i = 0; i < count; i++)
+	{
+		if (i > 0 && compare_handles(&handles[i - 1], &handles[i]) == 0)
+			ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+					errmsg("conversation \"%s\" is listed more than once",
+						   id_to_string(DatumGetUUIDP(handles[i]))));
+		send_bodies(DatumGetUUIDP(handles[i]), type, &body, 1);
+		MemoryContextReset(scratch);
+	}
+	MemoryContextSwitchTo(caller);
+	MemoryContextDelete(scratch);
+	PG_RETURN_VOID();
+}

@@ -1,0 +1,145 @@
+/*
+ * side.c
+ *	  Finding and locking one end of a dialog, and its group (LCK-1).
+ */
+#include "postgres.h"
+
+#include "miscadmin.h"
+
+#include "messaging/dialog.h"
+#include "store/transaction.h"
+
+bool
+side_find(const pg_uuid_t *handle, LOCKMODE mode, Side *side)
+{
+	if (!endpoint_fetch(handle, &side->endpoint))
+		return false;
+	side->queue = service_lock(side->endpoint.service_id, mode, &side->service);
+	return side->queue != NULL;
+}
+
+static pg_noreturn void
+report_unknown(const pg_uuid_t *handle)
+{
+	ereport(ERROR, errcode(ERRCODE_BROKER_UNKNOWN_CONVERSATION),
+			errmsg("conversation \"%s\" does not exist", id_to_string(handle)));
+}
+
+/* For a statement that acts as the side's service (SEC-3). */
+void
+side_require(const pg_uuid_t *handle, Side *side)
+{
+	if (!side_find(handle, RowExclusiveLock, side))
+		report_unknown(handle);
+	queue_check_privilege(side->queue, GetUserId(), ACL_DELETE);
+}
+
+/*
+ * Locks an open endpoint's group and reads the endpoint again.  False if it is
+ * gone by then.  An endpoint that has ended has no group to lock.
+ */
+bool
+side_lock(Side *side, GroupMode mode, GroupLock *group, Obstacle *obstacle)
+{
+	Endpoint *endpoint = &side->endpoint;
+	pg_uuid_t handle = endpoint->handle;
+
+	if (mode != GROUP_PROBE)
+		transaction_touch(side->queue->storage);
+	while (endpoint->phase == PHASE_OPEN)
+	{
+		*group = (GroupLock){.table = TABLE_DIALOG_GROUP, .id = endpoint->group};
+
+		bool exists = group_lock(group, mode, obstacle);
+
+		if (obstacle->present || mode == GROUP_PROBE || (exists && !group->newly_locked))
+			return true;
+		if (!endpoint_fetch(&handle, endpoint))
+			return false;
+		if (endpoint->phase == PHASE_OPEN && id_equal(&endpoint->group, &group->id))
+		{
+			if (!exists)
+				elog(ERROR, "conversation %s has no group", id_to_string(&handle));
+			return true;
+		}
+
+		/* It was moved or ended while we waited. */
+		group_unlock(group);
+	}
+	return true;
+}
+
+/* Finds and locks a side for a statement.  A closed one is unknown (ST-9). */
+void
+side_open(const pg_uuid_t *handle, Side *side)
+{
+	Obstacle none = {0};
+	GroupLock group;
+
+	side_require(handle, side);
+	if (!side_lock(side, GROUP_WAIT, &group, &none) || side->endpoint.phase == PHASE_CLOSED)
+		report_unknown(handle);
+}
+
+void
+side_report_state(const Side *side, DialogState state, const char *action)
+{
+	if (state == STATE_CD)
+		report_unknown(&side->endpoint.handle);
+	ereport(ERROR, errcode(ERRCODE_BROKER_CONVERSATION_STATE),
+			errmsg("cannot %s conversation \"%s\" in state %s", action,
+				   id_to_string(&side->endpoint.handle), dialog_state_names[state]),
+			errdetail_internal("%s", state == STATE_DI	 ? "The far side has ended it."
+									 : state == STATE_DO ? "This side has ended it."
+														 : "It has met an error."),
+			state == STATE_DO ? 0 : errhint("Receive its remaining messages, then end it."));
+}
+
+/* For a message to this side's own queue. */
+Envelope
+side_envelope(const Side *side, IdKind stream)
+{
+	const Contract *contract = catalog_by_id(TABLE_CONTRACT, side->endpoint.contract_id);
+
+	return (Envelope){.storage = side->queue->storage,
+					  .service_id = side->endpoint.service_id,
+					  .lane = LANE(side->endpoint.priority, false),
+					  .stream = id_as(side->endpoint.handle, stream),
+					  .contract = contract ? stored_name(&contract->named) : NULL};
+}
+
+/* Locks a group for an endpoint of the service to enter (DLG-4, MOV-1). */
+void
+group_join(const pg_uuid_t *id, const Service *service, bool create)
+{
+	GroupLock group = {.table = TABLE_DIALOG_GROUP, .id = *id};
+	Obstacle none = {0};
+
+	/* Another service's group is refused before its lock is waited for. */
+	if (!group_find(&group) || group.service_id == service->named.id)
+	{
+		group.service_id = create ? service->named.id : 0;
+		if (!group_lock(&group, GROUP_WAIT, &none))
+			ereport(ERROR, errcode(ERRCODE_BROKER_UNKNOWN_GROUP),
+					errmsg("conversation group \"%s\" does not exist", id_to_string(id)));
+	}
+	if (group.service_id != service->named.id)
+		ereport(ERROR, errcode(ERRCODE_BROKER_GROUP_OF_OTHER_SERVICE),
+				errmsg("conversation group \"%s\" does not belong to service \"%s\"",
+					   id_to_string(id), service->named.name));
+}
+
+/* An endpoint has left the group, whose lock we hold.  It lasts while it has another. */
+void
+group_leave(const Queue *queue, const pg_uuid_t *id)
+{
+	GroupLock group = {.table = TABLE_DIALOG_GROUP, .id = *id};
+
+	if (endpoints_in_group(id, 1) == NIL)
+	{
+		if (group_find(&group))
+			row_delete(TABLE_DIALOG_GROUP, &group.tid, true);
+	}
+	else if (failures_caution(queue->storage).holds_until > GetCurrentTransactionStartTimestamp())
+		window_release_holds(queue->storage); /* one side may have been holding the other */
+}

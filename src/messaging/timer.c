@@ -1,0 +1,84 @@
+/*
+ * timer.c
+ *	  Conversation timers (TMR-1) and lifetimes (DLG-5).
+ *
+ * Both fire as messages arrive: without the group's lock.
+ */
+#include "postgres.h"
+
+#include "utils/memutils.h"
+
+#include "arguments.h"
+#include "messaging/dialog.h"
+#include "store/agenda.h"
+#include "store/buffer.h"
+#include "store/deadline.h"
+
+#define DEADLINES_PER_TRANSACTION 1000
+
+void
+timers_cancel(const Endpoint *endpoint)
+{
+	deadline_cancel((Deadline){endpoint->timer, endpoint->handle, DEADLINE_TIMER});
+	deadline_cancel((Deadline){endpoint->lifetime, endpoint->handle, DEADLINE_LIFETIME});
+}
+
+PG_FUNCTION_INFO_V1(broker_begin_conversation_timer);
+Datum
+broker_begin_conversation_timer(PG_FUNCTION_ARGS)
+{
+	broker_enter(true);
+	argument_required(fcinfo, 1);
+
+	TimestampTz due = argument_deadline(fcinfo, 1, true);
+	Side side;
+	Endpoint *endpoint = &side.endpoint;
+
+	if (due == 0)
+		due = GetCurrentTimestamp();
+	side_open(REQUIRED_UUID(0), &side);
+
+	DialogState state = endpoint_state(endpoint);
+
+	if (state > STATE_CO)
+		side_report_state(&side, state, "set a timer on");
+	if (endpoint->lifetime != 0 && due > endpoint->lifetime)
+		ereport(ERROR, errcode(ERRCODE_BROKER_TIMER_BEYOND_LIFETIME),
+				errmsg("the timer would fire after the lifetime of conversation \"%s\"",
+					   id_to_string(&endpoint->handle)));
+	warn_if_copy();
+	deadline_cancel((Deadline){endpoint->timer, endpoint->handle, DEADLINE_TIMER});
+	deadline_add((Deadline){due, endpoint->handle, DEADLINE_TIMER});
+	endpoint->timer = due;
+	endpoint_update(endpoint);
+	PG_RETURN_VOID();
+}
+
+static void
+fire(const Deadline *deadline)
+{
+	Side side;
+
+	if (deadline->kind == DEADLINE_LIFETIME)
+	{
+		dialog_error(&deadline->subject, DIALOG_LIFETIME_EXPIRED,
+					 "The dialog has exceeded its lifetime.");
+		if (endpoint_fetch(&deadline->subject, &side.endpoint))
+			transmission_discard(&side.endpoint);
+	}
+	else if (side_find(&deadline->subject, RowExclusiveLock, &side) &&
+			 side.endpoint.phase == PHASE_OPEN)
+	{
+		Envelope envelope = side_envelope(&side, ID_TIMER_STREAM);
+
+		envelope.type = cstring_to_text(TIMER_TYPE);
+		enqueue(&envelope, NO_BODY, SEQUENCE_TIMER);
+	}
+}
+
+/* Returns when to call again. */
+TimestampTz
+timers_fire(void)
+{
+	return deadlines_fire(fire, DEADLINES_PER_TRANSACTION);
+}

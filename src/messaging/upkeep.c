@@ -1,0 +1,109 @@
+/*
+ * upkeep.c
+ *	  Removing the rows that nobody else will.
+ *
+ * A sweep goes through each table a few blocks to a transaction, so that it
+ * holds no row for long and the keeper can fire timers in between.  Autovacuum
+ * reclaims the space.
+ */
+#include "postgres.h"
+
+#include "storage/bufmgr.h"
+#include "storage/lmgr.h"
+
+#include "arguments.h"
+#include "messaging/dequeue.h"
+#include "store/fetch.h"
+#include "store/transaction.h"
+
+#define BLOCKS_PER_STEP 16
+
+/* A closed endpoint may have been sent messages that nobody has come across. */
+static void
+discard_strays(const pg_uuid_t *handle)
+{
+	Side side;
+
+	if (side_find(handle, RowExclusiveLock, &side))
+		endpoint_discard_messages(&side.endpoint, side.queue);
+}
+
+static void
+sweep_endpoints(Cursor *cursor, Sweep *sweep)
+{
+	TimestampTz now = GetCurrentTimestamp();
+	Endpoint endpoint;
+
+	while (endpoint_next(cursor, &endpoint))
+	{
+		if (endpoint.phase == PHASE_OPEN || endpoint_state(&endpoint) != STATE_CD)
+			continue;
+		if (endpoint.security_timestamp > now)
+			sweep->next_expiry = Min(sweep->next_expiry, endpoint.security_timestamp);
+		else
+		{
+			discard_strays(&endpoint.handle);
+			endpoint_remove(&endpoint, false);
+		}
+	}
+}
+
+/* An event can be added while its endpoint is being removed. */
+static void
+sweep_events(Cursor *cursor, Sweep *sweep)
+{
+	Row endpoint;
+
+	while (cursor_next(cursor))
+		if (!row_fetch(TABLE_ENDPOINT, DatumGetUUIDP(cursor->values[0]), &endpoint))
+			row_delete(TABLE_ENDPOINT_EVENT, &cursor->tuple->t_self, false);
+}
+
+static bool
+stop_at_once(Cursor *row, void *unused)
+{
+	return false;
+}
+
+/* Deleting a key's row is taking its lock, so this does no harm even if a post arrives. */
+static void
+sweep_key_groups(Cursor *cursor, Sweep *sweep)
+{
+	while (cursor_next(cursor))
+	{
+		const Service *service;
+		const Queue *queue =
+			service_lock(DatumGetInt32(cursor->values[1]), AccessShareLock, &service);
+
+		if (queue != NULL &&
+			!stream_each_row(queue->storage, DatumGetUUIDP(cursor->values[0]), stop_at_once, NULL))
+			continue;
+		if (queue != NULL)
+			transaction_touch(queue->storage);
+		row_delete(TABLE_KEY_GROUP, &cursor->tuple->t_self, false);
+	}
+}
+
+/* Start with {.next_expiry = NEVER}.  False when the sweep is over. */
+bool
+upkeep_step(Sweep *sweep)
+{
+	static const struct
+	{
+		TableId table;
+		void (*sweep)(Cursor *, Sweep *);
+	} stages[] = {{TABLE_ENDPOINT, sweep_endpoints},
+				  {TABLE_ENDPOINT_EVENT, sweep_events},
+				  {TABLE_KEY_GROUP, sweep_key_groups}};
+	Cursor cursor;
+
+	cursor_open_table(&cursor, stages[sweep->stage].table, NO_INDEX);
+
+	bool has_more = cursor_limit_blocks(&cursor, sweep->block, BLOCKS_PER_STEP);
+
+	stages[sweep->stage].sweep(&cursor, sweep);
+	cursor_close(&cursor);
+	sweep->block = has_more ? sweep->block + BLOCKS_PER_STEP : 0;
+	sweep->stage += !has_more;
+	return sweep->stage < lengthof(stages);
+}

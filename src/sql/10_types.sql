@@ -1,0 +1,53 @@
+-- The C code trusts the shape of these tables, and a schema's owner could replace them.
+DO $$
+BEGIN
+    IF NOT (SELECT r.rolsuper FROM pg_catalog.pg_namespace n
+            JOIN pg_catalog.pg_roles r ON r.oid = n.nspowner WHERE n.nspname = 'broker') THEN
+        RAISE 'schema "broker" must be owned by a superuser' USING ERRCODE = 'insufficient_privilege';
+    END IF;
+END
+$$;
+
+GRANT USAGE ON SCHEMA broker TO PUBLIC;
+
+CREATE TYPE broker.message AS (
+    status smallint,
+    priority smallint,
+    queuing_order bigint,
+    conversation_group_id uuid,
+    conversation_handle uuid,
+    message_sequence_number bigint,
+    service_name text,
+    service_contract_name text,
+    message_type_name text,
+    message_body bytea,
+    message_enqueue_time timestamptz,
+    message_id uuid,
+    key text,
+    tag text,
+    headers jsonb,
+    attempts integer
+);
+COMMENT ON TYPE broker.message IS 'a message, as receive returns it and a handler takes it';
+
+-- Consecutive messages of one stream; src/store/row.c reads and writes it.
+CREATE TYPE broker.packed_row AS (
+    lane smallint,
+    was_cut boolean,
+    service_id integer,
+    "position" bigint,
+    enqueued_at timestamptz,
+    message_id uuid,
+    stream uuid,
+    sequence_number bigint,
+    held_until timestamptz,
+    attempts integer,
+    contract text,
+    message_type text,
+    key text,
+    tag text,
+    headers jsonb,
+    bodies bytea
+);
+COMMENT ON TYPE broker.packed_row IS 'internal: the row type of every queue''s storage table';
+

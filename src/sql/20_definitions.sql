@@ -1,0 +1,129 @@
+-- Each table of definitions has an id and an owner, then the arguments of its create_* function
+-- in their order.  Roles are kept by name, so that a dump restores where they do not exist.
+
+CREATE SEQUENCE broker.object_ids AS integer START 100;
+
+-- A restore adds the original's row to this one, which is how a copy is recognized.
+CREATE TABLE broker.instance (
+    id uuid PRIMARY KEY,
+    created_at timestamptz NOT NULL,
+    database_oid oid NOT NULL,
+    enabled boolean NOT NULL,
+    has_default_route boolean NOT NULL
+);
+INSERT INTO broker.instance
+    SELECT pg_catalog.gen_random_uuid(), pg_catalog.clock_timestamp(), oid, true, true
+    FROM pg_catalog.pg_database WHERE datname = pg_catalog.current_database();
+
+CREATE TABLE broker.schema_collection_def (
+    id integer PRIMARY KEY,
+    owner name,
+    name text COLLATE "C" NOT NULL UNIQUE,
+    schemas text[] NOT NULL
+);
+
+CREATE TABLE broker.message_type_def (
+    id integer PRIMARY KEY,
+    owner name,
+    name text COLLATE "C" NOT NULL UNIQUE,
+    validation text NOT NULL,
+    schema text COLLATE "C"
+);
+
+CREATE TABLE broker.contract_def (
+    id integer PRIMARY KEY,
+    owner name,
+    name text COLLATE "C" NOT NULL UNIQUE,
+    initiator text[] COLLATE "C" NOT NULL,
+    target text[] COLLATE "C" NOT NULL,
+    either text[] COLLATE "C" NOT NULL
+);
+
+CREATE TABLE broker.queue_def (
+    id integer PRIMARY KEY,
+    owner name, -- unused: the relation's owner counts
+    relation regclass NOT NULL UNIQUE,
+    activation text,
+    max_readers integer NOT NULL,
+    execute_as name,
+    enabled boolean NOT NULL,
+    activation_enabled boolean NOT NULL,
+    batch_size integer NOT NULL,
+    system_messages boolean NOT NULL,
+    tablespace name,
+    on_poison text NOT NULL,
+    max_attempts integer NOT NULL,
+    retry_delay interval NOT NULL,
+    retention boolean NOT NULL
+);
+
+CREATE TABLE broker.service_def (
+    id integer PRIMARY KEY,
+    owner name, -- unused: the queue's owner counts
+    name text COLLATE "C" NOT NULL UNIQUE,
+    queue regclass NOT NULL,
+    contracts text[] COLLATE "C" NOT NULL
+);
+
+CREATE TABLE broker.priority_def (
+    id integer PRIMARY KEY,
+    owner name,
+    name text COLLATE "C" NOT NULL UNIQUE,
+    level integer NOT NULL,
+    contract text COLLATE "C",
+    local_service text COLLATE "C",
+    remote_service text COLLATE "C",
+    UNIQUE NULLS NOT DISTINCT (contract, local_service, remote_service)
+);
+
+CREATE TABLE broker.route_def (
+    id integer PRIMARY KEY,
+    owner name,
+    name text COLLATE "C" NOT NULL UNIQUE,
+    service text COLLATE "C",
+    address text NOT NULL,
+    broker_instance uuid,
+    lifetime interval,
+    expires_at timestamptz
+);
+
+CREATE TABLE broker.notification_def (
+    id integer PRIMARY KEY,
+    owner name,
+    name text COLLATE "C" NOT NULL UNIQUE,
+    queue regclass NOT NULL,
+    event text NOT NULL,
+    service text COLLATE "C",
+    channel text
+);
+
+-- Ids below 100 are built in, and left out of dumps.
+INSERT INTO broker.message_type_def (id, name, validation) VALUES
+    (1, 'DEFAULT', 'none'),
+    (2, 'http://schemas.microsoft.com/SQL/ServiceBroker/EndDialog', 'empty'),
+    (3, 'http://schemas.microsoft.com/SQL/ServiceBroker/Error', 'well_formed_xml'),
+    (4, 'http://schemas.microsoft.com/SQL/ServiceBroker/DialogTimer', 'empty'),
+    (5, 'http://schemas.microsoft.com/SQL/Notifications/EventNotification', 'well_formed_xml');
+INSERT INTO broker.contract_def (id, name, initiator, target, either) VALUES
+    (1, 'DEFAULT', '{}', '{}', '{DEFAULT}'),
+    (2, 'http://schemas.microsoft.com/SQL/Notifications/PostEventNotification',
+     '{http://schemas.microsoft.com/SQL/Notifications/EventNotification}', '{}', '{}');
+
+CREATE FUNCTION broker.definitions_restored() RETURNS trigger
+    AS 'MODULE_PATHNAME', 'broker_definitions_restored' LANGUAGE C;
+COMMENT ON FUNCTION broker.definitions_restored() IS
+    'internal: make sessions forget cached definitions when a restore loads more';
+
+DO $$
+DECLARE
+    definitions text;
+BEGIN
+    FOREACH definitions IN ARRAY '{instance, schema_collection_def, message_type_def, contract_def,
+        queue_def, service_def, priority_def, route_def, notification_def}'::text[]
+    LOOP
+        EXECUTE pg_catalog.format('CREATE TRIGGER restored AFTER INSERT ON broker.%I
+            EXECUTE FUNCTION broker.definitions_restored()', definitions);
+    END LOOP;
+END
+$$;
+

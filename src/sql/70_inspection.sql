@@ -1,0 +1,39 @@
+-- Each of these checks the caller's privileges itself, since anyone may call it.
+
+CREATE FUNCTION broker.peek(queue_id int)
+    RETURNS SETOF broker.message AS 'MODULE_PATHNAME', 'broker_peek'
+    LANGUAGE C VOLATILE PARALLEL UNSAFE STRICT;
+COMMENT ON FUNCTION broker.peek IS
+    'internal: a queue''s messages, or with 0 those held for transmission';
+
+CREATE FUNCTION broker.peek_text(body bytea)
+    RETURNS text AS 'MODULE_PATHNAME', 'broker_peek_text'
+    LANGUAGE C STABLE STRICT PARALLEL SAFE;
+COMMENT ON FUNCTION broker.peek_text IS 'internal: a body as text, or NULL if it is not text';
+
+CREATE FUNCTION broker.endpoint_status(
+    handle uuid, OUT conversation_id uuid, OUT is_initiator bool, OUT group_id uuid,
+    OUT state text, OUT send_sequence bigint, OUT receive_sequence bigint,
+    OUT dialog_timer timestamptz)
+    RETURNS record AS 'MODULE_PATHNAME', 'broker_endpoint_status'
+    LANGUAGE C VOLATILE PARALLEL UNSAFE STRICT;
+COMMENT ON FUNCTION broker.endpoint_status IS 'internal: what is derived about an endpoint';
+
+CREATE FUNCTION broker.has_default_route()
+    RETURNS bool AS 'MODULE_PATHNAME', 'broker_has_default_route'
+    LANGUAGE C STABLE PARALLEL UNSAFE;
+COMMENT ON FUNCTION broker.has_default_route IS
+    'internal: whether the route AutoCreatedLocal is as installed';
+
+CREATE FUNCTION broker.monitor_status(
+    queue_id int, OUT state text, OUT last_empty_rowset_time timestamptz,
+    OUT last_activated_time timestamptz, OUT tasks_waiting int)
+    RETURNS record AS 'MODULE_PATHNAME', 'broker_monitor_status'
+    LANGUAGE C VOLATILE PARALLEL UNSAFE STRICT;
+COMMENT ON FUNCTION broker.monitor_status IS 'internal: a queue''s monitor';
+
+CREATE FUNCTION broker.reader_status(OUT pid int, OUT queue_id int, OUT role oid)
+    RETURNS SETOF record AS 'MODULE_PATHNAME', 'broker_reader_status'
+    LANGUAGE C VOLATILE PARALLEL UNSAFE;
+COMMENT ON FUNCTION broker.reader_status IS 'internal: the activated readers of this database';
+

@@ -1,0 +1,179 @@
+CREATE VIEW broker.visible_queues WITH (security_barrier) AS
+    SELECT q.*, c.relname, c.relnamespace, c.relowner
+    FROM broker.queue_def q JOIN pg_catalog.pg_class c ON c.oid = q.relation
+    WHERE pg_catalog.has_table_privilege(c.oid, 'SELECT, INSERT, DELETE')
+       OR pg_catalog.pg_has_role(c.relowner, 'USAGE');
+COMMENT ON VIEW broker.visible_queues IS 'internal: the queues that the caller has a privilege on';
+
+CREATE VIEW broker.xml_schema_collections AS
+    SELECT name, id AS xml_collection_id,
+           pg_catalog.to_regrole(pg_catalog.quote_ident(owner))::oid AS principal_id, owner, schemas
+    FROM broker.schema_collection_def;
+COMMENT ON VIEW broker.xml_schema_collections IS 'XML schema collections';
+
+CREATE VIEW broker.service_message_types AS
+    SELECT t.name, t.id AS message_type_id,
+           pg_catalog.to_regrole(pg_catalog.quote_ident(t.owner))::oid AS principal_id, t.owner,
+           v.code AS validation, v.description AS validation_desc,
+           c.id AS xml_collection_id, t.schema AS xml_collection_name
+    FROM broker.message_type_def t
+    JOIN (VALUES ('none', 'N', 'NONE'), ('empty', 'E', 'EMPTY'), ('json', 'J', 'JSON'),
+                 ('well_formed_xml', 'X', 'XML'), ('valid_xml', 'X', 'XML'))
+        v (validation, code, description) USING (validation)
+    LEFT JOIN broker.schema_collection_def c ON c.name = t.schema;
+COMMENT ON VIEW broker.service_message_types IS 'message types';
+
+CREATE VIEW broker.service_contracts AS
+    SELECT name, id AS service_contract_id,
+           pg_catalog.to_regrole(pg_catalog.quote_ident(owner))::oid AS principal_id, owner
+    FROM broker.contract_def;
+COMMENT ON VIEW broker.service_contracts IS 'contracts';
+
+CREATE VIEW broker.service_contract_message_usages AS
+    SELECT c.id AS service_contract_id, c.name AS service_contract_name,
+           t.id AS message_type_id, t.name AS message_type_name,
+           t.name <> ALL (c.target) AS is_sent_by_initiator,
+           t.name <> ALL (c.initiator) AS is_sent_by_target
+    FROM broker.contract_def c
+    CROSS JOIN LATERAL pg_catalog.unnest(c.initiator || c.target || c.either) u (name)
+    JOIN broker.message_type_def t ON t.name = u.name;
+COMMENT ON VIEW broker.service_contract_message_usages IS 'the message types of each contract';
+
+CREATE VIEW broker.service_queues AS
+    SELECT q.relname::text AS name, q.relation::oid AS object_id, q.relation AS queue,
+           q.relnamespace AS schema_id, n.nspname AS schema_name,
+           q.relowner AS principal_id, pg_catalog.pg_get_userbyid(q.relowner) AS owner,
+           q.max_readers, q.activation AS activation_procedure,
+           CASE WHEN q.execute_as IS NULL THEN -2
+                ELSE pg_catalog.to_regrole(pg_catalog.quote_ident(q.execute_as))::oid::bigint
+           END AS execute_as_principal_id, q.execute_as,
+           q.activation_enabled AND q.activation IS NOT NULL AS is_activation_enabled,
+           q.enabled AS is_receive_enabled, true AS is_enqueue_enabled,
+           q.retention AS is_retention_enabled,
+           q.on_poison <> 'ignore' AS is_poison_message_handling_enabled,
+           q.on_poison, q.max_attempts, q.retry_delay, q.batch_size, q.system_messages, q.tablespace
+    FROM broker.visible_queues q JOIN pg_catalog.pg_namespace n ON n.oid = q.relnamespace;
+COMMENT ON VIEW broker.service_queues IS 'queues';
+
+CREATE VIEW broker.services WITH (security_barrier) AS
+    SELECT s.name, s.id AS service_id,
+           q.relowner AS principal_id, pg_catalog.pg_get_userbyid(q.relowner) AS owner,
+           s.queue::oid AS service_queue_id, q.relname::text AS service_queue_name, s.queue
+    FROM broker.service_def s JOIN broker.visible_queues q ON q.relation = s.queue;
+COMMENT ON VIEW broker.services IS 'services';
+
+CREATE VIEW broker.service_contract_usages WITH (security_barrier) AS
+    SELECT s.id AS service_id, s.name AS service_name,
+           c.id AS service_contract_id, c.name AS service_contract_name
+    FROM broker.service_def s
+    JOIN broker.visible_queues q ON q.relation = s.queue
+    CROSS JOIN LATERAL pg_catalog.unnest(s.contracts) u (name)
+    JOIN broker.contract_def c ON c.name = u.name;
+COMMENT ON VIEW broker.service_contract_usages IS 'the contracts that each service accepts';
+
+CREATE VIEW broker.routes WITH (security_barrier) AS
+    SELECT name, id AS route_id,
+           pg_catalog.to_regrole(pg_catalog.quote_ident(owner))::oid AS principal_id, owner,
+           service AS remote_service_name, broker_instance, expires_at AS lifetime, address,
+           NULL::text AS mirror_address
+    FROM (SELECT * FROM broker.route_def
+          UNION ALL
+          SELECT 1, NULL, 'AutoCreatedLocal', NULL, 'LOCAL', NULL, NULL, NULL
+          WHERE broker.has_default_route()) r
+    WHERE pg_catalog.pg_has_role('pg_database_owner', 'USAGE');
+COMMENT ON VIEW broker.routes IS 'routes';
+
+CREATE VIEW broker.conversation_priorities WITH (security_barrier) AS
+    SELECT p.id AS priority_id, p.name, c.id AS service_contract_id,
+           p.contract AS service_contract_name, s.service_id AS local_service_id,
+           p.local_service AS local_service_name, p.remote_service AS remote_service_name,
+           p.level AS priority
+    FROM broker.priority_def p
+    LEFT JOIN broker.contract_def c ON c.name = p.contract
+    LEFT JOIN broker.services s ON s.name = p.local_service
+    WHERE s.name IS NOT NULL OR pg_catalog.pg_has_role('pg_database_owner', 'USAGE');
+COMMENT ON VIEW broker.conversation_priorities IS 'priority rules';
+
+CREATE VIEW broker.event_notifications WITH (security_barrier) AS
+    SELECT n.name, n.id AS object_id, n.queue, n.event, n.service AS service_name, n.channel, n.owner
+    FROM broker.notification_def n JOIN broker.visible_queues q ON q.relation = n.queue;
+COMMENT ON VIEW broker.event_notifications IS 'event notifications';
+
+CREATE VIEW broker.conversation_endpoints WITH (security_barrier) AS
+    SELECT e.handle AS conversation_handle, d.conversation_id, d.is_initiator,
+           e.contract_id AS service_contract_id, c.name AS service_contract_name,
+           d.group_id AS conversation_group_id, e.service_id, s.name AS service_name, e.lifetime,
+           d.state,
+           CASE d.state WHEN 'SO' THEN 'STARTED_OUTBOUND' WHEN 'CO' THEN 'CONVERSING'
+                        WHEN 'DI' THEN 'DISCONNECTED_INBOUND' WHEN 'DO' THEN 'DISCONNECTED_OUTBOUND'
+                        WHEN 'ER' THEN 'ERROR' WHEN 'CD' THEN 'CLOSED' END AS state_desc,
+           e.far_service,
+           COALESCE(e.far_broker_instance, CASE WHEN d.receive_sequence IS NOT NULL
+                                                THEN broker.broker_instance() END)
+               AS far_broker_instance,
+           q.relowner AS principal_id, e.security_timestamp, d.dialog_timer, d.send_sequence,
+           COALESCE(d.receive_sequence, 0) AS receive_sequence, false AS is_system, e.priority
+    FROM broker.endpoint e
+    JOIN broker.service_def s ON s.id = e.service_id
+    JOIN pg_catalog.pg_class q ON q.oid = s.queue
+    LEFT JOIN broker.contract_def c ON c.id = e.contract_id
+    CROSS JOIN LATERAL broker.endpoint_status(e.handle) d
+    WHERE d.state IS NOT NULL;
+COMMENT ON VIEW broker.conversation_endpoints IS 'this database''s ends of dialogs';
+
+CREATE VIEW broker.conversation_groups WITH (security_barrier) AS
+    SELECT g.id AS conversation_group_id, g.service_id, s.name AS service_name, false AS is_system
+    FROM broker.dialog_group g JOIN broker.service_def s ON s.id = g.service_id
+    WHERE pg_catalog.has_table_privilege(s.queue, 'SELECT, DELETE');
+COMMENT ON VIEW broker.conversation_groups IS 'the conversation groups of dialogs';
+
+CREATE VIEW broker.transmission_queue WITH (security_barrier) AS
+    SELECT (m).conversation_handle, e.far_service AS to_service_name,
+           e.far_broker_instance AS to_broker_instance, (m).service_name AS from_service_name,
+           (m).service_contract_name, (m).message_enqueue_time AS enqueue_time,
+           (m).message_sequence_number, (m).message_type_name,
+           (m).message_type_name = broker.error_type() AS is_conversation_error,
+           (m).message_type_name IN (broker.end_dialog_type(), broker.error_type())
+               AS is_end_of_dialog,
+           (m).message_body, broker.get_transmission_status(e.handle) AS transmission_status,
+           (m).priority
+    FROM (SELECT broker.peek(0) AS m) held JOIN broker.endpoint e ON e.handle = (m).conversation_handle;
+COMMENT ON VIEW broker.transmission_queue IS 'sent messages that cannot be delivered yet, and why';
+
+CREATE VIEW broker.queue_monitors WITH (security_barrier) AS
+    SELECT d.oid AS database_id, q.relation::oid AS queue_id, q.relation AS queue,
+           q.relname::text AS queue_name, m.*
+    FROM broker.visible_queues q
+    JOIN pg_catalog.pg_database d ON d.datname = pg_catalog.current_database()
+    CROSS JOIN LATERAL broker.monitor_status(q.id) m
+    WHERE m.state IS NOT NULL;
+COMMENT ON VIEW broker.queue_monitors IS 'queues that start readers or announce arrivals';
+
+CREATE VIEW broker.activated_tasks WITH (security_barrier) AS
+    SELECT r.pid AS spid, d.oid AS database_id, q.relation::oid AS queue_id, q.relation AS queue,
+           q.relname::text AS queue_name, q.activation AS procedure_name, r.role AS execute_as,
+           pg_catalog.pg_get_userbyid(r.role) AS execute_as_name
+    FROM broker.reader_status() r
+    JOIN broker.visible_queues q ON q.id = r.queue_id
+    JOIN pg_catalog.pg_database d ON d.datname = pg_catalog.current_database();
+COMMENT ON VIEW broker.activated_tasks IS 'the readers that activation has running';
+
+-- An error's text can quote a message, so both of these take the right to peek.
+CREATE VIEW broker.activation_errors WITH (security_barrier) AS
+    SELECT q.relation AS queue, e.occurred_at, e.sqlstate, e.message, e.context, e.message_id
+    FROM broker.activation_error e JOIN broker.queue_def q ON q.id = e.queue_id
+    WHERE pg_catalog.has_table_privilege(q.relation, 'SELECT');
+COMMENT ON VIEW broker.activation_errors IS 'recent failures of activated routines';
+
+CREATE VIEW broker.dead_letters WITH (security_barrier) AS
+    SELECT q.relation AS queue, d.reason, (d.message).*
+    FROM broker.dead_letter d JOIN broker.queue_def q ON q.id = d.queue_id
+    WHERE pg_catalog.has_table_privilege(q.relation, 'SELECT');
+COMMENT ON VIEW broker.dead_letters IS 'messages that were given up on';
+
+GRANT SELECT ON broker.xml_schema_collections, broker.service_message_types,
+    broker.service_contracts, broker.service_contract_message_usages, broker.service_queues,
+    broker.services, broker.service_contract_usages, broker.routes, broker.conversation_priorities,
+    broker.event_notifications, broker.conversation_endpoints, broker.conversation_groups,
+    broker.transmission_queue, broker.queue_monitors, broker.activated_tasks,
+    broker.activation_errors, broker.dead_letters TO PUBLIC;

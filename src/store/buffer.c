@@ -1,0 +1,347 @@
+/*
+ * buffer.c
+ *	  A transaction's sends, collected so that they can share rows.
+ *
+ * They are written before commit or prepare, when a batch fills, or when the
+ * transaction reads them.  Positions and sequence numbers are taken only then,
+ * so both roll back with the rows.
+ *
+ * A write inside a savepoint puts the messages of outer levels under that
+ * subtransaction's id.  Such a batch is kept until the subtransaction commits,
+ * and written again if it does not.
+ */
+#include "postgres.h"
+
+#include "access/xact.h"
+#include "lib/ilist.h"
+#include "storage/lmgr.h"
+#include "utils/memutils.h"
+#include "utils/syscache.h"
+
+#include "store/buffer.h"
+#include "store/endpoint.h"
+#include "store/state.h"
+#include "store/transaction.h"
+
+#define BATCH_MESSAGES IDS_PER_BASE
+#define BATCH_BYTES (4 * 1024 * 1024)
+#define ARENA_BLOCK_BYTES (64 * 1024)
+
+/* The rest of a row is hidden while one reader cuts it, so unkeyed posts are spread. */
+#define UNKEYED_ROWS_AT_LEAST 16
+
+typedef struct Pending
+{
+	Message message;
+	SubTransactionId subtransaction;
+} Pending;
+
+typedef struct Batch
+{
+	dlist_node node;
+	MemoryContext context; /* holds the batch itself */
+	Pending *messages;
+	int count;
+	int capacity;
+	Size bytes;
+	char *arena;
+	Size arena_left;
+	pg_uuid_t base_id;
+	const Envelope *last_envelope;
+	SubTransactionId written_in; /* invalid while it is unwritten */
+} Batch;
+
+static dlist_head batches = DLIST_STATIC_INIT(batches);
+static int64 enqueued_in_transaction;
+
+static void
+batch_free(Batch *batch)
+{
+	dlist_delete(&batch->node);
+	MemoryContextDelete(batch->context);
+}
+
+static Batch *
+batch_create(void)
+{
+	MemoryContext context =
+		AllocSetContextCreate(TopTransactionContext, "broker sends", ALLOCSET_DEFAULT_SIZES);
+	Batch *batch = MemoryContextAlloc(context, sizeof(Batch));
+
+	*batch = (Batch){.context = context, .capacity = 8, .base_id = id_new()};
+	batch->messages = MemoryContextAlloc(context, batch->capacity * sizeof(Pending));
+	dlist_push_tail(&batches, &batch->node);
+	return batch;
+}
+
+static Body
+batch_keep_body(Batch *batch, Body body)
+{
+	if (body.data == NULL)
+		return body;
+	if (batch->arena == NULL || batch->arena_left < body.length)
+	{
+		batch->arena_left = Max(body.length, Min(batch->bytes * 2, ARENA_BLOCK_BYTES));
+		batch->arena = MemoryContextAlloc(batch->context, batch->arena_left);
+	}
+	body.data = memcpy(batch->arena, body.data, body.length);
+	batch->arena += body.length;
+	batch->arena_left -= body.length;
+	batch->bytes += body.length;
+	return body;
+}
+
+static const Envelope *
+batch_keep_envelope(Batch *batch, const Envelope *envelope)
+{
+	if (batch->last_envelope != NULL && envelope_equal(batch->last_envelope, envelope))
+		return batch->last_envelope;
+
+	MemoryContext caller = MemoryContextSwitchTo(batch->context);
+	Size bytes;
+
+	batch->last_envelope = envelope_copy(envelope, &bytes);
+	batch->bytes += bytes;
+	MemoryContextSwitchTo(caller);
+	return batch->last_envelope;
+}
+
+static int
+compare_streams(const Envelope *a, const Envelope *b)
+{
+	if (a == b)
+		return 0;
+	if (a->storage != b->storage)
+		return a->storage < b->storage ? -1 : 1;
+
+	int order = memcmp(&a->stream, &b->stream, UUID_LEN);
+
+	/* A key's messages keep their order across priorities; unkeyed ones have none to keep. */
+	return order == 0 && LANE_IS_UNKEYED(a->lane) ? a->lane - b->lane : order;
+}
+
+static inline int
+compare_messages(const Message *a, const Message *b)
+{
+	int order = compare_streams(a->envelope, b->envelope);
+
+	return order != 0 ? order : (int) (a->position - b->position);
+}
+
+#define ST_SORT sort_messages
+#define ST_ELEMENT_TYPE Message
+#define ST_COMPARE(a, b) compare_messages(a, b)
+#define ST_SCOPE static
+#define ST_DEFINE
+#include "lib/sort_template.h"
+
+static void
+number_stream(Message *messages, int count)
+{
+	const Envelope *envelope = messages[0].envelope;
+	int wanted = 0;
+
+	for (int i = 0; i < count; i++)
+		wanted += messages[i].sequence == SEQUENCE_NEXT;
+	if (wanted == 0)
+		return;
+
+	pg_uuid_t sender = envelope->storage == table_oid(TABLE_TRANSMISSION)
+						   ? envelope->stream
+						   : id_far(envelope->stream);
+	int64 next = endpoint_take_sequence(&sender, wanted);
+
+	for (int i = 0; i < count; i++)
+		if (messages[i].sequence == SEQUENCE_NEXT)
+			messages[i].sequence = next++;
+}
+
+/* Takes messages sorted by stream, whose positions are their places in the batch. */
+static void
+write_storage(Message *messages, int count)
+{
+	Oid storage = messages[0].envelope->storage;
+	int64 first = BATCH_MESSAGES;
+	int64 last = 0;
+	Writer writer;
+
+	/* This transaction may have dropped the queue since. */
+	if (!SearchSysCacheExists1(RELOID, ObjectIdGetDatum(storage)))
+		return;
+	for (int i = 0; i < count; i++)
+	{
+		first = Min(first, messages[i].position);
+		last = Max(last, messages[i].position);
+	}
+
+	int64 shift = positions_take(storage, (int) (last - first + 1)) - first;
+	TimestampTz now = GetCurrentTimestamp();
+	int unkeyed_per_row = (int) Min(enqueued_in_transaction / UNKEYED_ROWS_AT_LEAST, count);
+
+	for (int i = 0; i < count; i++)
+	{
+		messages[i].position += shift;
+		if (messages[i].enqueued_at == 0)
+			messages[i].enqueued_at = now;
+	}
+
+	transaction_touch(storage)->arrived = true;
+	writer_begin(&writer, storage);
+	for (int start = 0, end = 0; start < count; start = end)
+	{
+		const Envelope *envelope = messages[start].envelope;
+
+		while (end < count && compare_streams(envelope, messages[end].envelope) == 0)
+			end++;
+		number_stream(&messages[start], end - start);
+		writer_add(&writer, &messages[start], end - start,
+				   LANE_IS_UNKEYED(envelope->lane) ? unkeyed_per_row : end - start, false);
+	}
+	writer_finish(&writer);
+}
+
+static void
+batch_write(Batch *batch)
+{
+	MemoryContext scratch =
+		AllocSetContextCreate(CurrentMemoryContext, "broker flush", ALLOCSET_DEFAULT_SIZES);
+	MemoryContext caller = MemoryContextSwitchTo(scratch);
+	Message *messages = palloc(batch->count * sizeof(Message));
+
+	/* Set first: after an error, a part that was written is rolled back and the whole is redone. */
+	batch->written_in = GetCurrentSubTransactionId();
+	for (int i = 0; i < batch->count; i++)
+	{
+		messages[i] = batch->messages[i].message;
+		messages[i].position = i;
+	}
+	sort_messages(messages, batch->count);
+	for (int start = 0, end = 0; start < batch->count; start = end)
+	{
+		while (end < batch->count &&
+			   messages[end].envelope->storage == messages[start].envelope->storage)
+			end++;
+		write_storage(&messages[start], end - start);
+	}
+	MemoryContextSwitchTo(caller);
+	MemoryContextDelete(scratch);
+}
+
+/* Frees a written batch if no rollback can undo the write yet spare a message. */
+static void
+batch_release(Batch *batch, SubTransactionId level)
+{
+	if (batch->written_in >= level && batch->messages[0].subtransaction >= level)
+		batch_free(batch);
+}
+
+void
+buffer_flush(void)
+{
+	dlist_mutable_iter iter;
+
+	dlist_foreach_modify (iter, &batches)
+	{
+		Batch *batch = dlist_container(Batch, node, iter.cur);
+
+		if (batch->count == 0 || batch->written_in != InvalidSubTransactionId)
+			continue;
+		batch_write(batch);
+		batch_release(batch, GetCurrentSubTransactionId());
+	}
+}
+
+/* Lets a handler's sends to other queues go on collecting while it receives. */
+void
+buffer_flush_for(Oid storage)
+{
+	if (!dlist_is_empty(&batches) && transaction_has_sent_to(storage))
+		buffer_flush();
+}
+
+static Batch *
+batch_with_room(void)
+{
+	if (dlist_is_empty(&batches))
+		return batch_create();
+
+	Batch *batch = dlist_tail_element(Batch, node, &batches);
+
+	if (batch->written_in == InvalidSubTransactionId && batch->count < BATCH_MESSAGES &&
+		batch->bytes < BATCH_BYTES)
+		return batch;
+
+	/* It outlives a rollback of this write, so a loop of failures does not repeat the write. */
+	batch = batch_create();
+	buffer_flush();
+	return batch;
+}
+
+Message *
+enqueue(const Envelope *envelope, Body body, int64 sequence)
+{
+	Batch *batch = batch_with_room();
+
+	if (batch->last_envelope == NULL || batch->last_envelope->storage != envelope->storage)
+		transaction_touch(envelope->storage)->sent_to = true;
+	if (batch->count == batch->capacity)
+	{
+		batch->messages = repalloc(batch->messages, 2 * sizeof(Pending) * batch->capacity);
+		batch->capacity *= 2;
+	}
+
+	Pending *pending = &batch->messages[batch->count];
+
+	pending->subtransaction = GetCurrentSubTransactionId();
+	pending->message = (Message){.envelope = batch_keep_envelope(batch, envelope),
+								 .body = batch_keep_body(batch, body),
+								 .id = id_plus(batch->base_id, batch->count),
+								 .sequence = sequence};
+	batch->count++;
+	enqueued_in_transaction++;
+	return &pending->message;
+}
+
+static void
+batch_roll_back(Batch *batch, SubTransactionId id)
+{
+	int count = batch->count;
+
+	while (batch->count > 0 && batch->messages[batch->count - 1].subtransaction >= id)
+		batch->count--;
+	enqueued_in_transaction -= count - batch->count;
+	if (batch->written_in >= id)
+		batch->written_in = InvalidSubTransactionId;
+
+	/* The ids that were returned for the lost messages must not name others. */
+	if (batch->count < count)
+		batch->base_id = id_new();
+	if (batch->count == 0 &&
+		(batch->bytes >= BATCH_BYTES || dlist_has_next(&batches, &batch->node)))
+		batch_free(batch);
+}
+
+/* Subtransaction ids grow, so those from id up are this one's and its children's. */
+void
+buffer_end_subtransaction(SubTransactionId id, SubTransactionId parent, bool committed)
+{
+	dlist_mutable_iter iter;
+
+	dlist_foreach_modify (iter, &batches)
+	{
+		Batch *batch = dlist_container(Batch, node, iter.cur);
+
+		if (committed)
+			batch_release(batch, parent);
+		else
+			batch_roll_back(batch, id);
+	}
+}
+
+/* The memory goes with the transaction's. */
+void
+buffer_forget(void)
+{
+	dlist_init(&batches);
+	enqueued_in_transaction = 0;
+}

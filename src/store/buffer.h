@@ -1,0 +1,22 @@
+/*
+ * buffer.h
+ *	  The one way into a queue: a transaction's send buffer.
+ */
+#ifndef BROKER_BUFFER_H
+#define BROKER_BUFFER_H
+
+#include "store/row.h"
+
+/*
+ * The caller has done every check, and holds RowExclusiveLock on the storage.
+ * The message returned lasts until the next call.  Its id, sequence number,
+ * time and attempts may be set, to carry those of an earlier life.
+ */
+extern Message *enqueue(const Envelope *envelope, Body body, int64 sequence);
+
+extern void buffer_flush(void);
+extern void buffer_flush_for(Oid storage);
+extern void buffer_end_subtransaction(SubTransactionId id, SubTransactionId parent, bool committed);
+extern void buffer_forget(void);
+
+#endif

@@ -1,0 +1,28 @@
+/*
+ * deadline.h
+ *	  Things to be done at a time, kept in time order and outside the ready path.
+ */
+#ifndef BROKER_DEADLINE_H
+#define BROKER_DEADLINE_H
+
+#include "catalog/catalog.h"
+
+typedef enum DeadlineKind
+{
+	DEADLINE_LIFETIME = 'L',
+	DEADLINE_TIMER = 'T'
+} DeadlineKind;
+
+typedef struct Deadline
+{
+	TimestampTz due;
+	pg_uuid_t subject;
+	DeadlineKind kind;
+} Deadline;
+
+extern void deadline_add(Deadline deadline);
+extern bool deadline_exists(Deadline deadline);
+extern void deadline_cancel(Deadline deadline);
+extern TimestampTz deadlines_fire(void (*fire)(const Deadline *), int limit);
+
+#endif

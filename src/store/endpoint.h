@@ -1,0 +1,72 @@
+/*
+ * endpoint.h
+ *	  The rows that describe one end of a dialog.
+ *
+ * An endpoint's row is changed only under its own group's lock.  What the far
+ * side or the broker does to it is appended as an event, so that neither side
+ * ever waits for the other (LCK-2).
+ */
+#ifndef BROKER_ENDPOINT_H
+#define BROKER_ENDPOINT_H
+
+#include "catalog/catalog.h"
+#include "store/ids.h"
+
+typedef enum Phase
+{
+	PHASE_OPEN = 'O',
+	PHASE_ENDED = 'D',
+	PHASE_CLOSED = 'C'
+} Phase;
+
+typedef enum EventKind
+{
+	EVENT_FAR_ENDED = 'D',
+	EVENT_ERROR = 'E'
+} EventKind;
+
+/* ST-1 to ST-7, less SI, which needs fragments */
+typedef enum DialogState
+{
+	STATE_SO,
+	STATE_CO,
+	STATE_DI,
+	STATE_DO,
+	STATE_ER,
+	STATE_CD
+} DialogState;
+
+/* Times are 0 where there is none. */
+typedef struct Endpoint
+{
+	ItemPointerData tid;
+	pg_uuid_t handle;
+	pg_uuid_t group;
+	int64 send_sequence; /* less what is still in the send buffer */
+	int32 service_id;
+	int32 contract_id;
+	int16 priority;
+	Phase phase;
+	bool has_held; /* it has had messages in the transmission table */
+	const pg_uuid_t *far_broker_instance;
+	TimestampTz lifetime;
+	TimestampTz timer; /* the last that was set, even if it has fired */
+	TimestampTz security_timestamp;
+	const text *far_service;
+} Endpoint;
+
+extern const char *const dialog_state_names[];
+
+extern bool endpoint_fetch(const pg_uuid_t *handle, Endpoint *endpoint);
+extern bool endpoint_next(Cursor *cursor, Endpoint *endpoint);
+extern List *endpoints_in_group(const pg_uuid_t *group, int limit);
+extern void endpoint_insert(Endpoint *endpoint);
+extern void endpoint_update(Endpoint *endpoint);
+extern int64 endpoint_take_sequence(const pg_uuid_t *handle, int count);
+
+extern void endpoint_add_event(const pg_uuid_t *handle, EventKind kind);
+extern void endpoint_delete_events(const pg_uuid_t *handle);
+extern DialogState endpoint_state(const Endpoint *endpoint);
+extern DialogState endpoint_state_by_events(const Endpoint *endpoint);
+
+#endif

@@ -1,0 +1,72 @@
+/*
+ * ids.c
+ *	  Making ids.  They are unique, not secret: privileges guard what they name.
+ */
+#include "postgres.h"
+
+#include "common/hashfn.h"
+#include "common/pg_prng.h"
+#include "port/pg_bswap.h"
+#include "utils/builtins.h"
+#include "utils/timestamp.h"
+
+#include "body/body.h"
+#include "compat.h"
+#include "store/ids.h"
+
+#define UNIX_EPOCH_OFFSET ((POSTGRES_EPOCH_JDATE - UNIX_EPOCH_JDATE) * USECS_PER_DAY)
+
+int64
+nonce_new(void)
+{
+	return pg_prng_int64(&pg_global_prng_state);
+}
+
+static pg_uuid_t
+make_uuid(uint64 high, uint64 low, int version)
+{
+	uint64 halves[2] = {pg_hton64(high), pg_hton64(low)};
+	pg_uuid_t id;
+
+	memcpy(id.data, halves, UUID_LEN);
+	id.data[6] = (id.data[6] & 0x0f) | version << 4;
+	id.data[8] = (id.data[8] & 0x3f) | 0x80;
+	return id;
+}
+
+/* Version 7 of RFC 9562, with a fraction of the millisecond, and 48 random bits. */
+pg_uuid_t
+id_new(void)
+{
+	uint64 now = GetCurrentTimestamp() + UNIX_EPOCH_OFFSET;
+
+	return make_uuid((now / 1000) << 16 | (now % 1000) * 4096 / 1000,
+					 nonce_new() & ~(uint64) (IDS_PER_BASE - 1), 7);
+}
+
+/* Hashes UTF-8, so that a key keeps its group in a database of another encoding. */
+pg_uuid_t
+id_of_key(int32 service_id, const text *key)
+{
+	Body bytes = body_from_text(VARDATA_ANY(key), VARSIZE_ANY_EXHDR(key));
+	uint64 first = hash_bytes_extended((const unsigned char *) bytes.data, bytes.length, 0);
+	uint64 second = hash_bytes_extended((const unsigned char *) bytes.data, bytes.length, 1);
+
+	return make_uuid((uint64) service_id << 32 | (uint32) first, second, 8);
+}
+
+/* 0 unless id_of_key could have made the id. */
+int32
+id_service_of_key(const pg_uuid_t *id)
+{
+	uint32 service_id;
+
+	memcpy(&service_id, id->data, sizeof(service_id));
+	return id->data[6] >> 4 == 8 ? (int32) pg_ntoh32(service_id) : 0;
+}
+
+char *
+id_to_string(const pg_uuid_t *id)
+{
+	return DatumGetCString(DirectFunctionCall1(uuid_out, PointerGetDatum(id)));
+}

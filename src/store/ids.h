@@ -1,0 +1,80 @@
+/*
+ * ids.h
+ *	  Time-ordered UUIDs.
+ *
+ * The ids of one dialog differ only in their last four bits, which give the
+ * side and the kind.  So either handle leads to the other and to its first
+ * group, with no column or index to maintain.
+ */
+#ifndef BROKER_IDS_H
+#define BROKER_IDS_H
+
+#include "utils/uuid.h"
+
+/* A new id has this many free values after it, for messages to take in turn. */
+#define IDS_PER_BASE 16384
+
+typedef enum IdKind
+{
+	ID_CONVERSATION = 0,
+	ID_HANDLE = 2, /* also the stream of the endpoint's ordinary messages */
+	ID_GROUP = 4,
+	ID_TIMER_STREAM = 6,
+	ID_ERROR_STREAM = 8,
+	ID_RETAINED_STREAM = 10
+} IdKind;
+
+#define ID_KIND_MASK 0x0e
+#define ID_TARGET_BIT 0x01
+
+extern pg_uuid_t id_new(void);
+extern pg_uuid_t id_of_key(int32 service_id, const text *key);
+extern int32 id_service_of_key(const pg_uuid_t *id);
+extern char *id_to_string(const pg_uuid_t *id);
+extern int64 nonce_new(void);
+
+static inline bool
+id_equal(const pg_uuid_t *a, const pg_uuid_t *b)
+{
+	return memcmp(a, b, UUID_LEN) == 0;
+}
+
+static inline pg_uuid_t
+id_plus(pg_uuid_t id, int64 offset)
+{
+	int64 low = (id.data[14] << 8 | id.data[15]) + offset;
+
+	id.data[14] = (unsigned char) (low >> 8);
+	id.data[15] = (unsigned char) low;
+	return id;
+}
+
+static inline IdKind
+id_kind(const pg_uuid_t *id)
+{
+	return id->data[15] & ID_KIND_MASK;
+}
+
+static inline bool
+id_is_initiator(const pg_uuid_t *id)
+{
+	return (id->data[15] & ID_TARGET_BIT) == 0;
+}
+
+static inline pg_uuid_t
+id_as(pg_uuid_t id, IdKind kind)
+{
+	int side = kind == ID_CONVERSATION ? 0 : id.data[15] & ID_TARGET_BIT;
+
+	id.data[15] = (id.data[15] & 0xf0) | kind | side;
+	return id;
+}
+
+static inline pg_uuid_t
+id_far(pg_uuid_t id)
+{
+	id.data[15] ^= ID_TARGET_BIT;
+	return id;
+}
+
+#endif

@@ -1,0 +1,307 @@
+/*
+ * nominate.c
+ *	  Scanning the ready window for rows to offer to a reader.
+ *
+ * Rows are offered by priority, then oldest first (RCV-2).  A row that is
+ * passed moves to a span that says what it waits for, so that no later call
+ * pays for it until then.
+ */
+#include "postgres.h"
+
+#include "access/stratnum.h"
+#include "access/xact.h"
+
+#include "arguments.h"
+#include "store/fate.h"
+#include "store/window.h"
+
+#define MAX_PASSED 8
+#define BLOCKED_SLOTS 64
+
+/* A stream earns a span of its own by being in the way this often. */
+#define ROWS_FOR_OWN_SPAN 4
+
+/* A B-tree scan reads every match in a page, so a scan starts with a short range. */
+#define FIRST_STRIDE 16
+
+typedef struct BlockedStream
+{
+	pg_uuid_t stream;
+	Obstacle obstacle;
+	int rows;
+} BlockedStream;
+
+typedef struct WindowScan
+{
+	Oid storage;
+	Nomination *nomination;
+	Relation heap;
+	Cursor by_lane;
+
+	/* What the next report about the present span will say */
+	Span passed[MAX_PASSED];
+	int passed_count;
+	bool advanced;
+
+	uint64 blocked_in_use;
+	BlockedStream blocked[BLOCKED_SLOTS];
+} WindowScan;
+
+static bool
+is_wanted(const WindowScan *scan, const Span *span)
+{
+	return LANE_IS_UNKEYED(span->lane) ? scan->nomination->wants_unkeyed
+									   : scan->nomination->wants_streams;
+}
+
+static void
+report(WindowScan *scan, const Span *span)
+{
+	if (scan->advanced)
+		window_advance(scan->storage, span, scan->passed, scan->passed_count);
+	scan->passed_count = 0;
+	scan->advanced = false;
+}
+
+static void
+advance(WindowScan *scan, Span *span, int64 to)
+{
+	scan->advanced |= to > span->from;
+	span->from = Max(span->from, to);
+}
+
+static void
+pass(WindowScan *scan, Span *span, Span passed)
+{
+	passed.lane = span->lane;
+	passed.rows = 1;
+	if (passed.until != 0)
+		scan->nomination->next_due = Min(scan->nomination->next_due, span_due(&passed));
+
+	/* A row that was rewritten shares its position, so that position is not done with. */
+	advance(scan, span, passed.from);
+	scan->advanced = true;
+	for (int i = 0; i < scan->passed_count; i++)
+		if (span_merge(&scan->passed[i], &passed, false))
+			return;
+	if (scan->passed_count == MAX_PASSED)
+		report(scan, span);
+	scan->advanced = true;
+	scan->passed[scan->passed_count++] = passed;
+}
+
+static void
+pass_version(WindowScan *scan, Span *span, Cursor *row, Version version)
+{
+	int64 position = ROW_POSITION_OF(row);
+
+	if (version != VERSION_DEAD)
+		pass(scan, span,
+			 (Span){.from = position,
+					.to = position,
+					.xid = xid_widen(row->xid),
+					.only_if_aborted = version != VERSION_ARRIVING});
+}
+
+static BlockedStream *
+blocked_slot(WindowScan *scan, const pg_uuid_t *stream, bool *matches)
+{
+	int slot = (stream->data[10] ^ stream->data[15]) % BLOCKED_SLOTS;
+
+	*matches = (scan->blocked_in_use >> slot & 1) && id_equal(&scan->blocked[slot].stream, stream);
+	return &scan->blocked[slot];
+}
+
+static void
+pass_blocked(WindowScan *scan, Span *span, Cursor *row, Obstacle obstacle)
+{
+	Span passed = {.from = ROW_POSITION_OF(row),
+				   .to = span->of_stream ? span->to : ROW_POSITION_OF(row),
+				   .xid = xid_widen(obstacle.xid),
+				   .until = obstacle.until};
+
+	if (!LANE_IS_UNKEYED(span->lane))
+	{
+		bool known;
+		BlockedStream *blocked = blocked_slot(scan, ROW_STREAM_OF(row), &known);
+
+		if (!known)
+			*blocked = (BlockedStream){*ROW_STREAM_OF(row), obstacle, 0};
+		scan->blocked_in_use |= UINT64CONST(1) << (blocked - scan->blocked);
+		passed.stream = blocked->stream;
+		passed.of_stream = span->of_stream || ++blocked->rows > ROWS_FOR_OWN_SPAN;
+	}
+	pass(scan, span, passed);
+}
+
+/* False if the span's scan ends at this row. */
+static bool
+visit_live_row(WindowScan *scan, Span *span, Cursor *row)
+{
+	Obstacle obstacle = {0};
+	bool known = false;
+
+	if (!LANE_IS_UNKEYED(span->lane))
+	{
+		const BlockedStream *blocked = blocked_slot(scan, ROW_STREAM_OF(row), &known);
+
+		if (known)
+			obstacle = blocked->obstacle;
+	}
+	if (!known)
+	{
+		/* Taking part of a row restamps the span that gets the rest, which may be this one. */
+		if (FullTransactionIdIsValid(span->xid))
+			report(scan, span);
+		scan->nomination->offer(scan->nomination, row, &obstacle);
+
+		Version version = cursor_version(row);
+
+		if (version != VERSION_LIVE)
+		{
+			pass_version(scan, span, row, version);
+			return true;
+		}
+		if (!obstacle.present && !is_wanted(scan, span))
+			return false;
+	}
+	pass_blocked(scan, span, row, obstacle);
+	if (!span->of_stream)
+		return true;
+	advance(scan, span, span->to + 1);
+	return false;
+}
+
+/*
+ * Scans span->from..to, and returns false if it stopped short: at a row that
+ * ends the scan, or at one beyond where another span starts.
+ */
+static bool
+visit_range(WindowScan *scan, Span *span, Cursor *cursor, int64 to, int64 rival, bool *found)
+{
+	Version version;
+
+	cursor_restart(cursor);
+	cursor_where(cursor, 0, BTEqualStrategyNumber,
+				 span->of_stream ? PointerGetDatum(&span->stream) : Int16GetDatum(span->lane));
+	cursor_where(cursor, 1, BTGreaterEqualStrategyNumber, Int64GetDatum(span->from));
+	cursor_where(cursor, 1, BTLessEqualStrategyNumber, Int64GetDatum(to));
+	while (cursor_next_version(cursor, &version))
+	{
+		*found = true;
+		advance(scan, span, ROW_POSITION_OF(cursor));
+		if (ROW_LANE_OF(cursor) != span->lane)
+			continue;
+		if (version != VERSION_LIVE)
+			pass_version(scan, span, cursor, version);
+		else if (span->from > rival || !is_wanted(scan, span) ||
+				 !visit_live_row(scan, span, cursor))
+			return false;
+	}
+	advance(scan, span, to + 1);
+	return true;
+}
+
+static void
+visit_span(WindowScan *scan, Span *span, int64 rival)
+{
+	Cursor by_stream;
+	Cursor *cursor = span->of_stream ? &by_stream : &scan->by_lane;
+	int64 stride = FIRST_STRIDE;
+	bool found = false;
+
+	if (span->of_stream)
+		cursor_open(&by_stream, scan->heap, ROW_STREAM);
+	while (span->from <= span->to && is_wanted(scan, span) &&
+		   visit_range(scan, span, cursor, Min(span->to, span->from + stride), rival, &found))
+		stride = found && stride < IDS_PER_BASE ? stride * 32 : span->to;
+	if (span->of_stream)
+		cursor_close(&by_stream);
+	report(scan, span);
+}
+
+/* Whether a span is worth a look.  One that is finished with is dropped. */
+static bool
+is_open(WindowScan *scan, Span *span)
+{
+	if (span->until != 0 && span_due(span) > GetCurrentTimestamp())
+	{
+		scan->nomination->next_due = Min(scan->nomination->next_due, span_due(span));
+		return false;
+	}
+
+	Fate fate = xid_fate(span->xid, &scan->by_lane);
+
+	if (fate == FATE_COMMITTED && span->only_if_aborted)
+	{
+		advance(scan, span, span->to + 1);
+		report(scan, span);
+		return false;
+	}
+	return fate != FATE_RUNNING && !(fate == FATE_MINE && span->only_if_aborted);
+}
+
+static bool
+goes_before(const Span *a, const Span *b)
+{
+	if (LANE_PRIORITY(a->lane) != LANE_PRIORITY(b->lane))
+		return LANE_PRIORITY(a->lane) > LANE_PRIORITY(b->lane);
+	return a->from < b->from;
+}
+
+static void
+visit_spans(WindowScan *scan, Span *spans, int count)
+{
+	for (;;)
+	{
+		Span *best = NULL;
+		Span *second = NULL;
+
+		for (Span *span = spans; span < spans + count; span++)
+		{
+			if (span->from > span->to || !is_wanted(scan, span))
+				continue;
+			if (best == NULL || goes_before(span, best))
+			{
+				second = best;
+				best = span;
+			}
+			else if (second == NULL || goes_before(span, second))
+				second = span;
+		}
+		if (best == NULL)
+			return;
+
+		bool has_rival = second && LANE_PRIORITY(second->lane) == LANE_PRIORITY(best->lane);
+
+		visit_span(scan, best, has_rival ? second->from : PG_INT64_MAX);
+	}
+}
+
+/* The caller has locked the storage. */
+void
+nominate(Oid storage, Nomination *nomination)
+{
+	Span spans[LANES + WINDOW_SPANS];
+	int count = window_copy(storage, spans);
+	int open = 0;
+	WindowScan scan;
+
+	nomination->next_due = NEVER;
+	if (count == 0)
+		return;
+
+	scan.storage = storage;
+	scan.nomination = nomination;
+	scan.passed_count = 0;
+	scan.advanced = false;
+	scan.blocked_in_use = 0;
+	scan.heap = storage_open(storage);
+	cursor_open(&scan.by_lane, scan.heap, ROW_LANE);
+	for (int i = 0; i < count; i++)
+		if (is_open(&scan, &spans[i]))
+			spans[open++] = spans[i];
+	visit_spans(&scan, spans, open);
+	cursor_close(&scan.by_lane);
+	table_close(scan.heap, NoLock);
+}

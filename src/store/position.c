@@ -1,0 +1,103 @@
+/*
+ * position.c
+ *	  Handing out positions, which give messages their order.
+ *
+ * Each queue draws a range at a time from one logged sequence.  The record of
+ * that precedes any row in the range, so no position is reused after a crash.
+ */
+#include "postgres.h"
+
+#include "miscadmin.h"
+#include "storage/lmgr.h"
+#include "utils/fmgrprotos.h"
+
+#include "store/state.h"
+
+#define RANGE (64 * (int64) IDS_PER_BASE)
+
+/* Returns the highest position reserved so far, and then reserves more. */
+static int64
+reserve(int64 more)
+{
+	Oid sequence = table_oid(SEQUENCE_POSITIONS);
+	LOCKTAG tag;
+	Oid user;
+	int security;
+
+	SET_LOCKTAG_TUPLE(tag, MyDatabaseId, sequence, 0, 0);
+	LockRelationOid(sequence, RowExclusiveLock);
+	LockAcquire(&tag, ExclusiveLock, false, false);
+	GetUserIdAndSecContext(&user, &security);
+	SetUserIdAndSecContext(tables_owner(), security | SECURITY_LOCAL_USERID_CHANGE);
+
+	int64 last =
+		DatumGetInt64(DirectFunctionCall1(pg_sequence_last_value, ObjectIdGetDatum(sequence)));
+
+	if (more > 0)
+		DirectFunctionCall2(setval_oid, ObjectIdGetDatum(sequence), Int64GetDatum(last + more));
+	SetUserIdAndSecContext(user, security);
+	LockRelease(&tag, ExclusiveLock, false);
+	return last;
+}
+
+QueueState *
+state_lock_primed(Oid storage)
+{
+	QueueState *state = state_lock(storage);
+
+	while (!state->primed)
+	{
+		uint64 incarnation = state->incarnation;
+
+		state_unlock(state);
+
+		int64 last = reserve(0);
+
+		state = state_lock(storage);
+		if (state->incarnation == incarnation && !state->primed)
+		{
+			state->next_position = state->position_limit = last + 1;
+			window_prime(&state->window, incarnation, last);
+			state->primed = true;
+		}
+	}
+	return state;
+}
+
+/* The first of count consecutive positions, beyond all that the queue has had. */
+int64
+positions_take(Oid storage, int count)
+{
+	QueueState *state = state_lock_primed(storage);
+
+	while (state->next_position + count > state->position_limit)
+	{
+		state_unlock(state);
+
+		int64 start = reserve(RANGE) + 1;
+
+		state = state_lock_primed(storage);
+		if (start >= state->position_limit)
+		{
+			state->next_position = start;
+			state->position_limit = start + RANGE;
+		}
+	}
+
+	int64 first = state->next_position;
+
+	state->next_position += count;
+	state_unlock(state);
+	return first;
+}
+
+/* Makes the queue's next positions higher than any that another queue has had. */
+void
+positions_skip_range(Oid storage)
+{
+	int64 last = reserve(0);
+	QueueState *state = state_lock_primed(storage);
+
+	state->next_position = state->position_limit = Max(state->position_limit, last + 1);
+	state_unlock(state);
+}

@@ -1,0 +1,26 @@
+/*
+ * shared.h
+ *	  Reserving shared memory.
+ */
+#ifndef BROKER_SHARED_H
+#define BROKER_SHARED_H
+
+#include "storage/lwlock.h"
+
+/* The memory is zeroed before start runs. */
+typedef struct SharedArea
+{
+	const char *name;
+	Size (*size)(void);
+	void (*start)(void *memory, bool is_new);
+} SharedArea;
+
+extern void shared_areas_register(const SharedArea *const *areas);
+extern void shared_lock_init(LWLock *lock);
+
+extern const SharedArea state_area;
+extern const SharedArea agenda_area;
+extern const SharedArea head_area;
+extern const SharedArea fetch_area;
+
+#endif

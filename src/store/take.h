@@ -1,0 +1,43 @@
+/*
+ * take.h
+ *	  The one way out of a queue: deleting rows and handing on their messages.
+ */
+#ifndef BROKER_TAKE_H
+#define BROKER_TAKE_H
+
+#include "store/failure.h"
+#include "store/window.h"
+
+typedef struct Take
+{
+	const Queue *queue;
+	int64 top;
+	bool by_handler;
+	bool only_looks;	 /* stop at the first message that could be taken, and leave it */
+	int64 charged_ahead; /* the position of a message whose last failure has yet to happen */
+	Size max_bytes;		 /* of bodies, or 0 for no limit; the row that passes it is the last */
+	void (*deliver)(struct Take *take, Message *messages, int count);
+	MemoryContext row_context; /* reset after each row; if NULL, the messages are kept */
+
+	/* The group that the rows at hand belong to, or NULL */
+	const pg_uuid_t *group;
+
+	Caution caution;
+	int64 wanted;
+	int64 taken;
+	Size bytes;
+	bool narrowed;
+} Take;
+
+extern void take_begin(Take *take);
+extern void take_row(Take *take, Cursor *row, Obstacle *obstacle);
+extern bool take_stream(Take *take, const pg_uuid_t *stream, int64 near, Obstacle *obstacle);
+
+typedef bool (*RowAction)(Cursor *row, void *argument);
+
+extern bool stream_each_row(Oid storage, const pg_uuid_t *stream, RowAction action, void *argument);
+extern void stream_discard(Oid storage, const pg_uuid_t *stream);
+extern bool storage_find_row(Cursor *cursor, Oid storage, int16 lane, int64 position);
+extern Message *row_remove(Cursor *row, int *count);
+
+#endif

@@ -1,0 +1,148 @@
+/*
+ * transaction.c
+ *	  The store's part in ending a transaction.
+ *
+ * Before commit it only writes the send buffer.  Afterwards it neither
+ * allocates nor raises.  Wake-ups wait until the locks are released and the
+ * invalidations sent, so that whoever wakes finds the way clear.
+ */
+#include "postgres.h"
+
+#include "access/xact.h"
+#include "miscadmin.h"
+#include "utils/memutils.h"
+#include "utils/resowner.h"
+#include "utils/snapmgr.h"
+
+#include "store/agenda.h"
+#include "store/buffer.h"
+#include "store/state.h"
+#include "store/transaction.h"
+
+static Touch *touches;
+static bool finishes_prepared;
+static bool ended;
+static bool committed;
+
+Touch *
+transaction_touched(Oid storage)
+{
+	for (Touch *touch = touches; touch != NULL; touch = touch->next)
+		if (touch->storage == storage)
+			return touch;
+	return NULL;
+}
+
+/* Call it before taking any lock or making any change that the queue's readers may wait on. */
+Touch *
+transaction_touch(Oid storage)
+{
+	Touch *touch = transaction_touched(storage);
+
+	if (touch == NULL)
+	{
+		touch = MemoryContextAllocZero(TopTransactionContext, sizeof(Touch));
+		touch->storage = storage;
+		touch->next = touches;
+		touches = touch;
+	}
+	return touch;
+}
+
+bool
+transaction_has_sent_to(Oid storage)
+{
+	const Touch *touch = transaction_touched(storage);
+
+	return touch != NULL && touch->sent_to;
+}
+
+/* COMMIT PREPARED and ROLLBACK PREPARED cannot tell which queues they concern. */
+void
+transaction_finishes_prepared(void)
+{
+	finishes_prepared = true;
+}
+
+static void
+write_before_commit(void)
+{
+	if (touches == NULL)
+		return;
+	PushActiveSnapshot(GetTransactionSnapshot());
+	buffer_flush();
+	PopActiveSnapshot();
+}
+
+static void
+on_transaction_event(XactEvent event, void *unused)
+{
+	if (event == XACT_EVENT_PRE_COMMIT || event == XACT_EVENT_PRE_PREPARE)
+		write_before_commit();
+	if (event != XACT_EVENT_COMMIT && event != XACT_EVENT_ABORT && event != XACT_EVENT_PREPARE)
+		return;
+
+	catalog_epoch++;
+	buffer_forget();
+	for (Touch *touch = touches; touch != NULL; touch = touch->next)
+		receipts_end_transaction(&touch->receipts, event);
+	committed = event != XACT_EVENT_ABORT;
+	ended = true;
+}
+
+static void
+on_subtransaction_event(SubXactEvent event, SubTransactionId id, SubTransactionId parent,
+						void *unused)
+{
+	if (event != SUBXACT_EVENT_COMMIT_SUB && event != SUBXACT_EVENT_ABORT_SUB)
+		return;
+
+	bool commits = event == SUBXACT_EVENT_COMMIT_SUB;
+
+	if (!commits)
+		catalog_epoch++;
+	buffer_end_subtransaction(id, parent, commits);
+	for (Touch *touch = touches; touch != NULL; touch = touch->next)
+	{
+		receipts_end_subtransaction(&touch->receipts, id, parent, commits);
+		if (commits)
+			continue;
+		touch->rolled_back = true;
+		monitor_wake(touch->storage, &(Wake){.aborted = true});
+	}
+}
+
+static void
+on_resource_release(ResourceReleasePhase phase, bool is_commit, bool is_top_level, void *unused)
+{
+	if (!ended || phase != RESOURCE_RELEASE_AFTER_LOCKS)
+		return;
+	ended = false;
+
+	for (; touches != NULL; touches = touches->next)
+	{
+		monitor_wake(touches->storage, &(Wake){.aborted = !committed || touches->rolled_back,
+											   .arrived = committed && touches->arrived,
+											   .redefined = touches->redefined});
+		if (committed && touches->dropped && !touches->rolled_back)
+			states_forget(MyDatabaseId, touches->storage);
+	}
+	agenda_end_transaction(committed);
+	if (finishes_prepared)
+	{
+		monitors_wake_database();
+		agenda_request(MyDatabaseId, CHORE_SURVEY, 0);
+		agenda_request(MyDatabaseId, CHORE_DEADLINES, 0);
+		agenda_request(MyDatabaseId, CHORE_TRANSMISSION, 0);
+		agenda_request(MyDatabaseId, CHORE_UPKEEP, GetCurrentTimestamp() + USECS_PER_MINUTE);
+	}
+	finishes_prepared = false;
+}
+
+void
+transaction_init(void)
+{
+	RegisterXactCallback(on_transaction_event, NULL);
+	RegisterSubXactCallback(on_subtransaction_event, NULL);
+	RegisterResourceReleaseCallback(on_resource_release, NULL);
+}

@@ -1,0 +1,28 @@
+/*
+ * transaction.h
+ *	  What this transaction has done to each queue, for when it ends.
+ */
+#ifndef BROKER_TRANSACTION_H
+#define BROKER_TRANSACTION_H
+
+#include "store/failure.h"
+
+typedef struct Touch
+{
+	struct Touch *next;
+	Oid storage;
+	bool sent_to;
+	bool arrived;
+	bool redefined;
+	bool dropped;
+	bool rolled_back; /* to a savepoint */
+	Receipts receipts;
+} Touch;
+
+extern void transaction_init(void);
+extern Touch *transaction_touch(Oid storage);
+extern Touch *transaction_touched(Oid storage);
+extern bool transaction_has_sent_to(Oid storage);
+extern void transaction_finishes_prepared(void);
+
+#endif

@@ -1,0 +1,274 @@
+/*
+ * window.c
+ *	  Keeping the spans of the ready window.
+ *
+ * A sender announces its rows after inserting them and before it commits.  They
+ * extend the lane's tail, or get a span of their own if others came first.
+ *
+ * A reader copies the spans and scans without a lock.  Then it reports how far
+ * it got, with new spans for the rows it passed that are not yet dead.  The
+ * report is dropped if the span's stamp has changed.  A tail's stamp survives
+ * an extension, since a reader never goes beyond the end that it copied.
+ *
+ * When there is no room for a span, the tail moves back to cover it.
+ */
+#include "postgres.h"
+
+#include "access/xact.h"
+
+#include "arguments.h"
+#include "store/fate.h"
+#include "store/state.h"
+
+/* Held rows this close share a span. */
+#define NEARBY 1024
+
+/* Looking at held rows again must stay a small part of the time that they wait. */
+#define MICROSECONDS_PER_HELD_ROW 20
+
+void
+window_prime(Window *window, uint64 incarnation, int64 last_position)
+{
+	/* No two incarnations share a stamp, so a report about an evicted window matches nothing. */
+	window->stamps = incarnation << 40;
+	window->count = 0;
+	for (int16 lane = 0; lane < LANES; lane++)
+		window->tails[lane] = (Span){.to = last_position, .stamp = ++window->stamps, .lane = lane};
+}
+
+TimestampTz
+span_due(const Span *span)
+{
+	if (span->until == 0 || span->of_stream)
+		return span->until;
+	return span->until + (int64) span->rows * MICROSECONDS_PER_HELD_ROW;
+}
+
+static bool
+is_mine(FullTransactionId xid)
+{
+	return TransactionIdIsCurrentTransactionId(XidFromFullTransactionId(xid));
+}
+
+static int64
+distance(const Span *a, const Span *b)
+{
+	return Max(a->from, b->from) - Min(a->to, b->to);
+}
+
+static bool
+can_merge(const Span *a, const Span *b, bool out_of_room)
+{
+	if (a->lane != b->lane || a->of_stream != b->of_stream)
+		return false;
+	if (a->of_stream)
+		return id_equal(&a->stream, &b->stream);
+	if (a->only_if_aborted != b->only_if_aborted || (a->until == 0) != (b->until == 0))
+		return false;
+	if (!FullTransactionIdIsValid(a->xid) && !FullTransactionIdIsValid(b->xid))
+		return out_of_room || distance(a, b) < NEARBY;
+	return FullTransactionIdEquals(a->xid, b->xid) ||
+		   (a->only_if_aborted && is_mine(a->xid) && is_mine(b->xid));
+}
+
+bool
+span_merge(Span *into, const Span *span, bool out_of_room)
+{
+	if (!can_merge(into, span, out_of_room))
+		return false;
+	into->from = Min(into->from, span->from);
+	into->to = Max(into->to, span->to);
+	into->rows = (int32) Min((int64) into->rows + span->rows, PG_INT32_MAX);
+	if (into->of_stream)
+	{
+		into->xid = span->xid;
+		into->until = span->until;
+		return true;
+	}
+	into->until = Min(into->until, span->until);
+
+	/* Any rollback that undoes an earlier subtransaction of ours undoes the present one too. */
+	if (!FullTransactionIdEquals(into->xid, span->xid))
+		into->xid = GetCurrentFullTransactionIdIfAny();
+	if (!FullTransactionIdIsValid(into->xid))
+		into->only_if_aborted = false;
+	return true;
+}
+
+static void
+fold_into_tail(Window *window, const Span *span)
+{
+	Span *tail = &window->tails[span->lane];
+
+	tail->from = Min(tail->from, span->from);
+	tail->to = Max(tail->to, span->to);
+	tail->stamp = ++window->stamps;
+}
+
+static void
+remove_span(Window *window, Span *span)
+{
+	*span = window->spans[--window->count];
+}
+
+static bool
+merge_with_any(Window *window, const Span *span, bool out_of_room)
+{
+	for (int i = window->count - 1; i >= 0; i--)
+		if (span_merge(&window->spans[i], span, out_of_room))
+		{
+			window->spans[i].stamp = ++window->stamps;
+			return true;
+		}
+	return false;
+}
+
+/* Spans that the tails have yet to reach cost nothing to give up. */
+static void
+make_room(Window *window)
+{
+	for (int i = window->count - 1; i >= 0; i--)
+	{
+		Span *span = &window->spans[i];
+
+		if (span->from >= window->tails[span->lane].from)
+		{
+			fold_into_tail(window, span);
+			remove_span(window, span);
+		}
+	}
+}
+
+static void
+add_span(Window *window, Span span)
+{
+	if (merge_with_any(window, &span, false))
+		return;
+
+	/* Held rows can stay for days; half of the room is kept for running transactions. */
+	if (window->count >= WINDOW_SPANS / 2 && !FullTransactionIdIsValid(span.xid))
+	{
+		Span whole_lane = span;
+
+		whole_lane.of_stream = false;
+		if (!span.of_stream || window->count >= WINDOW_SPANS * 3 / 4)
+			span = whole_lane;
+		if (merge_with_any(window, &span, true))
+			return;
+	}
+	if (window->count == WINDOW_SPANS)
+		make_room(window);
+	if (window->count == WINDOW_SPANS)
+	{
+		fold_into_tail(window, &span);
+		return;
+	}
+	span.stamp = ++window->stamps;
+	window->spans[window->count++] = span;
+}
+
+/* Takes the positions of the first and last new row in each lane; last is 0 for none. */
+void
+window_announce(Oid storage, const int64 *first, const int64 *last)
+{
+	FullTransactionId xid = GetTopFullTransactionId();
+	QueueState *state = state_lock(storage);
+
+	for (int16 lane = 0; lane < LANES && state->primed; lane++)
+	{
+		Span *tail = &state->window.tails[lane];
+
+		if (last[lane] == 0)
+			continue;
+		if (first[lane] <= tail->to)
+			add_span(&state->window,
+					 (Span){.from = first[lane], .to = last[lane], .xid = xid, .lane = lane});
+		else
+		{
+			if (tail->from > tail->to)
+				tail->from = first[lane];
+			tail->to = last[lane];
+		}
+	}
+	state_unlock(state);
+}
+
+/* Fills in up to LANES + WINDOW_SPANS spans, and returns their number. */
+int
+window_copy(Oid storage, Span *spans)
+{
+	QueueState *state = state_lock_primed(storage);
+	const Window *window = &state->window;
+	int count = window->count;
+
+	memcpy(spans, window->spans, count * sizeof(Span));
+	for (int lane = 0; lane < LANES; lane++)
+		if (window->tails[lane].from <= window->tails[lane].to)
+			spans[count++] = window->tails[lane];
+	state_unlock(state);
+	return count;
+}
+
+static Span *
+find_span(Window *window, const Span *copy)
+{
+	if (window->tails[copy->lane].stamp == copy->stamp)
+		return &window->tails[copy->lane];
+	for (int i = 0; i < window->count; i++)
+		if (window->spans[i].stamp == copy->stamp)
+			return &window->spans[i];
+	return NULL;
+}
+
+/* Reports that before span->from, nothing is left of the span but what was passed. */
+void
+window_advance(Oid storage, const Span *span, const Span *passed, int passed_count)
+{
+	QueueState *state = state_lock(storage);
+	Window *window = &state->window;
+	Span *shared = state->primed ? find_span(window, span) : NULL;
+
+	if (shared != NULL)
+	{
+		shared->from = Max(shared->from, span->from);
+		if (shared->from > shared->to && shared != &window->tails[span->lane])
+			remove_span(window, shared);
+		for (int i = 0; i < passed_count; i++)
+			add_span(window, passed[i]);
+	}
+	state_unlock(state);
+}
+
+/* For when held messages have been freed or removed before their time. */
+void
+window_release_holds(Oid storage)
+{
+	QueueState *state = state_lock(storage);
+
+	for (int i = 0; i < state->window.count; i++)
+	{
+		Span *span = &state->window.spans[i];
+
+		if (span->until != 0)
+		{
+			span->until = 0;
+			span->stamp = ++state->window.stamps;
+		}
+	}
+	state_unlock(state);
+}
+
+/* When a reader might find something: 0 for now, or NEVER. */
+TimestampTz
+window_next_work(const Window *window, bool aborted)
+{
+	TimestampTz next = NEVER;
+
+	for (int lane = 0; lane < LANES; lane++)
+		if (window->tails[lane].from <= window->tails[lane].to)
+			return 0;
+	for (int i = 0; i < window->count; i++)
+		if (aborted || !window->spans[i].only_if_aborted)
+			next = Min(next, span_due(&window->spans[i]));
+	return next;
+}

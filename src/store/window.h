@@ -1,0 +1,70 @@
+/*
+ * window.h
+ *	  The ready window: where in a queue's index there may be work.
+ *
+ * Invariant: every row that is ready, or may become so, lies in some span.
+ * Spans only nominate.  The order of a stream always comes from its index.
+ */
+#ifndef BROKER_WINDOW_H
+#define BROKER_WINDOW_H
+
+#include "access/transam.h"
+
+#include "store/row.h"
+
+#define WINDOW_SPANS 64
+
+/* The rows of one lane, or of one stream in it, that start at positions from..to. */
+typedef struct Span
+{
+	int64 from;
+	int64 to;
+	uint64 stamp;		   /* changes whenever rows are added */
+	FullTransactionId xid; /* not worth a look while this runs */
+	TimestampTz until;	   /* nor before this */
+	pg_uuid_t stream;
+	int32 rows; /* how many were passed, where until is set */
+	int16 lane;
+	bool of_stream;
+	bool only_if_aborted; /* xid has taken all the rows */
+} Span;
+
+typedef struct Window
+{
+	uint64 stamps;
+	int count;
+	Span tails[LANES]; /* what no reader has reached yet */
+	Span spans[WINDOW_SPANS];
+} Window;
+
+extern void window_prime(Window *window, uint64 incarnation, int64 last_position);
+extern void window_announce(Oid storage, const int64 *first, const int64 *last);
+extern int window_copy(Oid storage, Span *spans);
+extern void window_advance(Oid storage, const Span *span, const Span *passed, int passed_count);
+extern void window_release_holds(Oid storage);
+extern TimestampTz window_next_work(const Window *window, bool aborted);
+extern TimestampTz span_due(const Span *span);
+extern bool span_merge(Span *into, const Span *span, bool out_of_room);
+
+/* nominate.c */
+
+/* Why a row cannot be taken now.  With neither an xid nor a time, anyone may try again. */
+typedef struct Obstacle
+{
+	bool present;
+	TransactionId xid;
+	TimestampTz until;
+} Obstacle;
+
+typedef struct Nomination
+{
+	/* Offered each live row, best first, until it clears both wishes. */
+	void (*offer)(struct Nomination *nomination, Cursor *row, Obstacle *obstacle);
+	bool wants_streams;
+	bool wants_unkeyed;
+	TimestampTz next_due; /* result: when the first held row comes back */
+} Nomination;
+
+extern void nominate(Oid storage, Nomination *nomination);
+
+#endif

@@ -1,0 +1,68 @@
+/*
+ * activation_error.c
+ *	  The record of failed activations.  Each queue keeps its latest.
+ */
+#include "postgres.h"
+
+#include "access/stratnum.h"
+#include "mb/pg_wchar.h"
+#include "utils/builtins.h"
+
+#include "store/ids.h"
+#include "worker/worker.h"
+
+#define ERRORS_KEPT 1000
+#define ERRORS_BETWEEN_TRIMS 100
+#define MAX_TEXT_BYTES 8000
+
+enum
+{
+	ERROR_QUEUE,
+	ERROR_OCCURRED_AT,
+	ERROR_NONCE,
+	ERROR_SQLSTATE,
+	ERROR_MESSAGE,
+	ERROR_CONTEXT,
+	ERROR_MESSAGE_ID
+};
+
+static text *
+clipped(const char *string)
+{
+	if (string == NULL)
+		return NULL;
+	return cstring_to_text_with_len(string,
+									pg_mbcliplen(string, (int) strlen(string), MAX_TEXT_BYTES));
+}
+
+static void
+trim(const Queue *queue)
+{
+	Cursor cursor;
+
+	cursor_find(&cursor, TABLE_ACTIVATION_ERROR, ERROR_QUEUE, Int32GetDatum(queue->id));
+	cursor.direction = BackwardScanDirection;
+	for (int seen = 0; cursor_next(&cursor); seen++)
+		if (seen >= ERRORS_KEPT)
+			row_delete(TABLE_ACTIVATION_ERROR, &cursor.tuple->t_self, false);
+	cursor_close(&cursor);
+}
+
+void
+activation_error_add(const Queue *queue, int sqlstate, const char *message, const char *context,
+					 const pg_uuid_t *message_id)
+{
+	static int added;
+	Row row;
+
+	row_set(&row, ERROR_QUEUE, Int32GetDatum(queue->id), true);
+	row_set(&row, ERROR_OCCURRED_AT, TimestampTzGetDatum(GetCurrentTimestamp()), true);
+	row_set(&row, ERROR_NONCE, Int64GetDatum(nonce_new()), true);
+	row_set_pointer(&row, ERROR_SQLSTATE, cstring_to_text(unpack_sql_state(sqlstate)));
+	row_set_pointer(&row, ERROR_MESSAGE, clipped(message));
+	row_set_pointer(&row, ERROR_CONTEXT, clipped(context));
+	row_set_pointer(&row, ERROR_MESSAGE_ID, message_id);
+	row_insert(TABLE_ACTIVATION_ERROR, &row);
+	if (added++ % ERRORS_BETWEEN_TRIMS == 0)
+		trim(queue);
+}

@@ -1,0 +1,194 @@
+/*
+ * keeper.c
+ *	  The worker that does a database's chores.  It runs no user's code.
+ */
+#include "postgres.h"
+
+#include "miscadmin.h"
+#include "pgstat.h"
+#include "utils/memutils.h"
+#include "utils/wait_event.h"
+
+#include "arguments.h"
+#include "messaging/dequeue.h"
+#include "store/state.h"
+#include "worker/keeper.h"
+
+#define RETRY_AFTER_ERROR (5 * USECS_PER_SEC)
+
+/* Chores that go through whole tables rest this many times as long as they work. */
+#define REST_FACTOR 20
+#define LONGEST_UPKEEP_REST (60 * USECS_PER_SEC)
+
+/* The keeper serves every queue, so it gives up on a lock that DDL holds, and comes back. */
+#define LOCK_TIMEOUT "100ms"
+
+static TimestampTz rests_until[CHORES];
+
+void
+chore_again(Chore chore, TimestampTz due)
+{
+	agenda_request(MyDatabaseId, chore, due);
+}
+
+/* Runs a transaction, and asks for the chore again if it fails. */
+bool
+chore_attempt(Chore chore, Work work, void *argument)
+{
+	const ErrorData *error = worker_try(work, argument);
+
+	if (error != NULL)
+		chore_again(chore, GetCurrentTimestamp() + (error->sqlerrcode == ERRCODE_LOCK_NOT_AVAILABLE
+														? RETRY_WHEN_BUSY
+														: RETRY_AFTER_ERROR));
+	return error == NULL;
+}
+
+static void
+fire_deadlines(void *next)
+{
+	*(TimestampTz *) next = instance_is_active() ? timers_fire() : NEVER;
+}
+
+static void
+retry_transmission(void *next)
+{
+	if (!transmission_retry(true))
+		*(TimestampTz *) next = GetCurrentTimestamp() + RETRY_WHEN_BUSY;
+}
+
+static void
+do_timed(Chore chore, Work work)
+{
+	TimestampTz next = NEVER;
+
+	if (chore_attempt(chore, work, &next))
+		chore_again(chore, next);
+}
+
+static void
+sweep_step(void *sweep)
+{
+	if (!upkeep_step(sweep))
+		((Sweep *) sweep)->stage = -1;
+}
+
+/* One step at a time, so that other chores get their turn. */
+static void
+do_upkeep(void)
+{
+	static Sweep sweep = {.next_expiry = NEVER};
+	static int64 worked;
+	TimestampTz start = GetCurrentTimestamp();
+
+	if (!chore_attempt(CHORE_UPKEEP, sweep_step, &sweep))
+		return;
+
+	TimestampTz now = GetCurrentTimestamp();
+
+	worked += now - start;
+	if (sweep.stage >= 0)
+	{
+		chore_again(CHORE_UPKEEP, now);
+		return;
+	}
+
+	int64 rest = Min(broker_closed_endpoint_retention * INT64CONST(100), LONGEST_UPKEEP_REST);
+
+	rests_until[CHORE_UPKEEP] = now + worked * REST_FACTOR;
+	chore_again(CHORE_UPKEEP, Max(sweep.next_expiry, now + Max(rest, worked * REST_FACTOR)));
+	sweep = (Sweep){.next_expiry = NEVER};
+	worked = 0;
+}
+
+static void
+do_chore(Chore chore)
+{
+	TimestampTz start = GetCurrentTimestamp();
+
+	if (start < rests_until[chore])
+	{
+		chore_again(chore, rests_until[chore]);
+		return;
+	}
+	switch (chore)
+	{
+		case CHORE_SURVEY:
+			chore_survey();
+			break;
+		case CHORE_MONITORS:
+			chore_monitors();
+			break;
+		case CHORE_DEADLINES:
+			do_timed(chore, fire_deadlines);
+			break;
+		case CHORE_FAILURES:
+			chore_failures();
+			break;
+		case CHORE_TRANSMISSION:
+			do_timed(chore, retry_transmission);
+			rests_until[chore] = start + (GetCurrentTimestamp() - start) * REST_FACTOR / 4;
+			break;
+		default:
+			do_upkeep();
+	}
+}
+
+static void
+check_extension(void *exists)
+{
+	*(bool *) exists = tables_exist();
+}
+
+PGDLLEXPORT void broker_keeper_main(Datum unused);
+
+void
+broker_keeper_main(Datum unused)
+{
+	static const char *const settings[][2] = {{"lock_timeout", LOCK_TIMEOUT},
+											  {"default_transaction_isolation", "read committed"},
+											  {"default_transaction_read_only", "off"},
+											  {"search_path", "pg_catalog"}};
+
+	worker_connect(slot_attach());
+	for (int i = 0; i < lengthof(settings); i++)
+		SetConfigOption(settings[i][0], settings[i][1], PGC_USERSET, PGC_S_OVERRIDE);
+	agenda_set_keeper(MyDatabaseId, MyLatch);
+
+	TimestampTz last_work = GetCurrentTimestamp();
+
+	for (;;)
+	{
+		TimestampTz now = GetCurrentTimestamp();
+		TimestampTz next = NEVER;
+		bool exists = true;
+		bool worked = false;
+
+		MemoryContextReset(MessageContext);
+		worker_check_interrupts();
+		for (Chore chore = 0; chore < CHORES; chore++)
+		{
+			if (!agenda_take(chore, now, &next))
+				continue;
+			pgstat_report_activity(STATE_RUNNING, NULL);
+			worker_transaction(check_extension, &exists);
+			if (exists)
+				do_chore(chore);
+			worked = true;
+		}
+		if (worked)
+			last_work = GetCurrentTimestamp();
+
+		TimestampTz leave_at = last_work + broker_worker_idle_timeout * INT64CONST(1000);
+		bool is_needed_soon = next <= now + 2 * KEEPER_LEAD;
+
+		if (!exists || (!worked && !is_needed_soon && (now >= leave_at || slots_are_short())))
+			slot_exit();
+		worker_rest();
+		if (!worked)
+			WaitLatch(MyLatch, WL_LATCH_SET | WL_TIMEOUT | WL_EXIT_ON_PM_DEATH,
+					  milliseconds_until(is_needed_soon ? next : Min(next, leave_at)),
+					  PG_WAIT_EXTENSION);
+		ResetLatch(MyLatch);
+	}
+}

@@ -1,0 +1,338 @@
+/*
+ * launcher.c
+ *	  The one worker that is bound to no database, and starts the others.
+ *
+ * It sleeps until a commit or a time asks for a worker.  Keepers come first.
+ * Readers go to the queue with the fewest, and among those to the one that has
+ * gone longest without.
+ */
+#include "postgres.h"
+
+#include "access/xact.h"
+#include "miscadmin.h"
+#include "postmaster/interrupt.h"
+#include "storage/ipc.h"
+#include "tcop/tcopprot.h"
+#include "utils/memutils.h"
+#include "utils/snapmgr.h"
+#include "utils/wait_event.h"
+
+#include "arguments.h"
+#include "store/agenda.h"
+#include "store/state.h"
+#include "worker/worker.h"
+
+/* Nothing tells us when another's worker slot comes free. */
+#define SHORTAGE_RETRY 100000
+
+/* The launcher, the logical replication launcher, and a keeper */
+#define SLOTS_NOT_FOR_READERS 3
+
+typedef struct Starting
+{
+	BackgroundWorkerHandle *handle;
+	uint64 generation;
+} Starting;
+
+typedef struct Round
+{
+	TimestampTz now;
+	TimestampTz wake_at;
+	bool shortage;
+	int most_needy_has; /* readers */
+	bool has_read_databases;
+	List *databases; /* those in which workers may run */
+} Round;
+
+int broker_max_readers;
+
+static Starting *starting;
+
+static BackgroundWorker
+describe_worker(const char *role)
+{
+	BackgroundWorker worker = {.bgw_flags =
+								   BGWORKER_SHMEM_ACCESS | BGWORKER_BACKEND_DATABASE_CONNECTION,
+							   .bgw_start_time = BgWorkerStart_RecoveryFinished,
+							   .bgw_restart_time = BGW_NEVER_RESTART,
+							   .bgw_library_name = "broker"};
+
+	snprintf(worker.bgw_function_name, BGW_MAXLEN, "broker_%s_main", role);
+	snprintf(worker.bgw_name, BGW_MAXLEN, "broker %s", role);
+	snprintf(worker.bgw_type, BGW_MAXLEN, "broker %s", role);
+	return worker;
+}
+
+void
+launcher_register(void)
+{
+	BackgroundWorker worker = describe_worker("launcher");
+
+	worker.bgw_restart_time = 1;
+	RegisterBackgroundWorker(&worker);
+}
+
+static bool
+launch(Job job)
+{
+	BackgroundWorker worker = describe_worker(OidIsValid(job.storage) ? "reader" : "keeper");
+	uint64 generation;
+	int index = slot_reserve(job, &generation);
+
+	if (index < 0)
+		return false;
+	worker.bgw_main_arg = Int32GetDatum(index);
+	worker.bgw_notify_pid = MyProcPid;
+	memcpy(worker.bgw_extra, &generation, sizeof(generation));
+	if (starting[index].handle != NULL)
+		pfree(starting[index].handle);
+	starting[index] = (Starting){NULL, generation};
+
+	MemoryContext caller = MemoryContextSwitchTo(TopMemoryContext);
+	bool registered = RegisterDynamicBackgroundWorker(&worker, &starting[index].handle);
+
+	MemoryContextSwitchTo(caller);
+	if (!registered)
+		slot_cancel(index);
+	return registered;
+}
+
+static void
+reap_failed_starts(void)
+{
+	pid_t pid;
+
+	for (int i = 0; i < max_worker_processes; i++)
+		if (starting[i].handle != NULL &&
+			GetBackgroundWorkerPid(starting[i].handle, &pid) == BGWH_STOPPED)
+		{
+			slot_abandon(i, starting[i].generation);
+			pfree(starting[i].handle);
+			starting[i].handle = NULL;
+		}
+}
+
+static List *
+read_databases(void)
+{
+	MemoryContext caller = CurrentMemoryContext;
+	List *databases = NIL;
+	HeapTuple tuple;
+
+	StartTransactionCommand();
+	(void) GetTransactionSnapshot();
+
+	Relation catalog = table_open(DatabaseRelationId, AccessShareLock);
+	TableScanDesc scan = table_beginscan_catalog(catalog, 0, NULL);
+
+	while ((tuple = heap_getnext(scan, ForwardScanDirection)) != NULL)
+	{
+		Form_pg_database database = (Form_pg_database) GETSTRUCT(tuple);
+		MemoryContext transaction = MemoryContextSwitchTo(caller);
+
+		if (database->datallowconn && !database->datistemplate &&
+			!database_is_invalid_form(database))
+			databases = lappend_oid(databases, database->oid);
+		MemoryContextSwitchTo(transaction);
+	}
+	table_endscan(scan);
+	table_close(catalog, AccessShareLock);
+	CommitTransactionCommand();
+	MemoryContextSwitchTo(caller);
+	return databases;
+}
+
+/* What is known of a database that is gone, or closed to us, is dropped. */
+static bool
+may_work_in(Round *round, Oid database)
+{
+	if (!round->has_read_databases)
+		round->databases = read_databases();
+	round->has_read_databases = true;
+	if (list_member_oid(round->databases, database))
+		return true;
+	agenda_forget(database);
+	monitors_stand_down(database);
+	return false;
+}
+
+static void
+survey_databases(TimestampTz due)
+{
+	List *databases = read_databases();
+	ListCell *cell;
+
+	foreach (cell, databases)
+		agenda_request_all(lfirst_oid(cell), due);
+}
+
+/* The longest overdue goes first. */
+static void
+start_keepers(Round *round)
+{
+	while (!round->shortage)
+	{
+		Oid chosen = InvalidOid;
+		TimestampTz earliest = NEVER;
+		TimestampTz due;
+		Oid database;
+
+		for (int index = 0; agenda_next_database(&index, &database, &due);)
+			if (due < earliest && slots_count(database, true) == 0 && !database_is_paused(database))
+			{
+				chosen = database;
+				earliest = due;
+			}
+		if (earliest == NEVER)
+			return;
+		if (earliest - KEEPER_LEAD > round->now)
+		{
+			round->wake_at = Min(round->wake_at, earliest - KEEPER_LEAD);
+			return;
+		}
+		if (may_work_in(round, chosen))
+			round->shortage = !launch((Job){.database = chosen});
+	}
+}
+
+static bool
+choose_queue(Round *round, Job *job)
+{
+	Monitor best = {.readers = INT_MAX};
+	QueueState *state;
+	int index = 0;
+
+	while ((state = state_lock_next(InvalidOid, &index)) != NULL)
+	{
+		Monitor *monitor = &state->monitor;
+
+		if (monitor->settings != SETTINGS_KNOWN || monitor->readers >= monitor->max_readers)
+			monitor->start_at = NEVER;
+
+		Monitor seen = *monitor;
+		Job candidate = {state->database, state->storage, seen.role};
+
+		state_unlock(state);
+		if (seen.start_at > round->now)
+			round->wake_at = Min(round->wake_at, seen.start_at);
+		else if ((seen.readers < best.readers ||
+				  (seen.readers == best.readers && seen.last_activated < best.last_activated)) &&
+				 !database_is_paused(candidate.database))
+		{
+			best = seen;
+			*job = candidate;
+		}
+	}
+	round->most_needy_has = best.readers;
+	return best.readers != INT_MAX;
+}
+
+static bool
+start_reader(Round *round, Job job)
+{
+	int limit = broker_max_readers >= 0 ? broker_max_readers
+										: Max(max_worker_processes - SLOTS_NOT_FOR_READERS, 1);
+
+	if (slots_count(InvalidOid, false) >= limit)
+		return false;
+
+	/* Counted before it can exit, and uncounted if it cannot start. */
+	QueueState *state = state_lock_in(job.database, job.storage);
+
+	state->monitor.readers++;
+	state->monitor.start_at = NEVER;
+	state_unlock(state);
+
+	bool launched = launch(job);
+
+	state = state_lock_in(job.database, job.storage);
+	if (launched)
+		state->monitor.last_activated = round->now;
+	else
+	{
+		state->monitor.readers--;
+		state->monitor.start_at = 0;
+	}
+	state_unlock(state);
+	return launched;
+}
+
+static void
+start_readers(Round *round)
+{
+	Job job;
+
+	while (!round->shortage && choose_queue(round, &job))
+	{
+		if (!may_work_in(round, job.database) || start_reader(round, job))
+			continue;
+
+		/* Readers make way only for a queue that has none. */
+		round->shortage = round->most_needy_has == 0;
+		round->wake_at = Min(round->wake_at, round->now + SHORTAGE_RETRY);
+		return;
+	}
+}
+
+static void
+report_shortage(const Round *round)
+{
+	static TimestampTz since;
+	static TimestampTz reported;
+
+	slots_set_shortage(round->shortage);
+	since = !round->shortage ? 0 : since != 0 ? since : round->now;
+	if (since == 0 || round->now - since < 5 * USECS_PER_SEC ||
+		round->now - reported < USECS_PER_MINUTE)
+		return;
+	reported = round->now;
+	ereport(WARNING, errcode(ERRCODE_CONFIGURATION_LIMIT_EXCEEDED),
+			errmsg("broker's queues are waiting for background worker slots"),
+			errhint("Raise max_worker_processes, or broker.max_readers if it is set."));
+}
+
+static void
+forget_launcher(int code, Datum unused)
+{
+	LWLockReleaseAll();
+	agenda_set_launcher(NULL);
+}
+
+PGDLLEXPORT void broker_launcher_main(Datum unused);
+
+void
+broker_launcher_main(Datum unused)
+{
+	MemoryContext context =
+		AllocSetContextCreate(TopMemoryContext, "broker launcher", ALLOCSET_DEFAULT_SIZES);
+
+	pqsignal(SIGHUP, SignalHandlerForConfigReload);
+	pqsignal(SIGTERM, die);
+	BackgroundWorkerUnblockSignals();
+	BackgroundWorkerInitializeConnection(NULL, NULL, 0);
+	starting = MemoryContextAllocZero(TopMemoryContext, max_worker_processes * sizeof(Starting));
+	MemoryContextSwitchTo(context);
+	before_shmem_exit(forget_launcher, 0);
+	agenda_set_launcher(MyLatch);
+	slots_abandon_unstarted();
+	survey_databases(0);
+
+	for (;;)
+	{
+		Round round = {.now = GetCurrentTimestamp(), .wake_at = NEVER};
+
+		worker_check_interrupts();
+		reap_failed_starts();
+		if (agenda_overflowed())
+			survey_databases(round.now + USECS_PER_SEC);
+		start_keepers(&round);
+		start_readers(&round);
+		report_shortage(&round);
+		if (round.shortage)
+			round.wake_at = Min(round.wake_at, round.now + SHORTAGE_RETRY);
+		MemoryContextReset(context);
+		WaitLatch(MyLatch, WL_LATCH_SET | WL_TIMEOUT | WL_EXIT_ON_PM_DEATH,
+				  milliseconds_until(round.wake_at), PG_WAIT_EXTENSION);
+		ResetLatch(MyLatch);
+	}
+}

@@ -1,0 +1,240 @@
+/*
+ * queue_chores.c
+ *	  The keeper's chores that concern one queue at a time.
+ *
+ * Each queue gets its own transaction, so that one in trouble holds up no other.
+ */
+#include "postgres.h"
+
+#include "commands/dbcommands.h"
+#include "miscadmin.h"
+#include "utils/inval.h"
+#include "utils/memutils.h"
+
+#include "arguments.h"
+#include "messaging/dequeue.h"
+#include "store/state.h"
+#include "worker/keeper.h"
+
+#define RETRY_ROLE (5 * USECS_PER_SEC)
+
+int broker_notification_timeout;
+
+static List *
+storages_that(bool (*needs)(const QueueState *))
+{
+	List *storages = NIL;
+	QueueState *state;
+	int index = 0;
+
+	while ((state = state_lock_next(MyDatabaseId, &index)) != NULL)
+	{
+		Oid storage = needs(state) ? state->storage : InvalidOid;
+
+		state_unlock(state);
+		if (OidIsValid(storage))
+			storages = lappend_oid(storages, storage);
+	}
+	return storages;
+}
+
+/* A reader that cannot connect could not report why. */
+static bool
+can_connect(const Queue *queue, Oid role)
+{
+	if (!OidIsValid(role))
+		activation_error_add(queue, ERRCODE_UNDEFINED_OBJECT,
+							 psprintf("role \"%s\" does not exist", queue->execute_as), NULL, NULL);
+	else if (object_aclcheck(DatabaseRelationId, MyDatabaseId, role, ACL_CONNECT) != ACLCHECK_OK)
+		activation_error_add(queue, ERRCODE_INSUFFICIENT_PRIVILEGE,
+							 psprintf("role \"%s\" may not connect to database \"%s\"",
+									  GetUserNameFromId(role, false),
+									  get_database_name(MyDatabaseId)),
+							 NULL, NULL);
+	else
+		return true;
+	return false;
+}
+
+/* Copies a queue's definition to its monitor, and has a reader started if messages wait. */
+static void
+configure_monitor(void *argument)
+{
+	Oid storage = *(Oid *) argument;
+	QueueState *state = state_lock(storage);
+	uint64 changes = state->monitor.changes;
+	uint32 definitions = state->monitor.redefinitions;
+	TimestampTz next_due = NEVER;
+
+	state->monitor.settings = SETTINGS_REQUESTED;
+	state_unlock(state);
+	AcceptInvalidationMessages();
+
+	const Queue *queue = queue_lock_storage(storage);
+	bool is_live = queue != NULL && queue_is_enabled(queue) && instance_is_active();
+	bool activates = is_live && queue->activation != NULL && queue->max_readers > 0;
+	bool notifies = is_live && queue_has_notification(queue, EVENT_QUEUE_ACTIVATION);
+	bool has_work = (activates || notifies) && queue_has_work(queue, &next_due);
+	Oid role = activates ? queue_reader_role(queue) : InvalidOid;
+
+	if (activates && has_work && !can_connect(queue, role))
+	{
+		chore_again(CHORE_MONITORS, GetCurrentTimestamp() + RETRY_ROLE);
+		return;
+	}
+
+	state = state_lock(storage);
+
+	Monitor *monitor = &state->monitor;
+
+	/* A definition that has changed meanwhile has asked for us again. */
+	if (monitor->settings == SETTINGS_REQUESTED && monitor->redefinitions == definitions)
+	{
+		monitor->settings = activates && !OidIsValid(role) ? SETTINGS_UNKNOWN : SETTINGS_KNOWN;
+		monitor->role = role;
+		monitor->max_readers = activates ? queue->max_readers : 0;
+		monitor->notifies = notifies;
+		if (monitor->settings == SETTINGS_KNOWN &&
+			(has_work || next_due != NEVER || monitor->changes != changes))
+			monitor_consider(state, &(Wake){.aborted = true, .arrived = true});
+	}
+	state_unlock(state);
+}
+
+static void
+list_monitored(void *storages)
+{
+	const List *queues = catalog_all(TABLE_QUEUE);
+	ListCell *cell;
+
+	warn_if_copy();
+	foreach (cell, queues)
+	{
+		const Queue *queue = lfirst(cell);
+		bool is_monitored =
+			queue->activation != NULL || queue_has_notification(queue, EVENT_QUEUE_ACTIVATION);
+		MemoryContext transaction = MemoryContextSwitchTo(MessageContext);
+
+		if (is_monitored && OidIsValid(queue->storage))
+			*(List **) storages = lappend_oid(*(List **) storages, queue->storage);
+		MemoryContextSwitchTo(transaction);
+	}
+}
+
+void
+chore_survey(void)
+{
+	List *storages = NIL;
+	ListCell *cell;
+
+	chore_attempt(CHORE_SURVEY, list_monitored, &storages);
+	foreach (cell, storages)
+		chore_attempt(CHORE_MONITORS, configure_monitor, &lfirst_oid(cell));
+}
+
+/* ACT-9.  If nobody receives, it is sent again after the timeout. */
+static void
+notify_if_due(void *argument)
+{
+	Oid storage = *(Oid *) argument;
+	const Queue *queue = queue_lock_storage(storage);
+	TimestampTz now = GetCurrentTimestamp();
+	QueueState *state = state_lock(storage);
+	bool is_due = state->monitor.notify_at <= now;
+	bool is_wanted = state->monitor.notifies && state->monitor.takers == 0;
+	TimestampTz next = state->monitor.notify_at;
+
+	if (is_due)
+	{
+		state->monitor.notify_at = next = NEVER;
+		state->monitor.notified = false;
+	}
+	state_unlock(state);
+
+	if (is_due && is_wanted && queue != NULL && queue_is_enabled(queue) && instance_is_active())
+	{
+		bool has_work = queue_has_work(queue, &next);
+
+		if (has_work)
+		{
+			notify_event(queue, EVENT_QUEUE_ACTIVATION);
+			next = now + broker_notification_timeout * INT64CONST(1000);
+		}
+		state = state_lock(storage);
+		state->monitor.notified = has_work;
+		state->monitor.notify_at = has_work ? next : Min(state->monitor.notify_at, next);
+		if (has_work)
+			state->monitor.last_activated = now;
+		state_unlock(state);
+	}
+	chore_again(CHORE_MONITORS, next);
+}
+
+static bool
+needs_settings(const QueueState *state)
+{
+	return state->monitor.settings == SETTINGS_REQUESTED;
+}
+
+static bool
+plans_to_notify(const QueueState *state)
+{
+	return state->monitor.notify_at != NEVER;
+}
+
+void
+chore_monitors(void)
+{
+	List *storages = storages_that(needs_settings);
+	ListCell *cell;
+
+	foreach (cell, storages)
+		chore_attempt(CHORE_MONITORS, configure_monitor, &lfirst_oid(cell));
+	storages = storages_that(plans_to_notify);
+	foreach (cell, storages)
+		chore_attempt(CHORE_MONITORS, notify_if_due, &lfirst_oid(cell));
+}
+
+static void
+record_failures(void *argument)
+{
+	const Queue *queue = queue_lock_storage(*(Oid *) argument);
+
+	if (queue == NULL)
+	{
+		states_forget(MyDatabaseId, *(Oid *) argument);
+		return;
+	}
+	chore_again(CHORE_FAILURES, poison_settle(queue, true));
+	if (failures_caution(queue->storage).disabled && !poison_disable(queue))
+		chore_again(CHORE_FAILURES, GetCurrentTimestamp() + RETRY_WHEN_BUSY);
+}
+
+static void
+forget_recorded_failures(void *argument)
+{
+	const Queue *queue = queue_lock_storage(*(Oid *) argument);
+
+	if (queue == NULL)
+		return;
+	poison_drop_settled_notes(queue);
+	if (!queue->enabled)
+		failures_forgive(queue->storage);
+}
+
+static bool
+has_failures(const QueueState *state)
+{
+	return state->failures.caution.note_count > 0 || state->failures.caution.disabled;
+}
+
+void
+chore_failures(void)
+{
+	List *storages = storages_that(has_failures);
+	ListCell *cell;
+
+	foreach (cell, storages)
+		if (chore_attempt(CHORE_FAILURES, record_failures, &lfirst_oid(cell)))
+			chore_attempt(CHORE_FAILURES, forget_recorded_failures, &lfirst_oid(cell));
+}

@@ -1,0 +1,284 @@
+/*
+ * reader.c
+ *	  The worker that runs one queue's activated routine.
+ *
+ * It stays while the queue is busy, and a little longer.  A routine that fails
+ * without a message to blame, or returns without receiving, sets the whole queue
+ * back: its reader leaves, and the next starts after a growing pause (ACT-8).
+ */
+#include "postgres.h"
+
+#include "access/xact.h"
+#include "catalog/objectaccess.h"
+#include "miscadmin.h"
+#include "pgstat.h"
+#include "storage/lmgr.h"
+#include "utils/lsyscache.h"
+#include "utils/memutils.h"
+
+#include "arguments.h"
+#include "messaging/dequeue.h"
+#include "store/agenda.h"
+#include "store/state.h"
+#include "worker/worker.h"
+
+#define FIRST_SETBACK 100000
+#define LONGEST_SETBACK (5 * USECS_PER_SEC)
+
+/* How long a busy reader keeps its slot while other queues have none */
+#define TURN 500000
+
+typedef enum Outcome
+{
+	OUTCOME_WORKED,
+	OUTCOME_IDLE,
+	OUTCOME_SETBACK,
+	OUTCOME_DISMISSED
+} Outcome;
+
+typedef struct Reader
+{
+	Job job;
+	Outcome outcome;
+	uint64 changes; /* the monitor's count before the last look at the queue */
+	TimestampTz next_due;
+	Handling handling;
+	bool expects_work; /* a handler needs no look at the queue before its receive */
+	bool called_own_loop;
+	bool ignores_poison;
+	Oid schema; /* that is on the search path */
+	char *own_search_path;
+	ErrorData *error;
+} Reader;
+
+static void
+use_schema(Reader *reader, Oid schema)
+{
+	if (schema == reader->schema)
+		return;
+
+	/* As the session's default, it survives a rollback and a RESET. */
+	SetConfigOption("search_path",
+					psprintf("%s%s%s", quote_identifier(get_namespace_name(schema)),
+							 reader->own_search_path[0] ? ", " : "", reader->own_search_path),
+					PGC_USERSET, PGC_S_OVERRIDE);
+	reader->schema = schema;
+}
+
+/* Returns the queue, locked, if this reader is still to serve it. */
+static const Queue *
+open_queue(const Reader *reader)
+{
+	const Queue *queue = queue_lock_storage(reader->job.storage);
+
+	if (queue == NULL || queue->activation == NULL || !queue_is_enabled(queue) ||
+		!instance_is_active() || queue_reader_role(queue) != reader->job.role)
+		return NULL;
+	return queue;
+}
+
+/* ACT-1 */
+static void
+find_routine(const Queue *queue, Routine *routine)
+{
+	if (!routine_find(queue->activation, routine))
+		ereport(ERROR, errcode(ERRCODE_UNDEFINED_FUNCTION),
+				errmsg("routine %s does not exist", queue->activation),
+				errdetail("The messages of queue \"%s\" wait for it.", queue_name(queue)));
+	if (object_aclcheck(ProcedureRelationId, routine->oid, GetUserId(), ACL_EXECUTE) != ACLCHECK_OK)
+		aclcheck_error(ACLCHECK_NO_PRIV, OBJECT_ROUTINE, queue->activation);
+	InvokeFunctionExecuteHook(routine->oid);
+}
+
+static void
+serve(void *argument)
+{
+	Reader *reader = argument;
+	const Queue *queue = open_queue(reader);
+	Routine routine;
+
+	reader->outcome = OUTCOME_DISMISSED;
+	if (queue == NULL)
+		return;
+	slot_set_queue(queue->id);
+	reader->ignores_poison = queue->on_poison == POISON_IGNORE;
+	reader->outcome = OUTCOME_IDLE;
+	if (reader->handling.suspect == 0 && !reader->expects_work &&
+		!queue_has_work(queue, &reader->next_due))
+		return;
+
+	use_schema(reader, get_rel_namespace(queue->relation));
+	find_routine(queue, &routine);
+	reader->expects_work = routine.style != ROUTINE_OWN_LOOP;
+	if (routine.style != ROUTINE_OWN_LOOP)
+	{
+		queue_check_privilege(queue, GetUserId(), ACL_DELETE);
+		if (handler_run(queue, &routine, &reader->handling, &reader->next_due))
+			reader->outcome = OUTCOME_WORKED;
+		return;
+	}
+
+	/* The routine's receive must be able to let go of the queue while it waits. */
+	UnlockRelationOid(queue->storage, RowExclusiveLock);
+	reader->called_own_loop = true;
+	reader->outcome = OUTCOME_WORKED;
+	worker_start_timeout();
+	procedure_call(&routine);
+	worker_stop_timeout();
+}
+
+static void
+record_error(void *argument)
+{
+	const Reader *reader = argument;
+	const ErrorData *error = reader->error;
+	const Queue *queue = queue_lock_storage(reader->job.storage);
+	const pg_uuid_t *culprit = reader->handling.has_culprit ? &reader->handling.culprit : NULL;
+	Note notes[MAX_NOTES];
+
+	if (queue == NULL)
+		return;
+	activation_error_add(queue, error->sqlerrcode, error->message, error->context, culprit);
+
+	/* We know why it failed, and its group is set aside already. */
+	for (int i = failures_copy_notes(queue->storage, notes) - 1; i >= 0; i--)
+		if (culprit != NULL && notes[i].position == reader->handling.culprit_position)
+			poison_record(queue, &notes[i],
+						  psprintf("It failed %d times, last with %s: %s", notes[i].attempts,
+								   unpack_sql_state(error->sqlerrcode), error->message));
+}
+
+static void
+drop_settled_notes(void *argument)
+{
+	const Queue *queue = queue_lock_storage(((Reader *) argument)->job.storage);
+
+	if (queue != NULL)
+		poison_drop_settled_notes(queue);
+}
+
+static void
+report(Reader *reader, ErrorData *error)
+{
+	reader->error = error;
+	worker_try(record_error, reader);
+	worker_try(drop_settled_notes, reader);
+}
+
+static void
+take_turn(Reader *reader)
+{
+	uint64 committed = receives_committed;
+	uint64 failed = receives_failed;
+	uint64 empty = receives_empty;
+
+	reader->changes = monitor_changes(reader->job.storage);
+	reader->called_own_loop = reader->handling.has_culprit = false;
+
+	ErrorData *error = worker_try(serve, reader);
+	bool has_failed = receives_failed > failed;
+
+	/* A failure that is charged to a message brings its own delay, or its own end. */
+	bool is_paced = has_failed && !(reader->called_own_loop && reader->ignores_poison);
+
+	if (error != NULL)
+	{
+		reader->outcome = is_paced ? OUTCOME_WORKED : OUTCOME_SETBACK;
+		reader->expects_work = false;
+		reader->handling.suspect = 0;
+		report(reader, error);
+	}
+	else if (reader->called_own_loop && receives_committed == committed && !is_paced &&
+			 (has_failed || receives_empty == empty))
+	{
+		ErrorData stalled = {.sqlerrcode = ERRCODE_BROKER_NO_PROGRESS,
+							 .message =
+								 "the activated routine returned without consuming a message"};
+
+		ereport(WARNING, errcode(stalled.sqlerrcode), errmsg_internal("%s", stalled.message));
+		reader->outcome = OUTCOME_SETBACK;
+		report(reader, &stalled);
+	}
+}
+
+/* Settles the reader's accounts with the monitor, in one step with its leaving. */
+static pg_noreturn void
+leave(const Reader *reader)
+{
+	TimestampTz now = GetCurrentTimestamp();
+	QueueState *state = state_lock(reader->job.storage);
+	Monitor *monitor = &state->monitor;
+
+	monitor->readers--;
+	if (reader->outcome == OUTCOME_DISMISSED)
+		monitor->settings = SETTINGS_UNKNOWN;
+	if (reader->outcome == OUTCOME_SETBACK)
+	{
+		monitor->not_before =
+			now + Min(FIRST_SETBACK << Min(monitor->setbacks, 8), LONGEST_SETBACK);
+		monitor->setbacks++;
+		monitor->start_at = NEVER;
+	}
+	if (reader->outcome != OUTCOME_IDLE || monitor->changes != reader->changes)
+		monitor_consider(state, &(Wake){.aborted = true});
+	else
+		monitor->start_at = Min(monitor->start_at, reader->next_due);
+	state_unlock(state);
+	slot_exit();
+}
+
+/* Returns whether the queue has more readers than it may. */
+static bool
+note_progress(const Reader *reader)
+{
+	QueueState *state = state_lock(reader->job.storage);
+	Monitor *monitor = &state->monitor;
+	bool is_surplus =
+		monitor->settings == SETTINGS_KNOWN && monitor->readers > monitor->max_readers;
+
+	monitor->setbacks = 0;
+	monitor->not_before = 0;
+	state_unlock(state);
+	return is_surplus;
+}
+
+PGDLLEXPORT void broker_reader_main(Datum unused);
+
+void
+broker_reader_main(Datum unused)
+{
+	Reader reader = {.job = slot_attach(), .handling = {.limit = 1}};
+
+	worker_connect(reader.job);
+	reader.own_search_path =
+		MemoryContextStrdup(TopMemoryContext, GetConfigOption("search_path", false, false));
+
+	TimestampTz started = GetCurrentTimestamp();
+	TimestampTz last_work = started;
+
+	for (;;)
+	{
+		MemoryContextReset(MessageContext);
+		worker_check_interrupts();
+		take_turn(&reader);
+
+		TimestampTz now = GetCurrentTimestamp();
+		TimestampTz leave_at = last_work + broker_worker_idle_timeout * INT64CONST(1000);
+
+		if (reader.outcome >= OUTCOME_SETBACK)
+			leave(&reader);
+		if (reader.outcome == OUTCOME_WORKED)
+		{
+			if (reader.handling.suspect == 0 &&
+				(note_progress(&reader) || (slots_are_short() && now - started > TURN)))
+				leave(&reader);
+			last_work = now;
+			pgstat_report_stat(false);
+			continue;
+		}
+		if (now >= leave_at || slots_are_short())
+			leave(&reader);
+		worker_rest();
+		monitor_sleep(reader.job.storage, reader.changes, true, Min(leave_at, reader.next_due));
+	}
+}

@@ -1,0 +1,118 @@
+/*
+ * session.c
+ *	  What keepers and readers need in order to behave like a session.
+ */
+#include "postgres.h"
+
+#include "access/xact.h"
+#include "executor/spi.h"
+#include "miscadmin.h"
+#include "pgstat.h"
+#include "postmaster/interrupt.h"
+#include "storage/proc.h"
+#include "tcop/tcopprot.h"
+#include "utils/memutils.h"
+#include "utils/portal.h"
+#include "utils/snapmgr.h"
+#include "utils/timeout.h"
+
+#include "worker/worker.h"
+
+int broker_worker_idle_timeout;
+
+/*
+ * A reader connects as its role.  One that switched to it from a superuser could
+ * be switched back by the routine that it runs.
+ */
+void
+worker_connect(Job job)
+{
+	pqsignal(SIGHUP, SignalHandlerForConfigReload);
+	pqsignal(SIGTERM, die);
+	BackgroundWorkerUnblockSignals();
+	if (OidIsValid(job.role))
+		compat_connect_as(job.database, job.role);
+	else
+		BackgroundWorkerInitializeConnectionByOid(job.database, InvalidOid, 0);
+	pgstat_report_appname(MyBgworkerEntry->bgw_name);
+	MessageContext = AllocSetContextCreate(TopMemoryContext, "broker work", ALLOCSET_DEFAULT_SIZES);
+	MemoryContextSwitchTo(MessageContext);
+}
+
+void
+worker_check_interrupts(void)
+{
+	CHECK_FOR_INTERRUPTS();
+	if (ConfigReloadPending)
+	{
+		ConfigReloadPending = false;
+		ProcessConfigFile(PGC_SIGHUP);
+	}
+}
+
+/* The work runs in the transaction's memory, and has a snapshot. */
+void
+worker_transaction(Work work, void *argument)
+{
+	SetCurrentStatementStartTimestamp();
+	StartTransactionCommand();
+	PushActiveSnapshot(GetTransactionSnapshot());
+	work(argument);
+	if (ActiveSnapshotSet())
+		PopActiveSnapshot();
+	CommitTransactionCommand();
+	MemoryContextSwitchTo(MessageContext);
+}
+
+/* Runs a transaction.  An error is logged, and returned in MessageContext. */
+ErrorData *
+worker_try(Work work, void *argument)
+{
+	ErrorData *error = NULL;
+
+	PG_TRY();
+	{
+		worker_transaction(work, argument);
+	}
+	PG_CATCH();
+	{
+		HOLD_INTERRUPTS();
+		disable_all_timeouts(false);
+		QueryCancelPending = false;
+		MemoryContextSwitchTo(MessageContext);
+		error = CopyErrorData();
+		EmitErrorReport();
+		debug_query_string = NULL;
+		AbortOutOfAnyTransaction();
+		PortalErrorCleanup();
+		FlushErrorState();
+		MemoryContextSwitchTo(MessageContext);
+		RESUME_INTERRUPTS();
+	}
+	PG_END_TRY();
+	return error;
+}
+
+/* A call of a routine counts as one statement. */
+void
+worker_start_timeout(void)
+{
+	if (StatementTimeout > 0)
+		enable_timeout_after(STATEMENT_TIMEOUT, StatementTimeout);
+}
+
+void
+worker_stop_timeout(void)
+{
+	if (get_timeout_active(STATEMENT_TIMEOUT))
+		disable_timeout(STATEMENT_TIMEOUT, false);
+	CHECK_FOR_INTERRUPTS();
+}
+
+/* Before a sleep: lets autovacuum and monitoring see what has been done. */
+void
+worker_rest(void)
+{
+	pgstat_report_stat(false);
+	pgstat_report_activity(STATE_IDLE, NULL);
+}

@@ -1,0 +1,143 @@
+/*
+ * utility.c
+ *	  The statements that workers must make way for, or be told of.
+ */
+#include "postgres.h"
+
+#include "commands/dbcommands.h"
+#include "commands/defrem.h"
+#include "miscadmin.h"
+#include "storage/ipc.h"
+#include "tcop/utility.h"
+#include "utils/syscache.h"
+
+#include "store/agenda.h"
+#include "store/head.h"
+#include "store/state.h"
+#include "store/transaction.h"
+#include "worker/worker.h"
+
+static ProcessUtility_hook_type next_hook;
+
+static const char *
+option_value(const List *options, const char *name)
+{
+	ListCell *cell;
+
+	foreach (cell, options)
+	{
+		DefElem *option = lfirst(cell);
+
+		if (strcmp(option->defname, name) == 0 && option->arg != NULL)
+			return defGetString(option);
+	}
+	return NULL;
+}
+
+/* The database that a statement needs to have to itself, if any. */
+static const char *
+database_needed_alone(const Node *node)
+{
+	if (IsA(node, DropdbStmt))
+		return ((const DropdbStmt *) node)->dbname;
+	if (IsA(node, CreatedbStmt))
+		return option_value(((const CreatedbStmt *) node)->options, "template");
+	if (IsA(node, RenameStmt) && ((const RenameStmt *) node)->renameType == OBJECT_DATABASE)
+		return ((const RenameStmt *) node)->subname;
+	if (IsA(node, AlterDatabaseStmt) &&
+		option_value(((const AlterDatabaseStmt *) node)->options, "tablespace") != NULL)
+		return ((const AlterDatabaseStmt *) node)->dbname;
+	return NULL;
+}
+
+/* Invalid unless the caller owns it: nobody else may stop its workers. */
+static Oid
+own_database(const char *name)
+{
+	Oid database = get_database_oid(name, true);
+	HeapTuple tuple = SearchSysCache1(DATABASEOID, ObjectIdGetDatum(database));
+
+	if (!HeapTupleIsValid(tuple))
+		return InvalidOid;
+
+	bool owns = has_privs_of_role(GetUserId(), ((Form_pg_database) GETSTRUCT(tuple))->datdba);
+
+	ReleaseSysCache(tuple);
+	return owns && database != MyDatabaseId ? database : InvalidOid;
+}
+
+static bool
+finishes_prepared(const Node *node)
+{
+	const TransactionStmt *statement = (const TransactionStmt *) node;
+
+	return IsA(node, TransactionStmt) && (statement->kind == TRANS_STMT_COMMIT_PREPARED ||
+										  statement->kind == TRANS_STMT_ROLLBACK_PREPARED);
+}
+
+static void
+resume(int code, Datum unused)
+{
+	database_resume();
+}
+
+static void
+after_statement(const Node *node, Oid paused)
+{
+	if (IsA(node, DropdbStmt) && OidIsValid(paused))
+	{
+		states_forget(paused, InvalidOid);
+		heads_forget(paused);
+	}
+	else if (IsA(node, AlterDatabaseStmt))
+	{
+		/* It may have been opened to connections. */
+		Oid database = get_database_oid(((const AlterDatabaseStmt *) node)->dbname, true);
+
+		agenda_request_all(database, GetCurrentTimestamp() + USECS_PER_SEC);
+	}
+	else if (finishes_prepared(node) && tables_exist())
+	{
+		receipts_finish_prepared();
+		transaction_finishes_prepared();
+	}
+}
+
+static void
+process_utility(PlannedStmt *statement, const char *sql, bool read_only_tree,
+				ProcessUtilityContext context, ParamListInfo parameters,
+				QueryEnvironment *environment, DestReceiver *destination,
+				QueryCompletion *completion)
+{
+	ProcessUtility_hook_type run = next_hook ? next_hook : standard_ProcessUtility;
+	const Node *node = statement->utilityStmt;
+	const char *name = database_needed_alone(node);
+	Oid paused = name ? own_database(name) : InvalidOid;
+
+	/* Another statement may have freed its own tree by the time that it returns. */
+	bool concerns_us = name != NULL || IsA(node, AlterDatabaseStmt) || finishes_prepared(node);
+
+	if (!OidIsValid(paused))
+		run(statement, sql, read_only_tree, context, parameters, environment, destination,
+			completion);
+	else
+	{
+		PG_ENSURE_ERROR_CLEANUP(resume, 0);
+		{
+			database_pause(paused);
+			run(statement, sql, read_only_tree, context, parameters, environment, destination,
+				completion);
+		}
+		PG_END_ENSURE_ERROR_CLEANUP(resume, 0);
+		database_resume();
+	}
+	if (concerns_us)
+		after_statement(node, paused);
+}
+
+void
+utility_hook_init(void)
+{
+	next_hook = ProcessUtility_hook;
+	ProcessUtility_hook = process_utility;
+}

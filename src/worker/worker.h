@@ -1,0 +1,93 @@
+/*
+ * worker.h
+ *	  Background workers: one launcher, a keeper for each database that needs
+ *	  one, and the readers of activated queues.
+ */
+#ifndef BROKER_WORKER_H
+#define BROKER_WORKER_H
+
+#include "postmaster/bgworker.h"
+
+#include "catalog/catalog.h"
+#include "catalog/routine.h"
+#include "store/shared.h"
+
+/* A keeper starts this long before it is needed, so that timers fire on time. */
+#define KEEPER_LEAD 100000
+
+/* What a worker was started for */
+typedef struct Job
+{
+	Oid database;
+	Oid storage; /* invalid for a keeper */
+	Oid role;
+} Job;
+
+typedef struct Slot
+{
+	bool in_use;
+	uint64 generation;
+	pid_t pid; /* 0 until the worker has started */
+	Job job;
+	int32 queue_id;
+} Slot;
+
+extern int broker_max_readers;
+extern int broker_worker_idle_timeout;
+extern int broker_notification_timeout;
+extern const SharedArea slot_area;
+
+/* slot.c */
+extern int slot_reserve(Job job, uint64 *generation);
+extern Job slot_attach(void);
+extern void slot_cancel(int index);
+extern void slot_abandon(int index, uint64 generation);
+extern void slots_abandon_unstarted(void);
+extern pg_noreturn void slot_exit(void);
+extern void slot_set_queue(int32 queue_id);
+extern int slots_count(Oid database, bool keepers);
+extern void slots_set_shortage(bool shortage);
+extern bool slots_are_short(void);
+extern void database_pause(Oid database);
+extern void database_resume(void);
+extern bool database_is_paused(Oid database);
+
+/* launcher.c */
+extern void launcher_register(void);
+
+/* session.c */
+typedef void (*Work)(void *argument);
+
+extern void worker_connect(Job job);
+extern void worker_check_interrupts(void);
+extern ErrorData *worker_try(Work work, void *argument);
+extern void worker_transaction(Work work, void *argument);
+extern void worker_start_timeout(void);
+extern void worker_stop_timeout(void);
+extern void worker_rest(void);
+
+/* activation_error.c */
+extern void activation_error_add(const Queue *queue, int sqlstate, const char *message,
+								 const char *context, const pg_uuid_t *message_id);
+
+/* handler.c */
+typedef struct Handling
+{
+	int limit; /* how many messages the next transaction takes */
+	bool has_culprit;
+	pg_uuid_t culprit; /* the message whose call is under way, or has failed */
+	int64 culprit_position;
+	int64 suspect; /* the position of a message that has been charged in advance, or 0 */
+	int16 suspect_lane;
+} Handling;
+
+extern bool handler_run(const Queue *queue, const Routine *routine, Handling *handling,
+						TimestampTz *next_due);
+
+/* procedure.c */
+extern void procedure_call(const Routine *routine);
+
+/* utility.c */
+extern void utility_hook_init(void);
+
+#endif

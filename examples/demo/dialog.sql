@@ -41,7 +41,8 @@ BEGIN
             reply := jsonb_build_object('id', broker.as_json(request.message_body) -> 'id',
                                         'status', 'shipped');
             PERFORM broker.send(request.conversation_handle, reply, 'shipped');
-            INSERT INTO steps (who, what) VALUES ('warehouse', 'was activated, replied ' || reply);
+            INSERT INTO steps (who, what)
+            VALUES ('warehouse', format('was activated and replied %s', reply));
         END IF;
         PERFORM broker.end_conversation(request.conversation_handle);
         INSERT INTO steps (who, what) VALUES ('warehouse', 'ended its side');

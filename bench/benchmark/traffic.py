@@ -1,9 +1,17 @@
-"""Sending and receiving in the server. Each function returns the seconds it took."""
+"""Sending and receiving in the server. A float result is the seconds taken."""
+
+import secrets
 
 from . import fragments
-from .database import Queue
+from .database import BATCH_SIZE, BODY_BYTES, Queue
 
-SQL = fragments.beside(__file__)
+# Random, so that nobody gains by compressing them.
+BODIES = [secrets.token_hex(BODY_BYTES // 2) for _ in range(BATCH_SIZE)]
+
+SQL = fragments.beside(__file__) | {
+    "body_literal": BODIES[0],
+    "bodies_literal": "{" + ",".join(BODIES) + "}",
+}
 
 
 def _timed(queue: Queue, fragment: str, **values: object) -> float:
@@ -14,8 +22,8 @@ def send_batches(queue: Queue, count: int, send: str = "{send_batch}") -> float:
     return _timed(queue, "send_batches", count=count, send=send)
 
 
-def publish(queue: Queue) -> float:
-    return _timed(queue, "publish_sent")
+def publish(queue: Queue) -> None:
+    queue.run(SQL["publish_sent"])
 
 
 def receive_batches(queue: Queue, count: int) -> float:
@@ -33,3 +41,10 @@ def receive_singly(queue: Queue, count: int) -> float:
 def pass_singly(queue: Queue, count: int) -> float:
     """Receive each message before sending the next."""
     return _timed(queue, "singles", count=count, burst=1, loops="{send_loop}; {receive_loop}")
+
+
+def warm_up(queue: Queue) -> None:
+    """Pass a batch through, so that no measurement includes filling a new session's caches."""
+    send_batches(queue, BATCH_SIZE)
+    publish(queue)
+    receive_batches(queue, BATCH_SIZE)

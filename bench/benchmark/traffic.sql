@@ -1,16 +1,9 @@
 -- Loops that run in the server. Those that receive check that nothing is missing.
 
--- name: declare_bodies
-bodies text[] := ARRAY(SELECT left(repeat(md5(n::text), 4), {body_bytes})
-                       FROM generate_series(1, {batch_size}) AS n)
-
--- name: declare_body
-body text := left(repeat(md5(''), 4), {body_bytes})
-
 -- name: send_batches
 DO $$
 DECLARE
-    {declare_bodies};
+    bodies text[] := '{bodies_literal}';
 BEGIN
     FOR batch IN 1 .. {count} / {batch_size} LOOP
         {send};
@@ -51,7 +44,7 @@ END LOOP
 -- name: singles
 DO $$
 DECLARE
-    {declare_body};
+    body text := '{body_literal}';
     bytes bigint;
 BEGIN
     FOR burst IN 1 .. {count} / {burst} LOOP

@@ -22,6 +22,7 @@ def rates_under_old_snapshot(contender: Contender, count: int) -> list[float]:
         fresh_queue(contender, durable=False) as queue,
         closing(Session(queue.session.database)) as holder,
     ):
+        traffic.warm_up(queue)
         holder.run(SQL["hold_snapshot"])
         return [tenth / traffic.pass_singly(queue, tenth) for _ in range(10)]
 

@@ -23,6 +23,7 @@ def wal_position(session: Session) -> int:
 
 def send_and_receive(count: int, contender: Contender) -> Sample:
     with fresh_queue(contender) as queue:
+        traffic.warm_up(queue)
         start = wal_position(queue.session)
         sending = traffic.send_batches(queue, count)
         wal_bytes = wal_position(queue.session) - start
@@ -38,6 +39,7 @@ def send_and_receive(count: int, contender: Contender) -> Sample:
 
 def send_by_rows(count: int, contender: Contender) -> float:
     with fresh_queue(contender) as queue:
+        traffic.warm_up(queue)
         return count / traffic.send_batches(queue, count, "{send_rows}")
 
 

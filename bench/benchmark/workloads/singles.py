@@ -9,14 +9,18 @@ from ..database import fresh_queue
 from ..plan import Plan
 from ..report import Row, at_least, at_most, compare
 
+WARM_UP_MESSAGES = 10
+
 
 def in_turn(count: int, contender: Contender) -> float:
     with fresh_queue(contender, durable=False) as queue:
+        traffic.pass_singly(queue, WARM_UP_MESSAGES)
         return traffic.pass_singly(queue, count) / count
 
 
 def fill_then_drain(count: int, contender: Contender) -> float:
     with fresh_queue(contender, durable=False) as queue:
+        traffic.pass_singly(queue, WARM_UP_MESSAGES)
         sending = traffic.send_singly(queue, count)
         queue.run("{analyze}")
         return (sending + traffic.receive_singly(queue, count)) / count

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from functools import partial
 
-from .. import fragments
+from .. import fragments, traffic
 from ..contenders import KEYED, OURS, PGMQ, PGQ, ROW_KEYED, TABLE, Contender
 from ..database import Queue, fresh_queue
 from ..plan import Plan
@@ -13,6 +13,7 @@ SQL = fragments.beside(__file__)
 
 
 def insert_rate(queue: Queue, count: int, function: str) -> float:
+    traffic.warm_up(queue)
     queue.run(SQL["create_source"], function=function)
     return count / queue.seconds(SQL["insert"], count=count)
 

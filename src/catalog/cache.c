@@ -13,7 +13,7 @@
 #include "utils/memutils.h"
 #include "utils/syscache.h"
 
-#include "catalog/catalog.h"
+#include "catalog/definitions.h"
 
 /* An object by the number or the name in one column, or with NO_INDEX a whole table. */
 typedef struct CacheKey

@@ -11,7 +11,7 @@
 #include "utils/memutils.h"
 
 #include "arguments.h"
-#include "catalog/catalog.h"
+#include "catalog/definitions.h"
 
 const char *const validation_names[] = {"none", "empty",	 "well_formed_xml",
 										"json", "valid_xml", NULL};

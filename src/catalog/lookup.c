@@ -12,7 +12,7 @@
 #include "utils/lsyscache.h"
 
 #include "arguments.h"
-#include "catalog/catalog.h"
+#include "catalog/definitions.h"
 
 static char *
 lower_case(const char *name)

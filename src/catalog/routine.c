@@ -9,7 +9,7 @@
 #include "utils/lsyscache.h"
 
 #include "arguments.h"
-#include "catalog/catalog.h"
+#include "catalog/definitions.h"
 #include "catalog/routine.h"
 
 /* As SQL reads a name, except that a long one is refused and not truncated. */

@@ -15,7 +15,7 @@
 #include "utils/lsyscache.h"
 #include "utils/snapmgr.h"
 
-#include "catalog/catalog.h"
+#include "catalog/definitions.h"
 #include "catalog/table.h"
 
 static const char *const table_names[TABLE_IDS] = {

@@ -5,7 +5,7 @@
 #ifndef BROKER_DDL_H
 #define BROKER_DDL_H
 
-#include "catalog/catalog.h"
+#include "catalog/definitions.h"
 
 /* What is particular to one kind of object.  Any hook may be NULL; old is NULL for a new object. */
 typedef struct Kind

@@ -5,7 +5,7 @@
 #ifndef BROKER_DEADLINE_H
 #define BROKER_DEADLINE_H
 
-#include "catalog/catalog.h"
+#include "catalog/definitions.h"
 
 typedef enum DeadlineKind
 {

@@ -9,7 +9,7 @@
 #ifndef BROKER_ENDPOINT_H
 #define BROKER_ENDPOINT_H
 
-#include "catalog/catalog.h"
+#include "catalog/definitions.h"
 #include "store/ids.h"
 
 typedef enum Phase

@@ -9,7 +9,7 @@
 
 #include "access/xact.h"
 
-#include "catalog/catalog.h"
+#include "catalog/definitions.h"
 #include "store/fate.h"
 
 /* Any id of our own time tells the epoch; this saves taking XidGenLock for each. */

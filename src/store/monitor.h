@@ -5,7 +5,7 @@
 #ifndef BROKER_MONITOR_H
 #define BROKER_MONITOR_H
 
-#include "catalog/catalog.h"
+#include "catalog/definitions.h"
 
 struct QueueState;
 

@@ -5,7 +5,7 @@
 #ifndef BROKER_ROW_H
 #define BROKER_ROW_H
 
-#include "catalog/catalog.h"
+#include "catalog/definitions.h"
 #include "store/ids.h"
 
 /* The columns of broker.packed_row */

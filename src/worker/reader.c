@@ -71,8 +71,9 @@ open_queue(const Reader *reader)
 {
 	const Queue *queue = queue_lock_storage(reader->job.storage);
 
-	if (queue == NULL || queue->activation == NULL || !queue_is_enabled(queue) ||
-		!instance_is_active() || queue_reader_role(queue) != reader->job.role)
+	if (queue == NULL || queue->activation == NULL || queue->max_readers == 0 ||
+		!queue_is_enabled(queue) || !instance_is_active() ||
+		queue_reader_role(queue) != reader->job.role)
 		return NULL;
 	return queue;
 }

@@ -8,7 +8,7 @@
 
 #include "postmaster/bgworker.h"
 
-#include "catalog/catalog.h"
+#include "catalog/definitions.h"
 #include "catalog/routine.h"
 #include "store/shared.h"
 

@@ -1,12 +1,12 @@
 /*
- * catalog.h
+ * definitions.h
  *	  The definitions of broker objects, as each backend caches them.
  *
  * A pointer to a definition stays valid until the transaction ends, though the
  * definition may by then be out of date.
  */
-#ifndef BROKER_CATALOG_H
-#define BROKER_CATALOG_H
+#ifndef BROKER_DEFINITIONS_H
+#define BROKER_DEFINITIONS_H
 
 #include "nodes/parsenodes.h"
 #include "utils/timestamp.h"

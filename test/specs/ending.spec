@@ -47,9 +47,9 @@ step o_end		{ SELECT error_of($$SELECT broker.end_conversation(client) FROM dial
 step states		{ SELECT service_name, state FROM broker.conversation_endpoints ORDER BY 1; }
 step drain
 {
-	SELECT service_name, regexp_replace(message_type_name, '.*/', '')
-		AS type, message_sequence_number
-		FROM unnest(ARRAY['replies', 'requests']::regclass[]) queue, broker.receive(queue, top => NULL);
+	SELECT service_name, regexp_replace(message_type_name, '.*/', '') AS type,
+		message_sequence_number
+	FROM unnest(ARRAY['replies', 'requests']::regclass[]) queue, broker.receive(queue, top => NULL);
 }
 
 # END-1, LCK-2: a send in flight holds up no END, and its message is discarded.

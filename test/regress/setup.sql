@@ -12,6 +12,9 @@ CREATE SCHEMA regress;
 GRANT USAGE, CREATE ON SCHEMA regress TO PUBLIC;
 SET search_path = regress, broker;
 
+-- Stale estimates from an earlier test would have small queries compiled.
+SET jit = off;
+
 -- Many tests roll receives back, which must not set their messages aside.
 DO $$
 BEGIN

@@ -21,7 +21,12 @@ SELECT broker.create_service('inbox', 'inbox_queue');
 SQL
 my @shops = map { $db->create_database("shop$_") } 1 .. 6;
 
-sub post    { $_[0]->sql("SELECT broker.post('inbox', '$_[1]')") }
+sub post
+{
+	my ($shop, $body) = @_;
+	$shop->sql("SELECT broker.post('inbox', '$body')");
+}
+
 sub handled { return "SELECT count(*) FROM handled WHERE body = '$_[0]'" }
 
 $_->sql($setup) for @shops;

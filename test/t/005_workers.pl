@@ -81,4 +81,22 @@ $shop->sql("DROP TABLE handled; $setup");
 post($shop, 'anew');
 $shop->eventually('TABLE handled', 'anew', 'and it can be created again');
 
+# Each post comes about when the last reader leaves, to queues that shared memory has no room for.
+$node->append_conf('postgresql.conf', "broker.worker_idle_timeout = 2\nbroker.max_active_queues = 1");
+$node->restart;
+$shop->create_service("desk$_", "'handle'") for 0 .. 3;
+$shop->is(<<'SQL', '', 'no wake-up is lost');
+DO $$
+BEGIN
+    FOR n IN 1 .. 100 LOOP
+        PERFORM broker.post('desk' || n / 2 % 4, n);
+        COMMIT;
+        WHILE NOT EXISTS (SELECT FROM handled WHERE body = n::text) LOOP
+            PERFORM pg_sleep(0.001);
+        END LOOP;
+        PERFORM pg_sleep(n % 3 * 0.001);
+    END LOOP;
+END $$
+SQL
+
 done_testing();

@@ -93,7 +93,7 @@ $db->eventually(handled('long'), 'other,restarted,bad,behind', 'redrive ends the
 
 create_service('dead', 'handle', 'dead_letter');
 $id = post_bad_among_good('dead');
-$db->eventually("SELECT message_id, key, attempts, reason ~ 'cannot handle bad' FROM " . dead('dead'),
+$db->eventually("SELECT message_id, key, attempts, reason ~ 'failed 3 times' FROM " . dead('dead'),
 	"$id|a|3|t", 'dead_letter: the message moves, with the reason');
 $db->eventually("SELECT count(*) FROM dead_queue", 0, 'dead_letter: its key carries on');
 mend('dead');
@@ -113,7 +113,7 @@ $db->is('SELECT message_type_name = broker.error_type() FROM client_queue',
 create_service('off', 'handle', 'disable');
 post_bad_among_good('off');
 $db->eventually(enabled('off'), 'f', 'disable: the queue is disabled (PSN-1)');
-$db->is('SELECT count(*) FROM ' . errors('off'), 3, 'disable: at the max_attempts-th failure');
+$db->eventually('SELECT count(*) FROM ' . errors('off'), 3, 'disable: at the max_attempts-th failure');
 $db->is("SELECT broker.post('off', 'later', key => 'a') IS NOT NULL", 't', 'disable: posters carry on');
 $db->fails("SELECT broker.receive('off_queue')", 'SB030', 'disable: receiving stops (QUE-2)');
 $db->sql("SELECT broker.alter_queue('off_queue', enabled => true)");

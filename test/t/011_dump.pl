@@ -97,6 +97,9 @@ command_ok(
 	'restore of a dump by the database\'s owner');
 command_ok([ 'pg_restore', '--jobs=3', '-d', $copies{parallel}->connstr, dump_as($original, 'directory') ],
 	'parallel restore');
+command_ok(
+	[ 'pg_restore', '--clean', '--if-exists', '-d', $copies{custom}->connstr, "$directory/custom" ],
+	'restore over an earlier one');
 $copies{template} = $server->create_database('template', 'TEMPLATE original OWNER proprietor');
 
 $server->sql('ALTER SYSTEM RESET broker.max_readers');

@@ -56,10 +56,8 @@ argument_deadline(FunctionCallInfo fcinfo, int argument, bool allow_zero)
 	int64 length = interval_microseconds(PG_GETARG_DATUM(argument));
 
 	if (length < 0 || (length == 0 && !allow_zero))
-		ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
-				errmsg(allow_zero ? "argument \"%s\" cannot be negative"
-								  : "argument \"%s\" must be greater than zero",
-					   argument_name(fcinfo->flinfo->fn_oid, argument)));
+		interval_positive(PG_GETARG_DATUM(argument),
+						  argument_name(fcinfo->flinfo->fn_oid, argument), allow_zero);
 	if (length == 0)
 		return 0;
 	return DatumGetTimestampTz(DirectFunctionCall2(timestamptz_pl_interval,
@@ -78,6 +76,30 @@ argument_limit(FunctionCallInfo fcinfo, int argument)
 				errmsg("argument \"%s\" cannot be negative",
 					   argument_name(fcinfo->flinfo->fn_oid, argument)));
 	return PG_GETARG_INT32(argument);
+}
+
+Datum
+array_without_nulls(Datum array, const char *argument)
+{
+	ArrayType *elements = DatumGetArrayTypeP(array);
+
+	if (array_contains_nulls(elements))
+		ereport(ERROR, errcode(ERRCODE_NULL_VALUE_NOT_ALLOWED),
+				errmsg("argument \"%s\" cannot contain a null", argument));
+	return PointerGetDatum(elements);
+}
+
+/* For an id that is to name something. */
+const pg_uuid_t *
+argument_real_id(FunctionCallInfo fcinfo, int argument)
+{
+	const pg_uuid_t *id = argument_id_or_any(fcinfo, argument);
+
+	if (id == NULL)
+		ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+				errmsg("argument \"%s\" cannot be the id that stands for any",
+					   argument_name(fcinfo->flinfo->fn_oid, argument)));
+	return id;
 }
 
 List *
@@ -115,4 +137,17 @@ interval_microseconds(Datum interval)
 	double length = days * USECS_PER_DAY + (double) value->time;
 
 	return (int64) Max(-limit, Min(limit, length));
+}
+
+int64
+interval_positive(Datum interval, const char *argument, bool allow_zero)
+{
+	int64 length = interval_microseconds(interval);
+
+	if (length < 0 || (length == 0 && !allow_zero))
+		ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+				errmsg(allow_zero ? "argument \"%s\" cannot be negative"
+								  : "argument \"%s\" must be greater than zero",
+					   argument));
+	return length;
 }

@@ -20,9 +20,12 @@ extern Datum argument_required(FunctionCallInfo fcinfo, int argument);
 extern const pg_uuid_t *argument_id_or_any(FunctionCallInfo fcinfo, int argument);
 extern TimestampTz argument_deadline(FunctionCallInfo fcinfo, int argument, bool allow_zero);
 extern int64 argument_limit(FunctionCallInfo fcinfo, int argument);
+extern const pg_uuid_t *argument_real_id(FunctionCallInfo fcinfo, int argument);
+extern Datum array_without_nulls(Datum array, const char *argument);
 extern List *text_array_to_list(Datum array);
 extern bool list_has_string(const List *strings, const char *string);
 extern int64 interval_microseconds(Datum interval);
+extern int64 interval_positive(Datum interval, const char *argument, bool allow_zero);
 
 #define REQUIRED_STRING(n) TextDatumGetCString(argument_required(fcinfo, n))
 #define REQUIRED_TEXT(n) DatumGetTextPP(argument_required(fcinfo, n))

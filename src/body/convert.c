@@ -124,7 +124,7 @@ bodies_from_argument(FunctionCallInfo fcinfo, int argument, int *count)
 
 	if (PG_ARGISNULL(argument))
 		ereport(ERROR, (errcode(ERRCODE_NULL_VALUE_NOT_ALLOWED),
-						errmsg("argument \"bodies\" must not be null")));
+						errmsg("argument \"bodies\" cannot be null")));
 
 	ArrayType *array = PG_GETARG_ARRAYTYPE_P(argument);
 

@@ -50,17 +50,29 @@ relation_owner(Oid relation)
 }
 
 bool
-queue_permits(const Queue *queue, Oid role, AclMode any_of)
+relation_permits(Oid relation, Oid role, AclMode any_of)
 {
 	bool missing = false;
 
-	return pg_class_aclcheck_ext(queue->relation, role, any_of, &missing) == ACLCHECK_OK;
+	return pg_class_aclcheck_ext(relation, role, any_of, &missing) == ACLCHECK_OK;
+}
+
+bool
+queue_permits(const Queue *queue, Oid role, AclMode any_of)
+{
+	return relation_permits(queue->relation, role, any_of);
 }
 
 void
 queue_check_privilege(const Queue *queue, Oid role, AclMode mode)
 {
-	if (queue_permits(queue, role, mode))
+	relation_check_privilege("queue", queue->relation, role, mode);
+}
+
+void
+relation_check_privilege(const char *noun, Oid relation, Oid role, AclMode mode)
+{
+	if (relation_permits(relation, role, mode))
 		return;
 
 	const char *privilege = mode == ACL_SELECT	 ? "SELECT"
@@ -68,17 +80,17 @@ queue_check_privilege(const Queue *queue, Oid role, AclMode mode)
 												 : "DELETE";
 
 	ereport(ERROR, errcode(ERRCODE_INSUFFICIENT_PRIVILEGE),
-			errmsg("permission denied for queue \"%s\"", queue_name(queue)),
+			errmsg("permission denied for %s \"%s\"", noun, get_rel_name(relation)),
 			errdetail("Role \"%s\" needs the %s privilege on it.", GetUserNameFromId(role, false),
 					  privilege));
 }
 
 void
-queue_check_owner(Oid relation)
+relation_check_owner(const char *noun, Oid relation)
 {
 	if (!has_privs_of_role(GetUserId(), relation_owner(relation)))
 		ereport(ERROR, errcode(ERRCODE_INSUFFICIENT_PRIVILEGE),
-				errmsg("must be owner of queue \"%s\"", get_rel_name(relation)));
+				errmsg("must be owner of %s \"%s\"", noun, get_rel_name(relation)));
 }
 
 bool

@@ -15,7 +15,7 @@
 
 #include "catalog/definitions.h"
 
-/* An object by the number or the name in one column, or with NO_INDEX a whole table. */
+/* An object by its id or name, or the list of those that match in another column, or of all. */
 typedef struct CacheKey
 {
 	TableId table;
@@ -151,12 +151,14 @@ lookup(CacheKey key)
 	List *found = load(key);
 	bool present;
 
-	if (key.column != NO_INDEX && found == NIL)
+	bool is_one = key.column == DEF_ID || key.column == DEF_NAME;
+
+	if (is_one && found == NIL)
 		return NULL;
 	if (key.name != NULL)
 		key.name = MemoryContextStrdup(context, key.name);
 	entry = entries_insert(entries, key, &present);
-	entry->definition = key.column == NO_INDEX ? found : linitial(found);
+	entry->definition = is_one ? linitial(found) : found;
 	return entry->definition;
 }
 
@@ -185,6 +187,18 @@ const List *
 catalog_all(TableId table)
 {
 	return lookup((CacheKey){table, NO_INDEX, 0, NULL});
+}
+
+const List *
+catalog_services_of(Oid queue)
+{
+	return lookup((CacheKey){TABLE_SERVICE, SERVICE_QUEUE, queue, NULL});
+}
+
+const List *
+catalog_subscriptions(const char *topic)
+{
+	return lookup((CacheKey){TABLE_SUBSCRIPTION, SUBSCRIPTION_TOPIC, 0, topic});
 }
 
 PG_FUNCTION_INFO_V1(broker_definitions_restored);

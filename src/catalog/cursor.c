@@ -23,20 +23,11 @@
 static Relation
 open_index_on(Relation heap, int column)
 {
-	List *indexes = RelationGetIndexList(heap);
-	ListCell *cell;
+	const Indexes *indexes = indexes_of(heap);
 
-	foreach (cell, indexes)
-	{
-		Relation index = index_open(lfirst_oid(cell), AccessShareLock);
-
-		if (index->rd_index->indisvalid && index->rd_index->indkey.values[0] == column + 1)
-		{
-			list_free(indexes);
-			return index;
-		}
-		index_close(index, AccessShareLock);
-	}
+	for (int i = 0; i < indexes->count; i++)
+		if (indexes->shapes[i].is_valid && indexes->shapes[i].columns[0] == column)
+			return index_open(indexes->shapes[i].oid, AccessShareLock);
 	ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
 			errmsg("table \"broker.%s\" lacks an index", RelationGetRelationName(heap)),
 			errhint("If the database is being restored, wait for that to finish."));
@@ -84,6 +75,10 @@ comparison(Relation index, int index_key, StrategyNumber strategy)
 		return F_INT8GE;
 	if (strategy == BTLessEqualStrategyNumber && type == INT8OID)
 		return F_INT8LE;
+	if (strategy == BTGreaterEqualStrategyNumber && type == UUIDOID)
+		return F_UUID_GE;
+	if (strategy == BTLessEqualStrategyNumber && type == UUIDOID)
+		return F_UUID_LE;
 	return get_opcode(
 		get_opfamily_member(index->rd_opfamily[index_key], type, type, (int16) strategy));
 }

@@ -16,6 +16,7 @@
 const char *const validation_names[] = {"none", "empty",	 "well_formed_xml",
 										"json", "valid_xml", NULL};
 const char *const poison_policy_names[] = {"hold", "dead_letter", "disable", "ignore", NULL};
+const char *const distribution_names[] = {"all_subscribers", "one_subscriber", NULL};
 const char *const queue_event_names[] = {"queue_activation", "queue_disabled", NULL};
 
 #define STRING(column) (nulls[column] ? NULL : TextDatumGetCString(values[column]))
@@ -33,6 +34,7 @@ definition_noun(TableId table)
 		[TABLE_PRIORITY] = "priority",
 		[TABLE_ROUTE] = "route",
 		[TABLE_NOTIFICATION] = "event notification",
+		[TABLE_SUBSCRIPTION] = "subscription",
 	};
 
 	return nouns[table];
@@ -87,6 +89,8 @@ build_queue(const Datum *values, const bool *nulls)
 		.on_poison = definition_choice(poison_policy_names, values[QUEUE_ON_POISON], "on_poison"),
 		.max_attempts = DatumGetInt32(values[QUEUE_MAX_ATTEMPTS]),
 		.retry_delay = interval_microseconds(values[QUEUE_RETRY_DELAY]),
+		.history = nulls[QUEUE_HISTORY] ? 0 : interval_microseconds(values[QUEUE_HISTORY]),
+		.dedup_window = interval_microseconds(values[QUEUE_DEDUP_WINDOW]),
 	};
 
 	if (DatumGetBool(values[QUEUE_ACTIVATION_ENABLED]))
@@ -147,9 +151,24 @@ definition_build(TableId table, const Datum *values, const bool *nulls)
 		case TABLE_SERVICE:
 		{
 			Service service = {build_named(values), DatumGetObjectId(values[SERVICE_QUEUE]),
-							   text_array_to_list(values[SERVICE_CONTRACTS])};
+							   text_array_to_list(values[SERVICE_CONTRACTS]),
+							   !nulls[SERVICE_DISTRIBUTION]};
 
+			if (service.is_topic)
+				service.distribution = definition_choice(
+					distribution_names, values[SERVICE_DISTRIBUTION], "distribution");
 			return COPY(service);
+		}
+		case TABLE_SUBSCRIPTION:
+		{
+			Subscription subscription = {
+				pstrdup(NameStr(*DatumGetName(values[DEF_OWNER]))),
+				DatumGetTextPCopy(values[SUBSCRIPTION_SERVICE]), !nulls[SUBSCRIPTION_TAGS],
+				nulls[SUBSCRIPTION_TAGS] ? NIL : text_array_to_list(values[SUBSCRIPTION_TAGS]),
+				nulls[SUBSCRIPTION_FILTER] ? NULL
+										   : PG_DETOAST_DATUM_COPY(values[SUBSCRIPTION_FILTER])};
+
+			return COPY(subscription);
 		}
 		case TABLE_PRIORITY:
 		{

@@ -67,13 +67,16 @@ enum
 	QUEUE_ON_POISON,
 	QUEUE_MAX_ATTEMPTS,
 	QUEUE_RETRY_DELAY,
-	QUEUE_RETENTION
+	QUEUE_RETENTION,
+	QUEUE_HISTORY,
+	QUEUE_DEDUP_WINDOW
 };
 
 enum
 {
 	SERVICE_QUEUE = DEF_OPTIONS,
-	SERVICE_CONTRACTS
+	SERVICE_CONTRACTS,
+	SERVICE_DISTRIBUTION /* null unless it is a topic */
 };
 
 enum
@@ -103,6 +106,14 @@ enum
 
 enum
 {
+	SUBSCRIPTION_TOPIC = DEF_OPTIONS,
+	SUBSCRIPTION_SERVICE,
+	SUBSCRIPTION_TAGS,
+	SUBSCRIPTION_FILTER
+};
+
+enum
+{
 	INSTANCE_ID,
 	INSTANCE_CREATED_AT,
 	INSTANCE_DATABASE,
@@ -110,7 +121,7 @@ enum
 	INSTANCE_HAS_DEFAULT_ROUTE
 };
 
-/* Each of these three is in the order of the list of its names. */
+/* Each of these is in the order of the list of its names. */
 typedef enum Validation
 {
 	VALIDATE_NONE,
@@ -134,6 +145,13 @@ typedef enum QueueEvent
 	EVENT_QUEUE_DISABLED
 } QueueEvent;
 
+typedef enum Distribution
+{
+	TO_ALL_SUBSCRIBERS,
+	TO_ONE_SUBSCRIBER
+} Distribution;
+
+extern const char *const distribution_names[];
 extern const char *const validation_names[];
 extern const char *const poison_policy_names[];
 extern const char *const queue_event_names[];
@@ -160,12 +178,25 @@ typedef struct Contract
 	List *target_types;
 } Contract;
 
+/* A topic is kept as a service, whose namespace it shares. */
 typedef struct Service
 {
 	Named named;
-	Oid queue;
+	Oid queue; /* or the topic's own relation */
 	List *contracts;
+	bool is_topic;
+	Distribution distribution;
+	struct Audience *audience; /* a topic's subscriptions, once it has been posted to */
 } Service;
+
+typedef struct Subscription
+{
+	char *role; /* that subscribed */
+	text *service;
+	bool has_tags;
+	List *tags;
+	struct varlena *filter;
+} Subscription;
 
 typedef struct Queue
 {
@@ -181,7 +212,9 @@ typedef struct Queue
 	bool retention;
 	PoisonPolicy on_poison;
 	int max_attempts;
-	int64 retry_delay;
+	int64 retry_delay; /* these three are in microseconds */
+	int64 history;	   /* or 0 */
+	int64 dedup_window;
 } Queue;
 
 typedef struct PriorityRule
@@ -232,6 +265,8 @@ extern const void *catalog_by_name(TableId table, const char *name);
 extern const void *catalog_by_id(TableId table, int32 id);
 extern const Queue *catalog_queue(Oid relation);
 extern const List *catalog_all(TableId table);
+extern const List *catalog_services_of(Oid queue);
+extern const List *catalog_subscriptions(const char *topic);
 
 /* definitions.c */
 extern void *definition_build(TableId table, const Datum *values, const bool *nulls);
@@ -261,9 +296,11 @@ extern void check_name_length(const char *what, const char *name, int max_charac
 /* access.c */
 extern void broker_enter(bool writes);
 extern Oid relation_owner(Oid relation);
+extern bool relation_permits(Oid relation, Oid role, AclMode any_of);
+extern void relation_check_privilege(const char *noun, Oid relation, Oid role, AclMode mode);
 extern bool queue_permits(const Queue *queue, Oid role, AclMode any_of);
 extern void queue_check_privilege(const Queue *queue, Oid role, AclMode mode);
-extern void queue_check_owner(Oid relation);
+extern void relation_check_owner(const char *noun, Oid relation);
 extern bool is_database_owner(void);
 extern void check_database_owner(const char *action);
 extern bool broker_preloaded;

@@ -11,8 +11,13 @@
 #include "catalog/namespace.h"
 #include "catalog/pg_am.h"
 #include "commands/extension.h"
+#include "common/hashfn.h"
+#include "miscadmin.h"
 #include "storage/bufmgr.h"
+#include "storage/lmgr.h"
+#include "utils/fmgrprotos.h"
 #include "utils/lsyscache.h"
+#include "utils/memutils.h"
 #include "utils/snapmgr.h"
 
 #include "catalog/definitions.h"
@@ -27,6 +32,7 @@ static const char *const table_names[TABLE_IDS] = {
 	[TABLE_PRIORITY] = "priority_def",
 	[TABLE_ROUTE] = "route_def",
 	[TABLE_NOTIFICATION] = "notification_def",
+	[TABLE_SUBSCRIPTION] = "subscription_def",
 	[TABLE_INSTANCE] = "instance",
 	[TABLE_ENDPOINT] = "endpoint",
 	[TABLE_ENDPOINT_EVENT] = "endpoint_event",
@@ -35,9 +41,12 @@ static const char *const table_names[TABLE_IDS] = {
 	[TABLE_DEADLINE] = "deadline",
 	[TABLE_TRANSMISSION] = "transmission",
 	[TABLE_DEAD_LETTER] = "dead_letter",
+	[TABLE_HALF_MESSAGE] = "half_message",
+	[TABLE_DEDUP] = "dedup",
 	[TABLE_ACTIVATION_ERROR] = "activation_error",
 	[SEQUENCE_OBJECT_IDS] = "object_ids",
 	[SEQUENCE_POSITIONS] = "positions",
+	[VIEW_TRANSMISSION_QUEUE] = "transmission_queue",
 	[COMPOSITE_MESSAGE] = "message",
 	[COMPOSITE_PACKED_ROW] = "packed_row",
 };
@@ -90,38 +99,105 @@ tables_owner(void)
 	return relation_owner(table_oid(TABLE_INSTANCE));
 }
 
-/* Our only partial indexes leave out the rows whose first key is null. */
-static void
-index_row(Relation heap, Row *row, bool check_unique)
+static IndexShape
+shape_of(Relation index)
 {
-	List *indexes = RelationGetIndexList(heap);
-	ListCell *cell;
+	Form_pg_index form = index->rd_index;
+	IndexShape shape = {RelationGetRelid(index), form->indisvalid, form->indisunique,
+						!heap_attisnull(index->rd_indextuple, Anum_pg_index_indpred, NULL),
+						form->indnatts};
+	bool is_plain = index->rd_rel->relam == BTREE_AM_OID && shape.key_count <= MAX_INDEX_KEYS;
 
-	foreach (cell, indexes)
+	for (int i = 0; is_plain && i < shape.key_count; i++)
 	{
-		Relation index = index_open(lfirst_oid(cell), RowExclusiveLock);
-		Form_pg_index form = index->rd_index;
-		Datum keys[INDEX_MAX_KEYS];
-		bool nulls[INDEX_MAX_KEYS] = {0};
-
-		for (int i = 0; i < form->indnatts; i++)
-		{
-			if (form->indkey.values[i] <= 0 || index->rd_rel->relam != BTREE_AM_OID)
-				ereport(
-					ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
-					errmsg("broker cannot maintain index \"%s\"", RelationGetRelationName(index)),
-					errhint("Drop the index."));
-			keys[i] = row->values[form->indkey.values[i] - 1];
-			nulls[i] = row->nulls[form->indkey.values[i] - 1];
-		}
-		if (form->indisready &&
-			(!nulls[0] || heap_attisnull(index->rd_indextuple, Anum_pg_index_indpred, NULL)))
-			index_insert(index, keys, nulls, &row->tid, heap,
-						 check_unique && form->indisunique ? UNIQUE_CHECK_YES : UNIQUE_CHECK_NO,
-						 false, NULL);
-		index_close(index, RowExclusiveLock);
+		shape.columns[i] = form->indkey.values[i] - 1;
+		is_plain = shape.columns[i] >= 0;
 	}
-	list_free(indexes);
+	if (!is_plain)
+		ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
+				errmsg("broker cannot maintain index \"%s\"", RelationGetRelationName(index)),
+				errhint("Drop the index."));
+	return shape;
+}
+
+/*
+ * Kept in rd_amcache, which the heap does not use and every invalidation frees.
+ * So the result lasts only until the next lock is taken.
+ */
+const Indexes *
+indexes_of(Relation heap)
+{
+	if (heap->rd_amcache == NULL)
+	{
+		List *oids = RelationGetIndexList(heap);
+		Indexes indexes = {0};
+		ListCell *cell;
+
+		if (list_length(oids) > MAX_INDEXES)
+			elog(ERROR, "table \"broker.%s\" has too many indexes", RelationGetRelationName(heap));
+		foreach (cell, oids)
+		{
+			Relation index = index_open(lfirst_oid(cell), AccessShareLock);
+
+			if (index->rd_index->indisready)
+				indexes.shapes[indexes.count++] = shape_of(index);
+			index_close(index, AccessShareLock);
+		}
+
+		/* Taking those locks may have brought news of the table, which voids its list. */
+		if (!heap->rd_indexvalid)
+		{
+			static Indexes for_this_call;
+
+			for_this_call = indexes;
+			return &for_this_call;
+		}
+		heap->rd_amcache = memcpy(MemoryContextAlloc(CacheMemoryContext, sizeof(indexes)), &indexes,
+								  sizeof(indexes));
+	}
+	return heap->rd_amcache;
+}
+
+void
+inserter_begin(Inserter *inserter, Relation heap, bool checks_unique)
+{
+	inserter->heap = heap;
+	inserter->checks_unique = checks_unique;
+	inserter->indexes = *indexes_of(heap);
+	memset(inserter->opened, 0, sizeof(inserter->opened));
+}
+
+static void
+index_row(Inserter *inserter, Row *row)
+{
+	for (int i = 0; i < inserter->indexes.count; i++)
+	{
+		const IndexShape *shape = &inserter->indexes.shapes[i];
+		Datum keys[MAX_INDEX_KEYS];
+		bool nulls[MAX_INDEX_KEYS];
+
+		if (shape->is_partial && row->nulls[shape->columns[0]])
+			continue;
+		for (int key = 0; key < shape->key_count; key++)
+		{
+			keys[key] = row->values[shape->columns[key]];
+			nulls[key] = row->nulls[shape->columns[key]];
+		}
+		if (inserter->opened[i] == NULL)
+			inserter->opened[i] = index_open(shape->oid, RowExclusiveLock);
+		index_insert(inserter->opened[i], keys, nulls, &row->tid, inserter->heap,
+					 inserter->checks_unique && shape->is_unique ? UNIQUE_CHECK_YES
+																 : UNIQUE_CHECK_NO,
+					 false, NULL);
+	}
+}
+
+void
+inserter_end(Inserter *inserter)
+{
+	for (int i = 0; i < inserter->indexes.count; i++)
+		if (inserter->opened[i] != NULL)
+			index_close(inserter->opened[i], RowExclusiveLock);
 }
 
 /* Writing or deleting an out-of-line value needs a snapshot, and a commit has none. */
@@ -135,15 +211,15 @@ push_snapshot_for_toast(void)
 }
 
 void
-relation_insert(Relation heap, Row *row, bool check_unique)
+inserter_add(Inserter *inserter, Row *row)
 {
-	HeapTuple tuple = heap_form_tuple(RelationGetDescr(heap), row->values, row->nulls);
+	HeapTuple tuple = heap_form_tuple(RelationGetDescr(inserter->heap), row->values, row->nulls);
 	bool pushed = push_snapshot_for_toast();
 
-	heap_insert(heap, tuple, GetCurrentCommandId(true), 0, NULL);
+	heap_insert(inserter->heap, tuple, GetCurrentCommandId(true), 0, NULL);
 	row->tid = tuple->t_self;
 	heap_freetuple(tuple);
-	index_row(heap, row, check_unique);
+	index_row(inserter, row);
 	if (pushed)
 		PopActiveSnapshot();
 }
@@ -184,8 +260,11 @@ void
 row_insert(TableId table, Row *row)
 {
 	Relation heap = table_open(table_oid(table), RowExclusiveLock);
+	Inserter inserter;
 
-	relation_insert(heap, row, holds_definitions(table));
+	inserter_begin(&inserter, heap, holds_definitions(table));
+	inserter_add(&inserter, row);
+	inserter_end(&inserter);
 	finish_change(table, heap);
 }
 
@@ -200,7 +279,13 @@ row_update(TableId table, Row *row)
 	compat_heap_update(heap, &row->tid, tuple);
 	row->tid = tuple->t_self;
 	if (!HeapTupleIsHeapOnly(tuple))
-		index_row(heap, row, holds_definitions(table));
+	{
+		Inserter inserter;
+
+		inserter_begin(&inserter, heap, holds_definitions(table));
+		index_row(&inserter, row);
+		inserter_end(&inserter);
+	}
 	heap_freetuple(tuple);
 	if (pushed)
 		PopActiveSnapshot();
@@ -218,7 +303,7 @@ row_delete(TableId table, ItemPointer tid, bool wait)
 }
 
 TM_Result
-row_lock(TableId table, ItemPointer tid, LockTupleMode mode, bool wait, TransactionId *holder)
+row_lock(TableId table, ItemPointer tid, LockTupleMode mode, bool wait)
 {
 	Relation heap = table_open(table_oid(table), RowExclusiveLock);
 	HeapTupleData tuple = {.t_self = *tid};
@@ -230,7 +315,50 @@ row_lock(TableId table, ItemPointer tid, LockTupleMode mode, bool wait, Transact
 
 	ReleaseBuffer(buffer);
 	table_close(heap, NoLock);
-	if (result != TM_Ok && holder != NULL)
-		*holder = failure.xmax;
 	return result;
+}
+
+/*
+ * Returns a sequence's value, and then advances it.  nextval would change the
+ * lastval() of the caller, whose driver may be about to read it.
+ */
+int64
+sequence_reserve(TableId table, int64 more)
+{
+	Oid sequence = table_oid(table);
+	LOCKTAG tag;
+	Oid user;
+	int security;
+
+	SET_LOCKTAG_TUPLE(tag, MyDatabaseId, sequence, 0, 0);
+	LockRelationOid(sequence, RowExclusiveLock);
+	LockAcquire(&tag, ExclusiveLock, false, false);
+	GetUserIdAndSecContext(&user, &security);
+	SetUserIdAndSecContext(tables_owner(), security | SECURITY_LOCAL_USERID_CHANGE);
+
+	int64 last =
+		DatumGetInt64(DirectFunctionCall1(pg_sequence_last_value, ObjectIdGetDatum(sequence)));
+
+	if (more > 0)
+		DirectFunctionCall2(setval_oid, ObjectIdGetDatum(sequence), Int64GetDatum(last + more));
+	SetUserIdAndSecContext(user, security);
+	LockRelease(&tag, ExclusiveLock, false);
+	return last;
+}
+
+/*
+ * A unique check would wait for a rival's whole transaction, unasked.  So those
+ * who may insert a key take turns, for the moment it takes to look and insert.
+ * Release the result, which is held in ExclusiveLock mode.
+ */
+LOCKTAG
+table_take_turn(TableId table, const pg_uuid_t *key)
+{
+	Oid relation = table_oid(table);
+	LOCKTAG turn;
+
+	SET_LOCKTAG_TUPLE(turn, MyDatabaseId, relation, hash_bytes(key->data, UUID_LEN), 0);
+	LockRelationOid(relation, RowExclusiveLock);
+	LockAcquire(&turn, ExclusiveLock, false, false);
+	return turn;
 }

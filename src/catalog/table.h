@@ -7,8 +7,10 @@
 
 #include "access/relscan.h"
 #include "access/tableam.h"
+#include "storage/lock.h"
 #include "utils/rel.h"
 #include "utils/snapshot.h"
+#include "utils/uuid.h"
 
 #include "compat.h"
 
@@ -23,6 +25,7 @@ typedef enum TableId
 	TABLE_PRIORITY,
 	TABLE_ROUTE,
 	TABLE_NOTIFICATION,
+	TABLE_SUBSCRIPTION,
 	TABLE_INSTANCE,
 
 	/* State */
@@ -33,17 +36,22 @@ typedef enum TableId
 	TABLE_DEADLINE,
 	TABLE_TRANSMISSION,
 	TABLE_DEAD_LETTER,
+	TABLE_HALF_MESSAGE,
+	TABLE_DEDUP,
 	TABLE_ACTIVATION_ERROR,
 
 	/* Other relations */
 	SEQUENCE_OBJECT_IDS,
 	SEQUENCE_POSITIONS,
+	VIEW_TRANSMISSION_QUEUE,
 	COMPOSITE_MESSAGE,
 	COMPOSITE_PACKED_ROW,
 	TABLE_IDS
 } TableId;
 
-#define MAX_COLUMNS 24
+#define MAX_COLUMNS 28
+#define MAX_INDEXES 12
+#define MAX_INDEX_KEYS 4
 
 /* A row's columns, numbered from 0. */
 typedef struct Row
@@ -62,6 +70,32 @@ typedef enum Version
 	VERSION_LEAVING,	/* another transaction is deleting it */
 	VERSION_LEFT_BY_ME, /* this one deleted it, and may yet roll back */
 } Version;
+
+typedef struct IndexShape
+{
+	Oid oid;
+	bool is_valid;
+	bool is_unique;
+	bool is_partial; /* ours leave out the rows whose first key is null */
+	int key_count;
+	int columns[MAX_INDEX_KEYS];
+} IndexShape;
+
+/* The indexes of a table that take entries */
+typedef struct Indexes
+{
+	int count;
+	IndexShape shapes[MAX_INDEXES];
+} Indexes;
+
+/* Inserts rows, opening each index when the first row needs it. */
+typedef struct Inserter
+{
+	Relation heap;
+	bool checks_unique;
+	Indexes indexes;
+	Relation opened[MAX_INDEXES];
+} Inserter;
 
 typedef struct Cursor
 {
@@ -91,6 +125,8 @@ extern Oid table_oid(TableId table);
 extern Oid table_oid_if_known(TableId table);
 extern void tables_forget(void);
 extern Oid tables_owner(void);
+extern LOCKTAG table_take_turn(TableId table, const pg_uuid_t *key);
+extern int64 sequence_reserve(TableId table, int64 more);
 
 extern void cursor_open(Cursor *cursor, Relation heap, int index_column);
 extern void cursor_open_table(Cursor *cursor, TableId table, int index_column);
@@ -106,13 +142,15 @@ extern void cursor_copy_row(Cursor *cursor, Row *row);
 extern void cursor_close(Cursor *cursor);
 extern bool xid_is_running(TransactionId xid, Snapshot snapshot);
 
-extern void relation_insert(Relation heap, Row *row, bool check_unique);
+extern const Indexes *indexes_of(Relation heap);
+extern void inserter_begin(Inserter *inserter, Relation heap, bool checks_unique);
+extern void inserter_add(Inserter *inserter, Row *row);
+extern void inserter_end(Inserter *inserter);
 extern bool relation_delete(Relation heap, ItemPointer tid, bool wait, TransactionId *holder);
 extern void row_insert(TableId table, Row *row);
 extern void row_update(TableId table, Row *row);
 extern bool row_delete(TableId table, ItemPointer tid, bool wait);
-extern TM_Result row_lock(TableId table, ItemPointer tid, LockTupleMode mode, bool wait,
-						  TransactionId *holder);
+extern TM_Result row_lock(TableId table, ItemPointer tid, LockTupleMode mode, bool wait);
 
 static inline void
 row_set(Row *row, int column, Datum value, bool present)

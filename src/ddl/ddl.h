@@ -39,6 +39,7 @@ extern const Kind message_type_kind;
 extern const Kind contract_kind;
 extern const Kind queue_kind;
 extern const Kind service_kind;
+extern const Kind topic_kind;
 extern const Kind priority_kind;
 extern const Kind notification_kind;
 
@@ -64,6 +65,7 @@ extern bool object_read(TableId table, Datum name, Row *row);
 extern bool object_lock(TableId table, Datum name, LockTupleMode mode, Row *row);
 extern void object_await_creation(TableId table, Datum name);
 extern void object_refer(TableId table, const char *name);
+extern int compare_names(const ListCell *a, const ListCell *b);
 extern void refer_to_each_once(TableId table, List *names);
 extern const Queue *object_refer_to_queue(Oid relation);
 extern List *objects_referring(TableId table, int column, Datum name);
@@ -71,6 +73,17 @@ extern void drop_referrers(const Kind *kind, int column, TableId table, const Ro
 						   bool cascade);
 extern pg_noreturn void report_in_use(TableId table, const Row *row, const char *detail);
 extern const char *object_name(TableId table, const Row *row);
+
+/* relation.c */
+extern const char *dropped_view_name; /* for errors, while the rest of its queue is removed */
+
+extern void execute_as(Oid role, const char *sql);
+extern Oid relation_creation_schema(const char *noun, RangeVar *name, Oid *existing);
+extern Oid relation_create_view(Oid schema, const char *name, const char *query);
+extern void relation_drop(Oid relation, DropBehavior behavior, int flags);
+
+/* topic.c */
+extern void drop_what_awaits_posts(const Row *row, bool cascade);
 
 /* queue_options.c */
 extern void queue_check_options(Row *row, const Row *old, Oid schema);

@@ -16,7 +16,7 @@ check_notification_right(const Row *row)
 	if (row == NULL)
 		check_owner_column(TABLE_NOTIFICATION, NULL);
 	else
-		queue_check_owner(DatumGetObjectId(row->values[NOTIFICATION_QUEUE]));
+		relation_check_owner("queue", DatumGetObjectId(row->values[NOTIFICATION_QUEUE]));
 }
 
 static void

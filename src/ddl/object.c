@@ -10,7 +10,7 @@
 
 #include "catalog/namespace.h"
 #include "commands/dbcommands.h"
-#include "commands/sequence.h"
+
 #include "miscadmin.h"
 #include "optimizer/optimizer.h"
 #include "utils/array.h"
@@ -82,10 +82,7 @@ option_choice(Row *row, int column, const char *const *names, const char *option
 List *
 option_names(const Row *row, int column, const char *option)
 {
-	if (array_contains_nulls(DatumGetArrayTypeP(row->values[column])))
-		ereport(ERROR, errcode(ERRCODE_NULL_VALUE_NOT_ALLOWED),
-				errmsg("argument \"%s\" cannot contain a null", option));
-	return text_array_to_list(row->values[column]);
+	return text_array_to_list(array_without_nulls(row->values[column], option));
 }
 
 /* The right to a kind of object that has an owner of its own. */
@@ -127,11 +124,12 @@ check_right(const Kind *kind, const Row *row)
 void
 object_report_exists(const Kind *kind, FunctionCallInfo fcinfo, Row *wanted, const Row *existing)
 {
-	const char *noun = definition_noun(kind->table);
+	bool is_topic = kind->table == TABLE_SERVICE && !existing->nulls[SERVICE_DISTRIBUTION];
+	const char *noun = is_topic ? "topic" : definition_noun(kind->table);
 	const char *name = object_name(kind->table, existing);
 	StringInfoData differences;
 
-	if (!REQUIRED_BOOL(kind->options + 1))
+	if (is_topic || !REQUIRED_BOOL(kind->options + 1))
 		ereport(ERROR, errcode(ERRCODE_DUPLICATE_OBJECT),
 				errmsg("%s \"%s\" already exists", noun, name));
 
@@ -162,7 +160,7 @@ object_report_missing(TableId table, const char *name, bool if_exists)
 int32
 object_new_id(void)
 {
-	return (int32) nextval_internal(table_oid(SEQUENCE_OBJECT_IDS), false);
+	return (int32) sequence_reserve(SEQUENCE_OBJECT_IDS, 1) + 1;
 }
 
 /* The row has been prepared. */
@@ -232,7 +230,9 @@ object_update(const Kind *kind, FunctionCallInfo fcinfo, const Row *old)
 {
 	TupleDesc columns = columns_of(kind->table);
 	int reset = kind->options + 1;
-	List *resets = PG_ARGISNULL(reset) ? NIL : text_array_to_list(PG_GETARG_DATUM(reset));
+	List *resets = PG_ARGISNULL(reset)
+					   ? NIL
+					   : text_array_to_list(array_without_nulls(PG_GETARG_DATUM(reset), "reset"));
 	Row row = *old;
 	ListCell *cell;
 

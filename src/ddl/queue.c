@@ -6,12 +6,9 @@
 
 #include "catalog/dependency.h"
 #include "catalog/namespace.h"
-#include "commands/event_trigger.h"
 #include "commands/tablespace.h"
-#include "executor/spi.h"
 #include "miscadmin.h"
 #include "storage/lmgr.h"
-#include "utils/guc.h"
 #include "utils/lsyscache.h"
 
 #include "arguments.h"
@@ -20,26 +17,6 @@
 #include "store/scan.h"
 #include "store/take.h"
 #include "store/transaction.h"
-
-/* Runs SQL as a role, with nothing of the caller's on the search path. */
-static void
-execute_as(Oid role, const char *sql)
-{
-	int level = NewGUCNestLevel();
-	Oid user;
-	int security;
-
-	set_config_option("search_path", "pg_catalog, pg_temp", PGC_USERSET, PGC_S_SESSION,
-					  GUC_ACTION_SAVE, true, 0, false);
-	GetUserIdAndSecContext(&user, &security);
-	SetUserIdAndSecContext(role, security | SECURITY_LOCAL_USERID_CHANGE);
-	SPI_connect();
-	if (SPI_execute(sql, false, 0) < 0)
-		elog(ERROR, "could not run: %s", sql);
-	SPI_finish();
-	SetUserIdAndSecContext(user, security);
-	AtEOXact_GUC(true, level);
-}
 
 static const char *
 tablespace_of(const Row *row)
@@ -60,11 +37,30 @@ prepare_queue(Row *row, const Row *old)
 	queue_check_options(row, old, get_rel_namespace(relation_of(row)));
 }
 
-static void
-delete_if_retained(Cursor *row, void *unused)
+typedef struct Keeping
 {
-	if (ROW_LANE_OF(row) >= LANES)
+	const Queue *queue;
+	int64 history_change;
+} Keeping;
+
+/* Applies new settings of retention and history to what they have kept so far. */
+static void
+keep_anew(Cursor *row, void *argument)
+{
+	const Keeping *keeping = argument;
+	int count = 0;
+
+	if (!queue_keeps(keeping->queue, ROW_BAND_OF(row)))
 		row_remove(row, NULL);
+	else if (ROW_BAND_OF(row) == BAND_PAST && keeping->history_change != 0)
+	{
+		const Message *messages = row_remove(row, &count);
+
+		if (messages != NULL)
+			rows_write(messages_in_band(messages, count, BAND_PAST,
+										ROW_TIME_OF(row, ROW_DUE_AT) + keeping->history_change),
+					   count, count, false);
+	}
 }
 
 static void
@@ -79,9 +75,16 @@ after_queue_write(const Row *row, const Row *old)
 		execute_as(tables_owner(),
 				   psprintf("SELECT broker.move_storage('%s', %s)", storage_name(queue->id),
 							quote_literal_cstr(tablespace_of(row))));
-	if (DatumGetBool(old->values[QUEUE_RETENTION]) && !queue->retention)
-		storage_each_row(queue_lock(queue->relation, ShareRowExclusiveLock)->storage,
-						 delete_if_retained, NULL);
+
+	bool had_history = !old->nulls[QUEUE_HISTORY];
+	Keeping keeping = {queue, had_history ? queue->history -
+												interval_microseconds(old->values[QUEUE_HISTORY])
+										  : 0};
+
+	if (keeping.history_change != 0 ||
+		(DatumGetBool(old->values[QUEUE_RETENTION]) && !queue->retention))
+		storage_each_row(queue_lock(queue->relation, ShareRowExclusiveLock)->storage, keep_anew,
+						 &keeping);
 }
 
 static void
@@ -100,16 +103,6 @@ delete_rows_of_queue(TableId table, const Row *row, bool cascade)
 }
 
 static void
-drop_relation(Oid relation, DropBehavior behavior, int flags)
-{
-	ObjectAddress address;
-
-	ObjectAddressSet(address, RelationRelationId, relation);
-	performDeletion(&address, behavior, flags);
-	CommandCounterIncrement();
-}
-
-static void
 before_queue_drop(const Row *row, bool cascade)
 {
 	Oid storage = queue_require(relation_of(row))->storage;
@@ -123,12 +116,12 @@ before_queue_drop(const Row *row, bool cascade)
 	if (!OidIsValid(storage))
 		return;
 	transaction_touch(storage)->dropped = true;
-	drop_relation(storage, DROP_CASCADE, PERFORM_DELETION_INTERNAL | PERFORM_DELETION_QUIETLY);
+	relation_drop(storage, DROP_CASCADE, PERFORM_DELETION_INTERNAL | PERFORM_DELETION_QUIETLY);
 }
 
 const Kind queue_kind = {.table = TABLE_QUEUE,
 						 .create_function = "create_queue",
-						 .options = 12,
+						 .options = 14,
 						 .prepare = prepare_queue,
 						 .after_write = after_queue_write,
 						 .before_drop = before_queue_drop};
@@ -153,11 +146,11 @@ create_storage(const Row *row)
 static Oid
 create_view(Oid schema, const char *name, int32 id)
 {
-	execute_as(GetUserId(),
-			   psprintf("CREATE VIEW %s AS SELECT (m).*, broker.peek_text((m).message_body) AS "
-						"message_text FROM (SELECT broker.peek(%d) AS m) peeked",
-						quote_qualified_identifier(get_namespace_name(schema), name), id));
-	return get_relname_relid(name, schema);
+	return relation_create_view(
+		schema, name,
+		psprintf("SELECT (m).*, broker.peek_text((m).message_body) AS message_text "
+				 "FROM (SELECT broker.peek(%d) AS m) peeked",
+				 id));
 }
 
 static RangeVar *
@@ -173,13 +166,10 @@ broker_create_queue(PG_FUNCTION_ARGS)
 {
 	RangeVar *name = name_argument(fcinfo);
 	Oid existing;
-	Oid schema = RangeVarGetAndCheckCreationNamespace(name, NoLock, &existing);
+	Oid schema = relation_creation_schema("queue", name, &existing);
 	Row row;
 	Row old;
 
-	if (isAnyTempNamespace(schema))
-		ereport(ERROR, errcode(ERRCODE_INVALID_TABLE_DEFINITION),
-				errmsg("queue \"%s\" cannot be temporary", name->relname));
 	object_read_options(&queue_kind, fcinfo, &row);
 	row.values[DEF_NAME] = ObjectIdGetDatum(existing);
 	if (OidIsValid(existing) && object_read(TABLE_QUEUE, row.values[DEF_NAME], &old))
@@ -208,7 +198,7 @@ check_before_locking(const RangeVar *name, Oid relation, Oid previous, void *unu
 	if (!OidIsValid(relation) || get_rel_name(relation) == NULL)
 		return;
 	queue_require(relation);
-	queue_check_owner(relation);
+	relation_check_owner("queue", relation);
 }
 
 static bool
@@ -253,74 +243,7 @@ broker_drop_queue(PG_FUNCTION_ARGS)
 	else
 	{
 		object_remove(&queue_kind, &row, cascade);
-		drop_relation(relation_of(&row), cascade ? DROP_CASCADE : DROP_RESTRICT, 0);
-	}
-	PG_RETURN_VOID();
-}
-
-/* pg_restore --clean drops a storage table's indexes, and then its view without CASCADE. */
-static bool
-is_being_dismantled(const Queue *queue)
-{
-	if (!OidIsValid(queue->storage))
-		return true;
-
-	Relation heap = table_open(queue->storage, AccessExclusiveLock);
-	bool has_indexes = RelationGetIndexList(heap) != NIL;
-
-	table_close(heap, NoLock);
-	return !has_indexes;
-}
-
-static List *
-dropped_views(void)
-{
-	MemoryContext caller = CurrentMemoryContext;
-	List *views = NIL;
-
-	SPI_connect();
-	SPI_execute("SELECT objid, object_type FROM pg_catalog.pg_event_trigger_dropped_objects()",
-				true, 0);
-	for (uint64 i = 0; i < SPI_processed; i++)
-	{
-		HeapTuple tuple = SPI_tuptable->vals[i];
-		bool is_null;
-
-		if (strcmp(SPI_getvalue(tuple, SPI_tuptable->tupdesc, 2), "view") != 0)
-			continue;
-
-		MemoryContext spi = MemoryContextSwitchTo(caller);
-
-		views = lappend_oid(
-			views, DatumGetObjectId(SPI_getbinval(tuple, SPI_tuptable->tupdesc, 1, &is_null)));
-		MemoryContextSwitchTo(spi);
-	}
-	SPI_finish();
-	return views;
-}
-
-/* DROP VIEW, DROP SCHEMA and DROP OWNED take a queue's view; this takes the rest. */
-PG_FUNCTION_INFO_V1(broker_relations_dropped);
-Datum
-broker_relations_dropped(PG_FUNCTION_ARGS)
-{
-	if (!CALLED_AS_EVENT_TRIGGER(fcinfo))
-		elog(ERROR, "not fired by an event trigger");
-
-	Node *statement = ((EventTriggerData *) fcinfo->context)->parsetree;
-	bool cascade = !IsA(statement, DropStmt) || ((DropStmt *) statement)->behavior == DROP_CASCADE;
-	List *views = dropped_views();
-	ListCell *cell;
-	Row row;
-
-	foreach (cell, views)
-	{
-		if (!tables_exist() ||
-			!object_lock(TABLE_QUEUE, ObjectIdGetDatum(lfirst_oid(cell)), LockTupleExclusive, &row))
-			continue;
-		broker_enter(true);
-		object_remove(&queue_kind, &row,
-					  cascade || is_being_dismantled(queue_require(relation_of(&row))));
+		relation_drop(relation_of(&row), cascade ? DROP_CASCADE : DROP_RESTRICT, 0);
 	}
 	PG_RETURN_VOID();
 }

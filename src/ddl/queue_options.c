@@ -104,9 +104,11 @@ queue_check_options(Row *row, const Row *old, Oid schema)
 	check_range(row, QUEUE_BATCH_SIZE, "batch_size", 1, MAX_BATCH_SIZE);
 	check_range(row, QUEUE_MAX_ATTEMPTS, "max_attempts", 1, INT_MAX);
 	option_choice(row, QUEUE_ON_POISON, poison_policy_names, "on_poison");
-	if (interval_microseconds(row->values[QUEUE_RETRY_DELAY]) < 0)
-		ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
-				errmsg("argument \"retry_delay\" cannot be negative"));
+
+	interval_positive(row->values[QUEUE_RETRY_DELAY], "retry_delay", true);
+	if (!row->nulls[QUEUE_HISTORY])
+		interval_positive(row->values[QUEUE_HISTORY], "history", false);
+	interval_positive(row->values[QUEUE_DEDUP_WINDOW], "dedup_window", false);
 	if (!row->nulls[QUEUE_TABLESPACE] && option_changed(row, old, TABLE_QUEUE, QUEUE_TABLESPACE))
 		check_tablespace(NameStr(*DatumGetName(row->values[QUEUE_TABLESPACE])));
 	check_activation(row, old, schema);

@@ -23,7 +23,7 @@ object_name(TableId table, const Row *row)
 
 	const char *name = get_rel_name(DatumGetObjectId(row->values[DEF_NAME]));
 
-	return name ? name : psprintf("%d", DatumGetInt32(row->values[DEF_ID]));
+	return name ? name : dropped_view_name;
 }
 
 /* A queue's name is its relation's OID. */
@@ -46,7 +46,7 @@ bool
 object_lock(TableId table, Datum name, LockTupleMode mode, Row *row)
 {
 	while (object_read(table, name, row))
-		if (row_lock(table, &row->tid, mode, true, NULL) == TM_Ok)
+		if (row_lock(table, &row->tid, mode, true) == TM_Ok)
 			return true;
 	return false;
 }
@@ -77,7 +77,7 @@ object_refer(TableId table, const char *name)
 		catalog_report_unknown(table, name);
 }
 
-static int
+int
 compare_names(const ListCell *a, const ListCell *b)
 {
 	return strcmp(lfirst(a), lfirst(b));
@@ -105,7 +105,7 @@ object_refer_to_queue(Oid relation)
 	Row row;
 
 	queue_require(relation);
-	queue_check_owner(relation);
+	relation_check_owner("queue", relation);
 	LockRelationOid(relation, AccessShareLock);
 	object_lock(TABLE_QUEUE, ObjectIdGetDatum(relation), LockTupleKeyShare, &row);
 	AcceptInvalidationMessages();
@@ -152,7 +152,7 @@ objects_referring(TableId table, int column, Datum name)
 	ListCell *cell;
 
 	foreach (cell, rows)
-		if (row_lock(table, &((Row *) lfirst(cell))->tid, LockTupleExclusive, true, NULL) != TM_Ok)
+		if (row_lock(table, &((Row *) lfirst(cell))->tid, LockTupleExclusive, true) != TM_Ok)
 			return objects_referring(table, column, name);
 	return rows;
 }
@@ -160,14 +160,16 @@ objects_referring(TableId table, int column, Datum name)
 void
 report_in_use(TableId table, const Row *row, const char *detail)
 {
-	if (table == TABLE_QUEUE && get_rel_name(DatumGetObjectId(row->values[DEF_NAME])) == NULL)
-		ereport(ERROR, errcode(ERRCODE_DEPENDENT_OBJECTS_STILL_EXIST),
-				errmsg("cannot drop the view of a queue that is in use"),
-				errdetail_internal("%s", detail), errhint("Use DROP ... CASCADE."));
-	ereport(ERROR, errcode(ERRCODE_DEPENDENT_OBJECTS_STILL_EXIST),
-			errmsg("cannot drop %s \"%s\" because it is in use", definition_noun(table),
-				   object_name(table, row)),
-			errdetail_internal("%s", detail), errhint("Use cascade => true to drop those too."));
+	bool is_topic = table == TABLE_SERVICE && !row->nulls[SERVICE_DISTRIBUTION];
+	bool by_drop_view =
+		table == TABLE_QUEUE && get_rel_name(DatumGetObjectId(row->values[DEF_NAME])) == NULL;
+
+	ereport(
+		ERROR, errcode(ERRCODE_DEPENDENT_OBJECTS_STILL_EXIST),
+		errmsg("cannot drop %s \"%s\" because it is in use",
+			   is_topic ? "topic" : definition_noun(table), object_name(table, row)),
+		errdetail_internal("%s", detail),
+		errhint(by_drop_view ? "Use DROP ... CASCADE." : "Use cascade => true to drop those too."));
 }
 
 /* Drops the objects of a kind that refer to a row of a table, or refuses. */

@@ -38,11 +38,8 @@ prepare_route(Row *row, const Row *old)
 		row->nulls[ROUTE_EXPIRES_AT] = true;
 	else if (old == NULL || old->values[ROUTE_LIFETIME] != row->values[ROUTE_LIFETIME])
 	{
-		int64 lifetime = interval_microseconds(row->values[ROUTE_LIFETIME]);
+		int64 lifetime = interval_positive(row->values[ROUTE_LIFETIME], "lifetime", false);
 
-		if (lifetime <= 0)
-			ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
-					errmsg("argument \"lifetime\" must be greater than zero"));
 		row_set(row, ROUTE_EXPIRES_AT, TimestampTzGetDatum(GetCurrentTimestamp() + lifetime), true);
 	}
 }

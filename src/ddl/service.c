@@ -31,8 +31,11 @@ check_service_right(const Row *row)
 {
 	if (row == NULL)
 		check_owner_column(TABLE_SERVICE, NULL);
+	else if (!row->nulls[SERVICE_DISTRIBUTION])
+		ereport(ERROR, errcode(ERRCODE_WRONG_OBJECT_TYPE),
+				errmsg("\"%s\" is a topic, not a service", object_name(TABLE_SERVICE, row)));
 	else
-		queue_check_owner(DatumGetObjectId(row->values[SERVICE_QUEUE]));
+		relation_check_owner("queue", DatumGetObjectId(row->values[SERVICE_QUEUE]));
 }
 
 static const Queue *
@@ -59,7 +62,7 @@ move_row(Cursor *row, void *argument)
 	int count = 0;
 	Message *messages = belongs(row, change) ? row_remove(row, &count) : NULL;
 
-	if (messages == NULL || (ROW_LANE_OF(row) >= LANES && !change->to->retention))
+	if (messages == NULL || !queue_keeps(change->to, ROW_BAND_OF(row)))
 		return;
 	unconstify(Envelope *, messages[0].envelope)->storage = change->to->storage;
 	rows_write(messages, count, count, DatumGetBool(row->values[ROW_WAS_CUT]));
@@ -118,13 +121,13 @@ delete_row(Cursor *row, void *argument)
 
 	if (!belongs(row, change))
 		return;
-	if (!change->cascade && ROW_LANE_OF(row) < LANES)
+	if (!change->cascade && ROW_BAND_OF(row) <= BAND_LEASED)
 	{
 		bool is_held = RelationGetRelid(row->heap) == table_oid(TABLE_TRANSMISSION);
 		pg_uuid_t handle = {0};
 
 		if (!row->nulls[ROW_SEQUENCE])
-			handle = id_as(*ROW_STREAM_OF(row), ID_HANDLE);
+			handle = row_stream(row);
 		if (is_held || row->nulls[ROW_SEQUENCE] ||
 			(endpoint_fetch(&handle, &endpoint) && endpoint.phase == PHASE_OPEN))
 			report_in_use(TABLE_SERVICE, change->row,
@@ -159,7 +162,7 @@ before_service_drop(const Row *row, bool cascade)
 {
 	Change change = {row, DatumGetInt32(row->values[DEF_ID]), cascade};
 
-	drop_referrers(&priority_kind, PRIORITY_LOCAL_SERVICE, TABLE_SERVICE, row, cascade);
+	drop_what_awaits_posts(row, cascade);
 	drop_referrers(&notification_kind, NOTIFICATION_SERVICE, TABLE_SERVICE, row, true);
 
 	/* pg_restore --clean may have dropped the storage already. */

@@ -71,7 +71,8 @@ broker_begin_dialog(PG_FUNCTION_ARGS)
 
 	Endpoint endpoint = {
 		.handle = *handle,
-		.group = choose_group(handle, service, OPTIONAL_UUID(4), OPTIONAL_UUID(5)),
+		.group = choose_group(handle, service, OPTIONAL_UUID(4),
+							  PG_ARGISNULL(5) ? NULL : argument_real_id(fcinfo, 5)),
 		.service_id = service->named.id,
 		.contract_id = contract->named.id,
 		.priority = (int16) catalog_priority(contract->named.name, from, to),
@@ -92,7 +93,7 @@ PG_FUNCTION_INFO_V1(broker_move_conversation);
 Datum
 broker_move_conversation(PG_FUNCTION_ARGS)
 {
-	const pg_uuid_t *to = REQUIRED_UUID(1);
+	const pg_uuid_t *to = argument_real_id(fcinfo, 1);
 	Side side;
 
 	broker_enter(true);

@@ -233,6 +233,6 @@ broker_capture(PG_FUNCTION_ARGS)
 	post.key = capture->key_count > 0 && data->tg_trigtuple != NULL
 				   ? row_key(capture, data->tg_trigtuple, columns)
 				   : capture->table_key;
-	post_bodies(&post, &body, 1);
+	post_one(&post, body, &(PostId){0});
 	return PointerGetDatum(NULL);
 }

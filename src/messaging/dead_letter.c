@@ -5,11 +5,13 @@
 #include "postgres.h"
 
 #include "access/stratnum.h"
+#include "funcapi.h"
 #include "miscadmin.h"
 #include "utils/memutils.h"
 
 #include "arguments.h"
 #include "messaging/dequeue.h"
+#include "messaging/post.h"
 #include "store/buffer.h"
 #include "store/transaction.h"
 
@@ -18,6 +20,7 @@ enum
 	LETTER_QUEUE,
 	LETTER_ORDER,
 	LETTER_MESSAGE_ID,
+	LETTER_KEY_GROUP,
 	LETTER_REASON,
 	LETTER_MESSAGE
 };
@@ -25,31 +28,49 @@ enum
 /* What the far side is told when a dialog's message is given up on */
 #define DEAD_LETTER_ERROR_CODE 50000
 
-typedef struct Burial
+static int32
+id_of(const Queue *queue)
 {
-	const Queue *queue;
-	const pg_uuid_t *group;
-	const char *reason;
-} Burial;
+	return queue ? queue->id : 0;
+}
 
+/* A post that was for a topic, or for another database, has no queue but names its service. */
 void
-dead_letter_add(const Queue *queue, const Message *message, const pg_uuid_t *group,
-				const char *reason)
+dead_letter_add_for(const Queue *queue, const text *service, const Message *message,
+					const char *reason)
 {
+	pg_uuid_t group;
+	Output output;
 	Row row;
 
-	row_set(&row, LETTER_QUEUE, Int32GetDatum(queue->id), true);
+	output_begin_row(&output, message, message_group(message, &group));
+	output_message(&output, message);
+	if (service != NULL)
+	{
+		output.values[MESSAGE_SERVICE] = PointerGetDatum(service);
+		output.nulls[MESSAGE_SERVICE] = false;
+	}
+	row_set(&row, LETTER_QUEUE, Int32GetDatum(id_of(queue)), true);
 	row_set(&row, LETTER_ORDER, Int64GetDatum(message->position), true);
 	row_set_pointer(&row, LETTER_MESSAGE_ID, &message->id);
+	row_set_pointer(&row, LETTER_KEY_GROUP,
+					message->envelope->key ? &message->envelope->stream : NULL);
 	row_set_pointer(&row, LETTER_REASON, cstring_to_text(reason));
-	row_set(&row, LETTER_MESSAGE, message_datum(message_descriptor(), message, group), true);
+	row_set(&row, LETTER_MESSAGE,
+			HeapTupleGetDatum(heap_form_tuple(message_descriptor(), output.values, output.nulls)),
+			true);
 	row_insert(TABLE_DEAD_LETTER, &row);
 }
 
-static bool
-bury_row(Cursor *row, void *argument)
+void
+dead_letter_add(const Queue *queue, const Message *message, const char *reason)
 {
-	const Burial *burial = argument;
+	dead_letter_add_for(queue, NULL, message, reason);
+}
+
+static bool
+bury_row(Cursor *row, void *queue)
+{
 	MemoryContext scratch =
 		AllocSetContextCreate(CurrentMemoryContext, "broker dead letters", ALLOCSET_DEFAULT_SIZES);
 	MemoryContext caller = MemoryContextSwitchTo(scratch);
@@ -58,25 +79,33 @@ bury_row(Cursor *row, void *argument)
 
 	for (int i = 0; i < count; i++)
 		if (!message_has_type(&messages[i], END_DIALOG_TYPE))
-			dead_letter_add(burial->queue, &messages[i], burial->group, burial->reason);
+			dead_letter_add(queue, &messages[i], "An earlier message of its dialog failed.");
 	MemoryContextSwitchTo(caller);
 	MemoryContextDelete(scratch);
 	return true;
 }
 
-/* Ends a dialog, whose group is locked, and keeps its unread messages. */
+/*
+ * For a message that has been removed.  Its dialog, whose group is locked, is
+ * ended, and the unread messages follow it.  The reason may be NULL.
+ */
 void
-dead_letter_dialog(const Queue *queue, const pg_uuid_t *handle, const char *reason)
+dead_letter_give_up(const Queue *queue, const Message *message, const char *reason)
 {
+	pg_uuid_t handle = message->envelope->stream;
+	pg_uuid_t leased = stream_in_band(handle, BAND_LEASED);
 	Side side;
 
-	buffer_flush();
-	if (!side_find(handle, RowExclusiveLock, &side))
+	if (reason == NULL)
+		reason = psprintf("It failed %d times.", message->attempts);
+	dead_letter_add(queue, message, reason);
+	if (message_is_post(message))
 		return;
-
-	Burial burial = {queue, &side.endpoint.group, "An earlier message of its dialog failed."};
-
-	stream_each_row(queue->storage, handle, bury_row, &burial);
+	buffer_flush();
+	if (!side_find(&handle, RowExclusiveLock, &side) || side.endpoint.phase != PHASE_OPEN)
+		return;
+	stream_each_row(queue->storage, &leased, bury_row, unconstify(Queue *, queue));
+	stream_each_row(queue->storage, &handle, bury_row, unconstify(Queue *, queue));
 	dialog_end(
 		&side, DEAD_LETTER_ERROR_CODE,
 		psprintf("Service \"%s\" gave up on a message. %s", side.service->named.name, reason));
@@ -88,42 +117,81 @@ column_text(const Row *message, MessageColumn column)
 	return message->nulls[column] ? NULL : DatumGetTextP(message->values[column]);
 }
 
-/* A dialog has ended by now, so its messages come back as posts, keyed by its handle. */
-static bool
-enqueue_again(const Queue *queue, TupleDesc descriptor, Datum letter)
+static Body
+body_of(const Row *old)
 {
-	HeapTupleHeader header = DatumGetHeapTupleHeader(letter);
-	HeapTupleData tuple = {.t_len = HeapTupleHeaderGetDatumLength(header), .t_data = header};
-	Row old;
+	const bytea *body = column_text(old, MESSAGE_BODY);
 
-	heap_deform_tuple(&tuple, descriptor, old.values, old.nulls);
+	return body ? (Body){VARDATA(body), (int) VARSIZE(body) - VARHDRSZ} : NO_BODY;
+}
 
-	const Service *service =
-		old.nulls[MESSAGE_SERVICE]
-			? NULL
-			: catalog_by_name(TABLE_SERVICE, TextDatumGetCString(old.values[MESSAGE_SERVICE]));
+/* False if its service has left the queue. */
+static bool
+enqueue_again(const Queue *queue, const Row *old)
+{
+	const text *name = column_text(old, MESSAGE_SERVICE);
+	const Service *service = name ? catalog_by_name(TABLE_SERVICE, text_to_cstring(name)) : NULL;
 
 	if (service == NULL || service->queue != queue->relation)
 		return false;
 
-	const bytea *body = column_text(&old, MESSAGE_BODY);
-	Envelope envelope = {.storage = queue->storage,
+	Envelope envelope = {.lane = LANE(DatumGetInt16(old->values[MESSAGE_PRIORITY]), false),
 						 .service_id = service->named.id,
-						 .contract = column_text(&old, MESSAGE_CONTRACT),
-						 .type = column_text(&old, MESSAGE_TYPE),
-						 .key = column_text(&old, MESSAGE_KEY),
-						 .tag = column_text(&old, MESSAGE_TAG),
-						 .headers = column_text(&old, MESSAGE_HEADERS)};
+						 .contract = column_text(old, MESSAGE_CONTRACT),
+						 .type = column_text(old, MESSAGE_TYPE),
+						 .key = column_text(old, MESSAGE_KEY),
+						 .tag = column_text(old, MESSAGE_TAG),
+						 .headers = column_text(old, MESSAGE_HEADERS)};
+	Message message = {.envelope = &envelope,
+					   .body = body_of(old),
+					   .id = *DatumGetUUIDP(old->values[MESSAGE_ID]),
+					   .sequence = old->nulls[MESSAGE_HANDLE] ? SEQUENCE_NONE : 0};
 
-	if (!old.nulls[MESSAGE_HANDLE])
-		envelope.key = cstring_to_text(id_to_string(DatumGetUUIDP(old.values[MESSAGE_HANDLE])));
-	if (envelope.key != NULL)
-		envelope.stream = id_of_key(envelope.service_id, envelope.key);
-	envelope.lane = LANE(DatumGetInt16(old.values[MESSAGE_PRIORITY]), envelope.key == NULL);
-	enqueue(&envelope, body ? (Body){VARDATA(body), (int) VARSIZE(body) - VARHDRSZ} : NO_BODY,
-			SEQUENCE_NONE)
-		->id = *DatumGetUUIDP(old.values[MESSAGE_ID]);
+	if (!old->nulls[MESSAGE_HANDLE])
+		envelope.stream = *DatumGetUUIDP(old->values[MESSAGE_HANDLE]);
+	enqueue_as_post(&message, queue);
 	return true;
+}
+
+/* False if the caller cannot post to its service. */
+static bool
+post_again(const Row *old)
+{
+	Post post = {.service = column_text(old, MESSAGE_SERVICE),
+				 .type = column_text(old, MESSAGE_TYPE),
+				 .role = GetUserId(),
+				 .key = column_text(old, MESSAGE_KEY),
+				 .tag = column_text(old, MESSAGE_TAG),
+				 .headers = column_text(old, MESSAGE_HEADERS),
+				 .priority = DatumGetInt16(old->values[MESSAGE_PRIORITY])};
+
+	return may_post(post.service, post.role) &&
+		   post_one(&post, body_of(old), &(PostId){true, *DatumGetUUIDP(old->values[MESSAGE_ID])});
+}
+
+static void
+open_letters(Cursor *cursor, const Queue *queue, const pg_uuid_t *id, const pg_uuid_t *group)
+{
+	if (id != NULL)
+		cursor_find(cursor, TABLE_DEAD_LETTER, LETTER_MESSAGE_ID, PointerGetDatum(id));
+	else if (group != NULL)
+		cursor_find(cursor, TABLE_DEAD_LETTER, LETTER_KEY_GROUP, PointerGetDatum(group));
+	else
+		cursor_find(cursor, TABLE_DEAD_LETTER, LETTER_QUEUE, Int32GetDatum(id_of(queue)));
+}
+
+/* By id, or else by a key's group, or else all. */
+void
+dead_letters_find(const Queue *queue, const pg_uuid_t *id, const pg_uuid_t *group,
+				  void (*found)(Datum message, void *argument), void *argument)
+{
+	Cursor cursor;
+
+	open_letters(&cursor, queue, id, group);
+	while (cursor_next(&cursor))
+		if (DatumGetInt32(cursor.values[LETTER_QUEUE]) == id_of(queue))
+			found(cursor.values[LETTER_MESSAGE], argument);
+	cursor_close(&cursor);
 }
 
 /* Puts one dead letter, or with NULL all, back in its queue.  Returns how many. */
@@ -136,21 +204,20 @@ dead_letters_redrive(const Queue *queue, const pg_uuid_t *id)
 	int64 count = 0;
 	Cursor cursor;
 
-	if (id != NULL)
-		cursor_find(&cursor, TABLE_DEAD_LETTER, LETTER_MESSAGE_ID, PointerGetDatum(id));
-	else
-		cursor_find(&cursor, TABLE_DEAD_LETTER, LETTER_QUEUE, Int32GetDatum(queue->id));
+	open_letters(&cursor, queue, id, NULL);
 	while (cursor_next(&cursor))
 	{
 		ItemPointer tid = &cursor.tuple->t_self;
 
-		if (DatumGetInt32(cursor.values[LETTER_QUEUE]) != queue->id ||
-			row_lock(TABLE_DEAD_LETTER, tid, LockTupleExclusive, false, NULL) != TM_Ok)
+		if (DatumGetInt32(cursor.values[LETTER_QUEUE]) != id_of(queue) ||
+			row_lock(TABLE_DEAD_LETTER, tid, LockTupleExclusive, false) != TM_Ok)
 			continue;
 
 		MemoryContext caller = MemoryContextSwitchTo(scratch);
+		Row old;
 
-		if (enqueue_again(queue, descriptor, cursor.values[LETTER_MESSAGE]))
+		message_deform(descriptor, cursor.values[LETTER_MESSAGE], &old);
+		if (queue ? enqueue_again(queue, &old) : post_again(&old))
 			count += row_delete(TABLE_DEAD_LETTER, tid, true);
 		MemoryContextSwitchTo(caller);
 		MemoryContextReset(scratch);

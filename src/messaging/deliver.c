@@ -76,6 +76,9 @@ find_new_target(const Side *side, LOCKMODE mode, Destination *to)
 	if (!catalog_routes_locally(name, own->far_broker_instance))
 		refuse(to, VERDICT_HOLD, 0,
 			   psprintf("No route leads to service \"%s\". Create one.", name));
+	else if (service != NULL && service->is_topic)
+		refuse(to, VERDICT_REJECT, DIALOG_CONTRACT_NOT_ACCEPTED,
+			   psprintf("\"%s\" is a topic, which takes posts only.", name));
 	else if (service == NULL || !(to->queue = service_lock(service->named.id, mode, &service)))
 		refuse(to, own->far_broker_instance ? VERDICT_REJECT : VERDICT_HOLD, DIALOG_NO_SUCH_SERVICE,
 			   psprintf("Service \"%s\" does not exist. Check its name, or create it.", name));
@@ -114,7 +117,7 @@ destination_find(const Side *side, bool is_first, LOCKMODE mode, Destination *to
 	else if (to->far_exists)
 	{
 		to->queue = far.queue;
-		to->envelope = side_envelope(&far, ID_HANDLE);
+		to->envelope = side_envelope(&far);
 	}
 	else if (is_first && id_is_initiator(&side->endpoint.handle))
 		find_new_target(side, mode, to);
@@ -195,12 +198,7 @@ deliver(const Side *side, Destination *to, const MessageType *type, Body body, i
 	Envelope envelope = to->envelope;
 
 	envelope.type = stored_name(&type->named);
-	if (is_error)
-	{
-		envelope.stream = id_as(envelope.stream, ID_ERROR_STREAM);
-		sequence = SEQUENCE_ERROR;
-	}
-	enqueue(&envelope, body, sequence);
+	enqueue(&envelope, body, is_error ? SEQUENCE_ERROR : sequence);
 	if (is_error || (is_system && strcmp(name, END_DIALOG_TYPE) == 0))
 		endpoint_add_event(&to->envelope.stream, is_error ? EVENT_ERROR : EVENT_FAR_ENDED);
 	return true;
@@ -227,7 +225,7 @@ dialog_error(const pg_uuid_t *handle, int32 code, const char *description)
 		return;
 	}
 
-	Envelope envelope = side_envelope(&side, ID_ERROR_STREAM);
+	Envelope envelope = side_envelope(&side);
 
 	envelope.type = cstring_to_text(ERROR_TYPE);
 	enqueue(&envelope, error_body_make(code, description), SEQUENCE_ERROR);

@@ -8,6 +8,8 @@
  */
 #include "postgres.h"
 
+#include "miscadmin.h"
+#include "storage/lmgr.h"
 #include "utils/memutils.h"
 
 #include "arguments.h"
@@ -15,6 +17,8 @@
 #include "store/buffer.h"
 #include "store/monitor.h"
 #include "store/transaction.h"
+
+#define HISTORY_GRAIN 250000
 
 typedef struct Search
 {
@@ -24,25 +28,20 @@ typedef struct Search
 	bool has_unkeyed;
 } Search;
 
-/* QUE-3 */
+/* For messages of one row that are consumed for good: retention (QUE-3), and history. */
 void
 retain_received(const Queue *queue, const Message *messages, int count)
 {
-	if (!queue->retention || message_is_post(&messages[0]))
+	if (queue->retention && !message_is_post(&messages[0]))
+		rows_write(messages_in_band(messages, count, BAND_RECEIVED, 0), count, count, false);
+	if (queue->history == 0)
 		return;
 
-	Envelope envelope = *messages[0].envelope;
-	Message *copies = palloc(count * sizeof(Message));
+	/* Rounded up, so that the keeper wakes for many rows at a time. */
+	TimestampTz until =
+		(GetCurrentTimestamp() + queue->history) / HISTORY_GRAIN * HISTORY_GRAIN + HISTORY_GRAIN;
 
-	envelope.lane += LANES_RECEIVED;
-	envelope.stream = id_as(envelope.stream, ID_RETAINED_STREAM);
-	for (int i = 0; i < count; i++)
-	{
-		copies[i] = messages[i];
-		copies[i].envelope = &envelope;
-	}
-	rows_write(copies, count, count, false);
-	pfree(copies);
+	rows_write(messages_in_band(messages, count, BAND_PAST, until), count, count, false);
 }
 
 /* SYS-2, except that a handler gets an Error last, since the dialog is then ended for it. */
@@ -60,11 +59,15 @@ take_endpoint(Take *take, const Endpoint *endpoint, int64 near, Obstacle *obstac
 		take_stream(take, &errors, 0, obstacle);
 }
 
-/* One held message sets its whole group aside. */
+/* One message that is held or leased sets its whole group aside. */
 static void
-check_for_holds(const Take *take, const pg_uuid_t *group, Obstacle *obstacle)
+check_for_holds(Take *take, const pg_uuid_t *group, Obstacle *obstacle)
 {
-	if (take->caution.holds_until == 0 || take->caution.holds_until <= GetCurrentTimestamp())
+	bool has_holds =
+		take->caution.holds_until != 0 && take->caution.holds_until > GetCurrentTimestamp();
+	bool has_leases = take_may_meet_leases(take);
+
+	if (!has_holds && !has_leases)
 		return;
 
 	List *members = endpoints_in_group(group, INT_MAX);
@@ -72,14 +75,19 @@ check_for_holds(const Take *take, const pg_uuid_t *group, Obstacle *obstacle)
 
 	foreach (cell, members)
 	{
+		const Endpoint *member = lfirst(cell);
 		Take look = *take;
 		Obstacle found = {0};
 
 		look.only_looks = true;
-		take_endpoint(&look, lfirst(cell), 0, &found);
+		if (has_leases)
+			take_check_lease(take, &member->handle, obstacle);
+		if (has_holds)
+			take_endpoint(&look, member, 0, &found);
 		if (found.until > obstacle->until)
 			*obstacle = found;
 	}
+	list_free_deep(members);
 }
 
 static int
@@ -124,6 +132,8 @@ take_key_group(Dequeue *request, GroupLock *group, int64 near, Obstacle *obstacl
 		transaction_touch(request->take.queue->storage);
 	group_lock(group, request->locking, obstacle);
 	request->take.group = &group->id;
+	if (take_may_meet_leases(&request->take))
+		take_check_lease(&request->take, &group->id, obstacle);
 	take_stream(&request->take, &group->id, near, obstacle);
 }
 
@@ -132,7 +142,7 @@ static void
 take_nominated_dialog(Dequeue *request, Cursor *row, GroupLock *group, Obstacle *obstacle)
 {
 	Take *take = &request->take;
-	pg_uuid_t handle = id_as(*ROW_STREAM_OF(row), ID_HANDLE);
+	pg_uuid_t handle = row_stream(row);
 	Side side = {.queue = take->queue};
 
 	if (endpoint_fetch(&handle, &side.endpoint) &&
@@ -156,6 +166,35 @@ finish_group(Dequeue *request, GroupLock *group, bool has_taken)
 }
 
 static void
+take_nominated_group(Dequeue *request, Cursor *row, Obstacle *obstacle)
+{
+	GroupLock group = {TABLE_KEY_GROUP, *ROW_STREAM_OF(row),
+					   DatumGetInt32(row->values[ROW_SERVICE])};
+	int64 before = request->take.taken;
+
+	if (row->nulls[ROW_KEY])
+		take_nominated_dialog(request, row, &group, obstacle);
+	else
+		take_key_group(request, &group, ROW_POSITION_OF(row), obstacle);
+	finish_group(request, &group, request->take.taken > before);
+}
+
+/*
+ * Whoever meets a lock waits for its transaction, even if the lock is given back.
+ * So a receive that may go on to sleep, or whose snapshot may hide what it finds,
+ * looks before it locks.
+ */
+static Dequeue
+as_probe(const Dequeue *request)
+{
+	Dequeue probe = *request;
+
+	probe.take.only_looks = true;
+	probe.locking = GROUP_PROBE;
+	return probe;
+}
+
+static void
 offer(Nomination *nomination, Cursor *row, Obstacle *obstacle)
 {
 	Search *search = (Search *) nomination;
@@ -174,14 +213,17 @@ offer(Nomination *nomination, Cursor *row, Obstacle *obstacle)
 	}
 	else
 	{
-		GroupLock group = {TABLE_KEY_GROUP, *ROW_STREAM_OF(row),
-						   DatumGetInt32(row->values[ROW_SERVICE])};
+		if (IsolationUsesXactSnapshot() ||
+			(request->may_wait && before == 0 &&
+			 (take->caution.holds_until != 0 || take->caution.has_leases ||
+			  take->caution.note_count > 0)))
+		{
+			Dequeue probe = as_probe(request);
 
-		if (row->nulls[ROW_KEY])
-			take_nominated_dialog(request, row, &group, obstacle);
-		else
-			take_key_group(request, &group, ROW_POSITION_OF(row), obstacle);
-		finish_group(request, &group, take->taken > before);
+			take_nominated_group(&probe, row, obstacle);
+		}
+		if (!obstacle->present && cursor_version(row) == VERSION_LIVE)
+			take_nominated_group(request, row, obstacle);
 		search->groups_left -= take->taken > before;
 	}
 	nomination->wants_streams = take->wanted > 0 && search->groups_left > 0;
@@ -239,7 +281,8 @@ dequeue_group(Dequeue *request, Obstacle *obstacle)
 		take_key_group(request, &group, 0, obstacle);
 	else if (exists)
 	{
-		transaction_touch(queue->storage);
+		if (request->locking != GROUP_PROBE)
+			transaction_touch(queue->storage);
 		group.service_id = 0;
 		exists = group_lock(&group, request->locking, obstacle);
 		if (exists && !obstacle->present)
@@ -250,6 +293,34 @@ dequeue_group(Dequeue *request, Obstacle *obstacle)
 				errmsg("conversation group \"%s\" does not exist in queue \"%s\"",
 					   id_to_string(request->group), queue_name(queue)));
 	finish_group(request, &group, request->take.taken > 0 || !request->may_wait);
+}
+
+static void
+dequeue_named(Dequeue *request)
+{
+	void (*attempt)(Dequeue *, Obstacle *) =
+		request->conversation ? dequeue_conversation : dequeue_group;
+	Obstacle obstacle = {0};
+
+	while (request->may_wait)
+	{
+		Dequeue probe = as_probe(request);
+
+		obstacle = (Obstacle){0};
+		attempt(&probe, &obstacle);
+		if (probe.take.taken > 0)
+			break;
+		if (request->locking != GROUP_WAIT || !TransactionIdIsValid(obstacle.xid))
+		{
+			request->next_due = obstacle.until != 0 ? obstacle.until : NEVER;
+			return;
+		}
+		XactLockTableWait(obstacle.xid, NULL, NULL, XLTW_None);
+	}
+	obstacle = (Obstacle){0};
+	attempt(request, &obstacle);
+	if (obstacle.until != 0)
+		request->next_due = obstacle.until;
 }
 
 bool
@@ -263,7 +334,6 @@ dequeue(Dequeue *request)
 {
 	Take *take = &request->take;
 	const Queue *queue = take->queue;
-	Obstacle obstacle = {0};
 
 	buffer_flush_for(queue->storage);
 	take_begin(take);
@@ -277,14 +347,10 @@ dequeue(Dequeue *request)
 	request->next_due = NEVER;
 	if (take->wanted == 0 || request->max_groups == 0)
 		return false;
-	if (request->conversation != NULL)
-		dequeue_conversation(request, &obstacle);
-	else if (request->group != NULL)
-		dequeue_group(request, &obstacle);
+	if (request->conversation != NULL || request->group != NULL)
+		dequeue_named(request);
 	else
 		dequeue_any(request);
-	if (obstacle.until != 0)
-		request->next_due = obstacle.until;
 
 	if (take->taken > 0)
 		CommandCounterIncrement();
@@ -304,4 +370,31 @@ queue_has_work(const Queue *queue, TimestampTz *next_due)
 
 	*next_due = request.next_due;
 	return found;
+}
+
+/* Starts an SQL function whose first argument is a queue. */
+const Queue *
+queue_argument(FunctionCallInfo fcinfo, AclMode privilege)
+{
+	bool writes = privilege != ACL_SELECT;
+
+	broker_enter(writes);
+
+	const Queue *queue = queue_lock(REQUIRED_OID(0), writes ? RowExclusiveLock : AccessShareLock);
+
+	queue_check_privilege(queue, GetUserId(), privilege);
+	return queue;
+}
+
+/* Fills in and returns a message's group, or NULL if it has none. */
+const pg_uuid_t *
+message_group(const Message *message, pg_uuid_t *group)
+{
+	Endpoint endpoint;
+
+	*group = message->envelope->stream;
+	if (message_is_post(message))
+		return message->envelope->key ? group : NULL;
+	*group = endpoint_fetch(group, &endpoint) ? endpoint.group : id_as(*group, ID_GROUP);
+	return group;
 }

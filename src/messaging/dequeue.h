@@ -29,6 +29,8 @@ typedef struct Dequeue
 extern bool dequeue(Dequeue *request);
 extern bool queue_has_work(const Queue *queue, TimestampTz *next_due);
 extern bool queue_is_enabled(const Queue *queue);
+extern const Queue *queue_argument(FunctionCallInfo fcinfo, AclMode privilege);
+extern const pg_uuid_t *message_group(const Message *message, pg_uuid_t *group);
 extern void retain_received(const Queue *queue, const Message *messages, int count);
 
 /* output.c */
@@ -67,6 +69,7 @@ extern void output_begin_row(Output *output, const Message *first, const pg_uuid
 extern void output_message(Output *output, const Message *message);
 extern TupleDesc message_descriptor(void);
 extern Datum message_datum(TupleDesc descriptor, const Message *message, const pg_uuid_t *group);
+extern void message_deform(TupleDesc descriptor, Datum message, Row *columns);
 
 /* poison.c */
 typedef enum Claim
@@ -83,10 +86,25 @@ extern void poison_drop_settled_notes(const Queue *queue);
 extern bool poison_disable(const Queue *queue);
 
 /* dead_letter.c */
-extern void dead_letter_add(const Queue *queue, const Message *message, const pg_uuid_t *group,
-							const char *reason);
-extern void dead_letter_dialog(const Queue *queue, const pg_uuid_t *handle, const char *reason);
+extern void dead_letter_add(const Queue *queue, const Message *message, const char *reason);
+extern void dead_letter_add_for(const Queue *queue, const text *service, const Message *message,
+								const char *reason);
+extern void dead_letter_give_up(const Queue *queue, const Message *message, const char *reason);
 extern int64 dead_letters_redrive(const Queue *queue, const pg_uuid_t *id);
+extern void dead_letters_find(const Queue *queue, const pg_uuid_t *id, const pg_uuid_t *group,
+							  void (*found)(Datum message, void *argument), void *argument);
+
+/* lease.c */
+extern void lease_begin(const Take *take, const Message *messages, int count, int64 duration);
+extern bool lease_expire(const Queue *queue, Cursor *row);
+
+/* due.c */
+extern TimestampTz due_rows_fire(const Queue *queue);
+extern void enqueue_as_post(const Message *message, const Queue *queue);
+
+/* activation_error.c */
+extern void activation_error_add(const Queue *queue, int sqlstate, const char *message,
+								 const char *context, const pg_uuid_t *message_id);
 
 /* notify.c */
 extern void notify_event(const Queue *queue, QueueEvent event);

@@ -22,19 +22,27 @@
 int broker_closed_endpoint_retention;
 uint64 dialogs_ended;
 
-/* END-1 */
+/* END-1.  The queue's history outlives the dialog. */
 void
 endpoint_discard_messages(const Endpoint *endpoint, const Queue *queue)
 {
-	dialogs_ended++;
-	for (IdKind kind = ID_HANDLE; kind <= ID_RETAINED_STREAM; kind += 2)
+	pg_uuid_t handle = endpoint->handle;
+	Take probe = {.queue = queue};
+	const struct
 	{
-		pg_uuid_t stream = id_as(endpoint->handle, kind);
+		pg_uuid_t stream;
+		bool may_exist;
+	} streams[] = {{handle, true},
+				   {id_as(handle, ID_ERROR_STREAM), true},
+				   {id_as(handle, ID_TIMER_STREAM), endpoint->timer != 0},
+				   {stream_in_band(handle, BAND_LEASED), take_may_meet_leases(&probe)},
+				   {stream_in_band(handle, BAND_RECEIVED), queue->retention},
+				   {stream_in_band(handle, BAND_SENT), queue->retention}};
 
-		if (kind != ID_GROUP && (kind != ID_TIMER_STREAM || endpoint->timer != 0) &&
-			(kind != ID_RETAINED_STREAM || queue->retention))
-			stream_discard(queue->storage, &stream);
-	}
+	dialogs_ended++;
+	for (int i = 0; i < lengthof(streams); i++)
+		if (streams[i].may_exist)
+			stream_discard(queue->storage, &streams[i].stream);
 }
 
 static void
@@ -90,7 +98,7 @@ endpoint_close_if_ended(const pg_uuid_t *handle)
 
 	if (!endpoint_fetch(handle, &endpoint) || endpoint.phase != PHASE_ENDED)
 		return;
-	if (row_lock(TABLE_ENDPOINT, &endpoint.tid, LockTupleExclusive, false, NULL) == TM_Ok)
+	if (row_lock(TABLE_ENDPOINT, &endpoint.tid, LockTupleExclusive, false) == TM_Ok)
 		close_endpoint(&endpoint);
 	else
 		endpoint_add_event(handle, EVENT_FAR_ENDED);
@@ -160,7 +168,7 @@ clean_up(const pg_uuid_t *handle)
 		if (side.endpoint.phase == PHASE_CLOSED)
 			check_database_owner("clean up a closed conversation");
 	} while (!side_lock(&side, GROUP_WAIT, &group, &none) ||
-			 row_lock(TABLE_ENDPOINT, &side.endpoint.tid, LockTupleExclusive, true, NULL) != TM_Ok);
+			 row_lock(TABLE_ENDPOINT, &side.endpoint.tid, LockTupleExclusive, true) != TM_Ok);
 
 	endpoint_discard_messages(&side.endpoint, side.queue);
 	endpoint_remove(&side.endpoint, true);

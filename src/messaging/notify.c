@@ -72,7 +72,7 @@ notify_service(const Notification *notification, const Queue *queue)
 				 .role = owner,
 				 .priority = PRIORITY_BY_RULE};
 
-	post_bodies(&post, &body, 1);
+	post_one(&post, body, &(PostId){0});
 }
 
 void

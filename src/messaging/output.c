@@ -27,7 +27,9 @@ set_pointer(Output *output, MessageColumn column, const void *value)
 static int16
 status_of(int lane)
 {
-	return lane < LANES_RECEIVED ? 1 : lane < LANES_SENT ? 0 : 3;
+	Band band = LANE_BAND(lane);
+
+	return band == BAND_READY ? 1 : band == BAND_DELAYED ? 2 : band == BAND_SENT ? 3 : 0;
 }
 
 /* Sets the columns that all of a row's messages share. */
@@ -39,7 +41,7 @@ output_begin_row(Output *output, const Message *first, const pg_uuid_t *group)
 	const text *default_name =
 		((const Named *) catalog_by_id(TABLE_MESSAGE_TYPE, DEFAULT_ID))->name_text;
 
-	output->handle = id_as(envelope->stream, ID_HANDLE);
+	output->handle = envelope->stream;
 	output->body_capacity = 0;
 	set(output, MESSAGE_STATUS, Int16GetDatum(status_of(envelope->lane)), true);
 	set(output, MESSAGE_PRIORITY, Int16GetDatum(LANE_PRIORITY(envelope->lane)), true);
@@ -90,4 +92,13 @@ message_datum(TupleDesc descriptor, const Message *message, const pg_uuid_t *gro
 	output_begin_row(&output, message, group);
 	output_message(&output, message);
 	return HeapTupleGetDatum(heap_form_tuple(descriptor, output.values, output.nulls));
+}
+
+void
+message_deform(TupleDesc descriptor, Datum message, Row *columns)
+{
+	HeapTupleHeader header = DatumGetHeapTupleHeader(message);
+	HeapTupleData tuple = {.t_len = HeapTupleHeaderGetDatumLength(header), .t_data = header};
+
+	heap_deform_tuple(&tuple, descriptor, columns->values, columns->nulls);
 }

@@ -17,6 +17,8 @@
 
 #define TRANSMISSION_ID 0
 
+static const Band shown_bands[] = {BAND_READY, BAND_RECEIVED, BAND_SENT};
+
 typedef struct Peek
 {
 	bool is_transmission;
@@ -34,7 +36,7 @@ typedef struct Peek
 static void
 scan_lane(Peek *peek)
 {
-	int lane = peek->step / LANES * LANES + LANES - 1 - peek->step % LANES;
+	int lane = LANE_IN_BAND(LANES - 1 - peek->step % LANES, shown_bands[peek->step / LANES]);
 
 	cursor_restart(&peek->cursor);
 	cursor_where(&peek->cursor, 0, BTEqualStrategyNumber, Int16GetDatum(lane));
@@ -97,15 +99,15 @@ is_shown(Peek *peek)
 	const Cursor *row = &peek->cursor;
 	Endpoint endpoint;
 
+	if (row_has_expired(row))
+		return false;
 	if (row->nulls[ROW_STREAM])
 		return true;
-	peek->group = *ROW_STREAM_OF(row);
+	peek->group = row_stream(row);
 	if (row->nulls[ROW_SEQUENCE])
 		return true;
 
-	pg_uuid_t handle = id_as(peek->group, ID_HANDLE);
-
-	if (!endpoint_fetch(&handle, &endpoint))
+	if (!endpoint_fetch(&peek->group, &endpoint))
 		return false;
 	peek->group = endpoint.group;
 	if (!peek->is_transmission)
@@ -125,7 +127,7 @@ read_row(Peek *peek, MemoryContext scan_context)
 		MemoryContextSwitchTo(scan_context);
 		if (!cursor_next(&peek->cursor))
 		{
-			if (++peek->step == LANES_END)
+			if (++peek->step == LANES * lengthof(shown_bands))
 				return false;
 			scan_lane(peek);
 			continue;

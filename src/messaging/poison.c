@@ -24,9 +24,8 @@ claim_row(const Queue *queue, Cursor *row, pg_uuid_t *group_id)
 	if (row->nulls[ROW_STREAM])
 		return CLAIM_LOCKED;
 
-	GroupLock group = {TABLE_KEY_GROUP, *ROW_STREAM_OF(row),
-					   DatumGetInt32(row->values[ROW_SERVICE])};
-	pg_uuid_t handle = id_as(group.id, ID_HANDLE);
+	pg_uuid_t handle = row_stream(row);
+	GroupLock group = {TABLE_KEY_GROUP, handle, DatumGetInt32(row->values[ROW_SERVICE])};
 	Side side = {.queue = queue};
 
 	transaction_touch(queue->storage);
@@ -57,22 +56,16 @@ rewrite(const Queue *queue, Cursor *row, const Note *note, const char *reason)
 	if (messages == NULL || claim == CLAIM_ORPHAN)
 		return messages != NULL;
 
+	if (note->was_fatal)
+		activation_error_add(queue, ERRCODE_ADMIN_SHUTDOWN,
+							 "the reader was terminated while it handled a message", NULL,
+							 &messages[0].id);
 	messages[0].attempts = note->attempts;
 	messages[0].held_until = note->held_until;
 	rows_write(messages + note->is_dead, count - note->is_dead, count,
 			   DatumGetBool(row->values[ROW_WAS_CUT]));
-	if (!note->is_dead)
-		return true;
-
-	if (reason == NULL)
-		reason = psprintf("It failed %d times.", note->attempts);
-	dead_letter_add(queue, &messages[0], row->nulls[ROW_STREAM] ? NULL : &group, reason);
-	if (!message_is_post(&messages[0]))
-	{
-		pg_uuid_t handle = id_as(messages[0].envelope->stream, ID_HANDLE);
-
-		dead_letter_dialog(queue, &handle, reason);
-	}
+	if (note->is_dead)
+		dead_letter_give_up(queue, &messages[0], reason);
 	return true;
 }
 
@@ -143,7 +136,7 @@ poison_disable(const Queue *queue)
 	cursor_find(&cursor, TABLE_QUEUE, DEF_ID, Int32GetDatum(queue->id));
 
 	bool locked = cursor_next(&cursor) && row_lock(TABLE_QUEUE, &cursor.tuple->t_self,
-												   LockTupleNoKeyExclusive, false, NULL) == TM_Ok;
+												   LockTupleNoKeyExclusive, false) == TM_Ok;
 
 	if (locked)
 		cursor_copy_row(&cursor, &row);

@@ -6,6 +6,7 @@
 
 #include "miscadmin.h"
 #include "utils/jsonb.h"
+#include "utils/memutils.h"
 
 #include "arguments.h"
 #include "messaging/dialog.h"
@@ -14,17 +15,6 @@
 
 #define MAX_HEADERS_BYTES 65536
 #define TARGETS 8
-
-/* A service that has been checked and locked for a type and a role */
-typedef struct Target
-{
-	uint64 epoch;
-	Oid role;
-	const Service *service;
-	const MessageType *type;
-	int priority;
-	Envelope envelope;
-} Target;
 
 static const Contract *
 find_contract(const Service *service, const MessageType *type)
@@ -48,29 +38,46 @@ find_contract(const Service *service, const MessageType *type)
 			errdetail("None of its contracts lets an initiator send that type."));
 }
 
-static void
+/* Whether target_open would find the service, and let the role post to it. */
+bool
+may_post(const text *name, Oid role)
+{
+	const Service *service = catalog_by_name(TABLE_SERVICE, text_to_cstring(name));
+
+	return service != NULL && relation_permits(service->queue, role, ACL_INSERT);
+}
+
+void
 target_open(Target *target, const Post *post)
 {
 	char *name = text_to_cstring(post->service);
+	uint64 epoch = catalog_epoch;
 	const Service *service = catalog_require(TABLE_SERVICE, name);
-	const Queue *queue = service_lock(service->named.id, RowExclusiveLock, &service);
+	const Queue *queue = NULL;
 
-	if (queue == NULL)
+	target->epoch = 0;
+	if (service->is_topic)
+		relation_check_privilege("topic", service->queue, post->role, ACL_INSERT);
+	else if ((queue = service_lock(service->named.id, RowExclusiveLock, &service)) != NULL)
+		queue_check_privilege(queue, post->role, ACL_INSERT);
+	else
 		catalog_report_unknown(TABLE_SERVICE, name);
-	queue_check_privilege(queue, post->role, ACL_INSERT);
 	warn_if_copy();
 
 	const MessageType *type = catalog_require(TABLE_MESSAGE_TYPE, text_to_cstring(post->type));
-	const Contract *contract = find_contract(service, type);
 
-	*target = (Target){.role = post->role,
-					   .service = service,
-					   .type = type,
-					   .priority = catalog_priority(contract->named.name, name, NULL),
-					   .envelope = {.storage = queue->storage,
-									.service_id = service->named.id,
-									.contract = stored_name(&contract->named),
-									.type = stored_name(&type->named)}};
+	*target = (Target){.role = post->role, .service = service, .type = type, .queue = queue};
+	if (queue != NULL)
+	{
+		const Contract *contract = find_contract(service, type);
+
+		target->priority = catalog_priority(contract->named.name, name, NULL);
+		target->envelope = (Envelope){.storage = queue->storage,
+									  .service_id = service->named.id,
+									  .contract = stored_name(&contract->named),
+									  .type = stored_name(&type->named)};
+	}
+	target->epoch = epoch;
 }
 
 static const Target *
@@ -85,13 +92,10 @@ target_get(const Post *post)
 			text_equal(target->type->named.name_text, post->type))
 			return target;
 
-	Target *target = &targets[oldest++ % TARGETS];
-	uint64 epoch = catalog_epoch;
+	Target *target = &targets[oldest];
 
-	oldest %= TARGETS;
-	target->epoch = 0;
+	oldest = (oldest + 1) % TARGETS;
 	target_open(target, post);
-	target->epoch = epoch;
 	return target;
 }
 
@@ -103,25 +107,16 @@ check_size(const char *what, const struct varlena *value, int limit)
 				errmsg("a post's %s cannot exceed %d bytes", what, limit));
 }
 
-pg_uuid_t
-post_bodies(const Post *post, const Body *bodies, int count)
+/* Raises unless the post may be made.  The result lasts until the next call. */
+const Target *
+post_check(const Post *post, const Body *bodies, int count)
 {
 	const Target *target = target_get(post);
-	Envelope envelope = target->envelope;
-	pg_uuid_t id = {0};
 
 	check_size("key", post->key, MAX_LABEL_BYTES);
 	check_size("tag", post->tag, MAX_LABEL_BYTES);
 	check_size("headers", post->headers, MAX_HEADERS_BYTES);
-	envelope.lane = LANE(post->priority == PRIORITY_BY_RULE ? target->priority : post->priority,
-						 post->key == NULL);
-	envelope.key = post->key;
-	envelope.tag = post->tag;
-	envelope.headers = post->headers;
-	if (post->key != NULL)
-		envelope.stream = id_of_key(envelope.service_id, post->key);
-
-	for (int i = 0; i < count; i++)
+	for (int i = 0; i < count && target->type->validation != VALIDATE_NONE; i++)
 	{
 		char *fault = body_fault(target->type, bodies[i]);
 
@@ -130,59 +125,166 @@ post_bodies(const Post *post, const Body *bodies, int count)
 					errmsg("invalid body for message type \"%s\"", target->type->named.name),
 					errdetail_internal("%s", fault),
 					count > 1 ? errcontext("element %d of the batch", i + 1) : 0);
-		id = enqueue(&envelope, bodies[i], SEQUENCE_NONE)->id;
 	}
-	return id;
+	return target;
 }
 
-static Post
-post_from_arguments(FunctionCallInfo fcinfo)
+Envelope
+target_envelope(const Target *target, const Post *post)
+{
+	Envelope envelope = target->envelope;
+
+	envelope.lane = LANE(post->priority == PRIORITY_BY_RULE ? target->priority : post->priority,
+						 post->key == NULL);
+	envelope.key = post->key;
+	envelope.tag = post->tag;
+	envelope.headers = post->headers;
+	envelope.expires_at = post->expires_at;
+	if (post->key != NULL)
+		envelope.stream = id_of_key(envelope.service_id, post->key);
+	if (post->deliver_at != 0 && post->deliver_at > GetCurrentTimestamp())
+	{
+		envelope.lane = LANE_IN_BAND(envelope.lane, BAND_DELAYED);
+		envelope.due_at = post->deliver_at;
+	}
+	return envelope;
+}
+
+/* For a target that is no topic.  The id is for one body, and NULL for a batch. */
+void
+target_put(const Target *target, const Post *post, const Body *bodies, int count, PostId *id)
+{
+	Envelope envelope = target_envelope(target, post);
+
+	for (int i = 0; i < count; i++)
+	{
+		Message *message = enqueue(&envelope, bodies[i], SEQUENCE_NONE);
+
+		if (id != NULL && id->is_set)
+			message->id = id->id;
+		else if (id != NULL)
+			*id = (PostId){true, message->id};
+	}
+}
+
+static bool
+put_one(const Target *target, const Post *post, Body body, PostId *id)
+{
+	if (target->service->is_topic)
+		return topic_publish(target->service, post, body, id);
+	target_put(target, post, &body, 1, id);
+	return true;
+}
+
+/* False if it was for a topic, and matched nobody. */
+bool
+post_one(const Post *post, Body body, PostId *id)
+{
+	return put_one(post_check(post, &body, 1), post, body, id);
+}
+
+/* The service is the first argument.  The key, the tag and the headers follow the type. */
+Post
+post_from_arguments(FunctionCallInfo fcinfo, int type_argument)
 {
 	Post post = {.service = REQUIRED_TEXT(0),
-				 .type = REQUIRED_TEXT(2),
+				 .type = REQUIRED_TEXT(type_argument),
 				 .role = GetUserId(),
-				 .key = OPTIONAL_TEXT(3),
-				 .tag = OPTIONAL_TEXT(4),
+				 .key = OPTIONAL_TEXT(type_argument + 1),
+				 .tag = OPTIONAL_TEXT(type_argument + 2),
 				 .priority = PRIORITY_BY_RULE};
 
-	if (!PG_ARGISNULL(5))
+	broker_enter(true);
+	if (!PG_ARGISNULL(type_argument + 3))
 	{
-		Jsonb *headers = PG_GETARG_JSONB_P(5);
+		Jsonb *headers = PG_GETARG_JSONB_P(type_argument + 3);
 
 		if (!JB_ROOT_IS_OBJECT(headers))
 			ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
 					errmsg("argument \"headers\" must be a JSON object"));
 		post.headers = (struct varlena *) headers;
 	}
+	return post;
+}
+
+static Post
+post_with_priority(FunctionCallInfo fcinfo)
+{
+	Post post = post_from_arguments(fcinfo, 2);
+
 	if (!PG_ARGISNULL(6))
 		post.priority = check_priority(PG_GETARG_INT32(6));
 	return post;
+}
+
+/* The time to live starts when the message is due. */
+static void
+read_times(FunctionCallInfo fcinfo, Post *post)
+{
+	if (!PG_ARGISNULL(7))
+		post->deliver_at = Max(PG_GETARG_TIMESTAMPTZ(7), 0);
+	if (PG_ARGISNULL(8))
+		return;
+
+	int64 ttl = interval_positive(PG_GETARG_DATUM(8), "ttl", false);
+	TimestampTz start = Max(post->deliver_at, GetCurrentTimestamp());
+
+	post->expires_at = start < END_TIMESTAMP - ttl ? start + ttl : 0;
+}
+
+static bool
+post_unless_duplicate(const Post *post, Body body, const text *dedup_id, PostId *id)
+{
+	const Target *target = post_check(post, &body, 1);
+	ItemPointerData claim;
+
+	check_size("dedup_id", dedup_id, MAX_LABEL_BYTES);
+	*id = (PostId){true, id_new()};
+	if (!dedup_claim(target, dedup_id, &id->id, &claim) || put_one(target, post, body, id))
+		return true;
+	row_delete(TABLE_DEDUP, &claim, true);
+	return false;
 }
 
 PG_FUNCTION_INFO_V1(broker_post);
 Datum
 broker_post(PG_FUNCTION_ARGS)
 {
-	broker_enter(true);
-
-	Post post = post_from_arguments(fcinfo);
+	Post post = post_with_priority(fcinfo);
 	Body body = body_from_argument(fcinfo, 1);
-	pg_uuid_t *id = palloc(sizeof(pg_uuid_t));
+	PostId *id = palloc0(sizeof(PostId));
 
-	*id = post_bodies(&post, &body, 1);
-	PG_RETURN_UUID_P(id);
+	read_times(fcinfo, &post);
+	if (PG_ARGISNULL(9) ? !post_one(&post, body, id)
+						: !post_unless_duplicate(&post, body, PG_GETARG_TEXT_PP(9), id))
+		PG_RETURN_NULL();
+	PG_RETURN_UUID_P(&id->id);
 }
 
 PG_FUNCTION_INFO_V1(broker_post_batch);
 Datum
 broker_post_batch(PG_FUNCTION_ARGS)
 {
-	broker_enter(true);
-
-	Post post = post_from_arguments(fcinfo);
+	Post post = post_with_priority(fcinfo);
 	int count;
 	Body *bodies = bodies_from_argument(fcinfo, 1, &count);
+	const Target *target = post_check(&post, bodies, count);
 
-	post_bodies(&post, bodies, count);
+	if (!target->service->is_topic)
+	{
+		target_put(target, &post, bodies, count, NULL);
+		PG_RETURN_VOID();
+	}
+
+	MemoryContext scratch =
+		AllocSetContextCreate(CurrentMemoryContext, "broker publish", ALLOCSET_DEFAULT_SIZES);
+	MemoryContext caller = MemoryContextSwitchTo(scratch);
+
+	for (int i = 0; i < count; i++)
+	{
+		topic_publish(target->service, &post, bodies[i], &(PostId){0});
+		MemoryContextReset(scratch);
+	}
+	MemoryContextSwitchTo(caller);
 	PG_RETURN_VOID();
 }

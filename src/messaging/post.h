@@ -10,7 +10,9 @@
 #define PRIORITY_BY_RULE (-1)
 #define MAX_LABEL_BYTES 1024 /* of a key or a tag */
 
-/* All about a post but its body.  Any of key, tag and headers may be NULL. */
+#define DEFAULT_DEDUP_WINDOW (600 * USECS_PER_SEC)
+
+/* All about a post but its body.  Pointers may be NULL and times 0, except the first two. */
 typedef struct Post
 {
 	const text *service;
@@ -20,9 +22,59 @@ typedef struct Post
 	text *tag;
 	struct varlena *headers;
 	int priority;
+	TimestampTz deliver_at;
+	TimestampTz expires_at;
 } Post;
 
-/* Returns the id of the last. */
-extern pg_uuid_t post_bodies(const Post *post, const Body *bodies, int count);
+/* A message's id: given, or taken by the first copy that is enqueued. */
+typedef struct PostId
+{
+	bool is_set;
+	pg_uuid_t id;
+} PostId;
+
+/* A service or a topic that has been checked and locked, for a type and a role */
+typedef struct Target
+{
+	uint64 epoch;
+	Oid role;
+	const Service *service;
+	const MessageType *type;
+	const Queue *queue; /* NULL for a topic */
+	int priority;
+	Envelope envelope;
+} Target;
+
+/* post.c */
+extern bool may_post(const text *name, Oid role);
+extern void target_open(Target *target, const Post *post);
+extern const Target *post_check(const Post *post, const Body *bodies, int count);
+extern Envelope target_envelope(const Target *target, const Post *post);
+extern void target_put(const Target *target, const Post *post, const Body *bodies, int count,
+					   PostId *id);
+extern bool post_one(const Post *post, Body body, PostId *id);
+extern Post post_from_arguments(FunctionCallInfo fcinfo, int type_argument);
+
+/* topic.c */
+extern bool topic_publish(const Service *topic, const Post *post, Body body, PostId *id);
+
+/* filter.c */
+typedef struct Filtered
+{
+	const Post *post;
+	Body body;
+	Datum document; /* 0 until a filter needs it */
+} Filtered;
+
+extern bool filter_matches(const struct varlena *filter, Filtered *message);
+
+/* dedup.c */
+extern bool dedup_claim(const Target *target, const text *dedup_id, pg_uuid_t *id,
+						ItemPointer claim);
+extern void dedup_sweep(Cursor *cursor, TimestampTz *next_expiry);
+
+/* half.c */
+extern void half_message_check(const pg_uuid_t *id);
+extern bool half_messages_of(const text *service, bool remove);
 
 #endif

@@ -21,14 +21,22 @@ typedef struct Receive
 {
 	Dequeue request;
 	ReturnSetInfo *result;
+	int64 lease; /* its length, or 0 for a plain receive */
 } Receive;
 
+/* For a sleep, the monitor's count is read before the definition that it will rely on. */
 static const Queue *
-open_queue(Oid relation, AclMode privilege)
+open_queue(Oid relation, uint64 *changes)
 {
 	const Queue *queue = queue_lock(relation, RowExclusiveLock);
 
-	queue_check_privilege(queue, GetUserId(), privilege);
+	if (changes != NULL)
+	{
+		*changes = monitor_changes(queue->storage);
+		AcceptInvalidationMessages();
+		queue = queue_require(relation);
+	}
+	queue_check_privilege(queue, GetUserId(), ACL_DELETE);
 	return queue;
 }
 
@@ -47,9 +55,9 @@ dequeue_until(Dequeue *request, Oid relation, TimestampTz deadline)
 	request->locking = is_filtered && (deadline == 0 || deadline == NEVER) ? GROUP_WAIT : GROUP_TRY;
 	for (;;)
 	{
-		const Queue *queue = open_queue(relation, ACL_DELETE);
-		uint64 changes = request->may_wait ? monitor_changes(queue->storage) : 0;
-		CommandId command = GetCurrentCommandId(false);
+		uint64 changes = 0;
+		const Queue *queue = open_queue(relation, request->may_wait ? &changes : NULL);
+		uint64 removed = rows_removed;
 
 		request->take.queue = queue;
 		found = dequeue(request);
@@ -57,13 +65,11 @@ dequeue_until(Dequeue *request, Oid relation, TimestampTz deadline)
 			break;
 
 		/* DDL must not wait for a receive that has nothing (RCV-7). */
-		CommandCounterIncrement();
-		if (command == GetCurrentCommandId(false))
+		if (removed == rows_removed)
 			UnlockRelationOid(queue->storage, RowExclusiveLock);
 		monitor_sleep(queue->storage, changes,
 					  !is_filtered && !request->groups_only && !IsolationUsesXactSnapshot(),
 					  Min(deadline, request->next_due));
-		AcceptInvalidationMessages();
 
 		if (scratch == NULL)
 			scratch = AllocSetContextCreate(caller, "broker wait", ALLOCSET_DEFAULT_SIZES);
@@ -77,10 +83,14 @@ dequeue_until(Dequeue *request, Oid relation, TimestampTz deadline)
 static void
 store_messages(Take *take, Message *messages, int count)
 {
-	const ReturnSetInfo *result = ((Receive *) take)->result;
+	const Receive *receive = (Receive *) take;
+	const ReturnSetInfo *result = receive->result;
 	Output output;
 
-	retain_received(take->queue, messages, count);
+	if (receive->lease == 0)
+		retain_received(take->queue, messages, count);
+	else
+		lease_begin(take, messages, count, receive->lease);
 	output_begin_row(&output, messages, take->group);
 	for (int i = 0; i < count; i++)
 	{
@@ -89,28 +99,49 @@ store_messages(Take *take, Message *messages, int count)
 	}
 }
 
+static Datum
+return_messages(FunctionCallInfo fcinfo, Receive *receive, TimestampTz deadline)
+{
+	Take *take = &receive->request.take;
+
+	InitMaterializedSRF(fcinfo, MAT_SRF_USE_EXPECTED_DESC);
+	receive->result = (ReturnSetInfo *) fcinfo->resultinfo;
+	take->deliver = store_messages;
+	take->row_context =
+		AllocSetContextCreate(CurrentMemoryContext, "broker row", ALLOCSET_DEFAULT_SIZES);
+	dequeue_until(&receive->request, REQUIRED_OID(0), deadline);
+	MemoryContextDelete(take->row_context);
+	return (Datum) 0;
+}
+
 PG_FUNCTION_INFO_V1(broker_receive);
 Datum
 broker_receive(PG_FUNCTION_ARGS)
 {
 	broker_enter(true);
 
-	Receive receive = {
-		.request = {.take = {.top = argument_limit(fcinfo, 1), .deliver = store_messages},
-					.conversation = argument_id_or_any(fcinfo, 3),
-					.group = argument_id_or_any(fcinfo, 4),
-					.max_groups = argument_limit(fcinfo, 5)},
-		.result = (ReturnSetInfo *) fcinfo->resultinfo};
+	Receive receive = {.request = {.take = {.top = argument_limit(fcinfo, 1)},
+								   .conversation = argument_id_or_any(fcinfo, 3),
+								   .group = argument_id_or_any(fcinfo, 4),
+								   .max_groups = argument_limit(fcinfo, 5)}};
 
 	if (receive.request.conversation != NULL && receive.request.group != NULL)
 		ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
 				errmsg("cannot give both \"conversation\" and \"conversation_group\""));
-	InitMaterializedSRF(fcinfo, MAT_SRF_USE_EXPECTED_DESC);
-	receive.request.take.row_context =
-		AllocSetContextCreate(CurrentMemoryContext, "broker row", ALLOCSET_DEFAULT_SIZES);
-	dequeue_until(&receive.request, REQUIRED_OID(0), argument_deadline(fcinfo, 2, true));
-	MemoryContextDelete(receive.request.take.row_context);
-	return (Datum) 0;
+	return return_messages(fcinfo, &receive, argument_deadline(fcinfo, 2, true));
+}
+
+PG_FUNCTION_INFO_V1(broker_lease);
+Datum
+broker_lease(PG_FUNCTION_ARGS)
+{
+	broker_enter(true);
+
+	Receive receive = {.request = {.take = {.top = argument_limit(fcinfo, 2)},
+								   .max_groups = argument_limit(fcinfo, 4)},
+					   .lease = interval_positive(argument_required(fcinfo, 1), "duration", false)};
+
+	return return_messages(fcinfo, &receive, argument_deadline(fcinfo, 3, true));
 }
 
 /* GET-1 */
@@ -137,9 +168,9 @@ wait_for_work(Oid relation, TimestampTz deadline)
 
 		PushActiveSnapshot(GetTransactionSnapshot());
 
-		const Queue *queue = open_queue(relation, ACL_DELETE);
+		uint64 changes;
+		const Queue *queue = open_queue(relation, &changes);
 		Oid storage = queue->storage;
-		uint64 changes = monitor_changes(storage);
 		MemoryContext caller = MemoryContextSwitchTo(CurTransactionContext);
 		bool found = queue_has_work(queue, &next_due);
 
@@ -152,7 +183,6 @@ wait_for_work(Oid relation, TimestampTz deadline)
 
 		/* It does not count as a taker: its caller may never receive. */
 		monitor_sleep(storage, changes, false, Min(deadline, next_due));
-		AcceptInvalidationMessages();
 	}
 }
 

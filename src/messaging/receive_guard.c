@@ -38,7 +38,7 @@ find_relation(const PlannerInfo *root, const Node *call)
 
 /* A condition that ignores the row is tested once, before the function runs. */
 static bool
-is_filtered(const RelOptInfo *relation)
+has_condition(const RelOptInfo *relation)
 {
 	ListCell *cell;
 
@@ -46,6 +46,30 @@ is_filtered(const RelOptInfo *relation)
 		if (!lfirst_node(RestrictInfo, cell)->pseudoconstant)
 			return true;
 	return false;
+}
+
+/* An ordinary join is let through: that is how messages are applied to a table. */
+static bool
+is_filtered(const PlannerInfo *root, const RelOptInfo *relation)
+{
+	ListCell *cell;
+
+	/* What IN and EXISTS have become */
+	foreach (cell, root->join_info_list)
+	{
+		const SpecialJoinInfo *join = lfirst(cell);
+
+		if ((join->jointype == JOIN_SEMI || join->jointype == JOIN_ANTI) &&
+			bms_is_member((int) relation->relid, join->min_lefthand))
+			return true;
+	}
+
+	/* A function of the message in FROM, such as as_json, with a condition on its result */
+	for (int i = -1; (i = bms_next_member(relation->lateral_referencers, i)) >= 0;)
+		if (root->simple_rel_array[i]->rtekind == RTE_FUNCTION && root->join_info_list == NIL &&
+			has_condition(root->simple_rel_array[i]))
+			return true;
+	return has_condition(relation);
 }
 
 /* False for anything but a constant.  Null reads as if_null. */
@@ -96,7 +120,7 @@ broker_receive_support(PG_FUNCTION_ARGS)
 
 	const RelOptInfo *relation = find_relation(request->root, request->node);
 	Node *top = list_nth(((FuncExpr *) request->node)->args, TOP_ARGUMENT);
-	bool filtered = relation != NULL && is_filtered(relation);
+	bool filtered = relation != NULL && is_filtered(request->root, relation);
 
 	if (filtered || is_cut_short(request->root->parse, top))
 		ereport(

@@ -1,8 +1,9 @@
 /*
  * repair.c
- *	  What an operator does to a queue's messages: redrive and purge.
+ *	  What an operator does to a queue's messages: redrive, purge and cancel.
  *
- * Neither waits: a message whose group another transaction holds is left alone.
+ * The first two never wait: a message whose group another transaction holds is
+ * left alone.
  */
 #include "postgres.h"
 
@@ -23,11 +24,8 @@ typedef struct Repair
 static Repair
 repair_begin(FunctionCallInfo fcinfo)
 {
-	broker_enter(true);
+	const Queue *queue = queue_argument(fcinfo, ACL_DELETE);
 
-	const Queue *queue = queue_lock(REQUIRED_OID(0), RowExclusiveLock);
-
-	queue_check_privilege(queue, GetUserId(), ACL_DELETE);
 	buffer_flush();
 	return (Repair){queue};
 }
@@ -40,8 +38,7 @@ release_hold(Cursor *row, void *argument)
 	pg_uuid_t group;
 	int count;
 
-	if (row->nulls[ROW_HELD_UNTIL] ||
-		DatumGetTimestampTz(row->values[ROW_HELD_UNTIL]) <= GetCurrentTimestamp() ||
+	if (ROW_TIME_OF(row, ROW_HELD_UNTIL) <= GetCurrentTimestamp() ||
 		(repair->id != NULL && !id_equal(repair->id, DatumGetUUIDP(row->values[ROW_MESSAGE_ID]))) ||
 		claim_row(repair->queue, row, &group) != CLAIM_LOCKED)
 		return;
@@ -59,6 +56,13 @@ PG_FUNCTION_INFO_V1(broker_redrive);
 Datum
 broker_redrive(PG_FUNCTION_ARGS)
 {
+	if (REQUIRED_OID(0) == table_oid(VIEW_TRANSMISSION_QUEUE))
+	{
+		broker_enter(true);
+		check_database_owner("redrive posts that have no queue");
+		PG_RETURN_INT64(dead_letters_redrive(NULL, argument_id_or_any(fcinfo, 1)));
+	}
+
 	Repair repair = repair_begin(fcinfo);
 	Oid storage = repair.queue->storage;
 	Note notes[MAX_NOTES];
@@ -77,7 +81,8 @@ purge_row(Cursor *row, void *argument)
 {
 	Repair *repair = argument;
 	pg_uuid_t group;
-	Claim claim = ROW_LANE_OF(row) < LANES ? claim_row(repair->queue, row, &group) : CLAIM_BUSY;
+	Claim claim =
+		ROW_BAND_OF(row) <= BAND_LEASED ? claim_row(repair->queue, row, &group) : CLAIM_BUSY;
 	int count = 0;
 
 	if (claim != CLAIM_BUSY)
@@ -95,4 +100,29 @@ broker_purge(PG_FUNCTION_ARGS)
 	storage_each_row(repair.queue->storage, purge_row, &repair);
 	window_release_holds(repair.queue->storage);
 	PG_RETURN_INT64(repair.count);
+}
+
+static bool
+is_post(const Message *message, const void *unused)
+{
+	return message_is_post(message);
+}
+
+/* Needs no group lock: readers stop at the row until its other messages are back. */
+PG_FUNCTION_INFO_V1(broker_cancel);
+Datum
+broker_cancel(PG_FUNCTION_ARGS)
+{
+	Oid storage = repair_begin(fcinfo).queue->storage;
+	Removed row = {.accepts = is_post};
+	Message *messages =
+		storage_remove_id(storage, REQUIRED_UUID(1), 1 << BAND_READY | 1 << BAND_DELAYED, &row);
+
+	if (messages == NULL)
+		PG_RETURN_BOOL(false);
+	rows_write(messages, row.index, row.count, true);
+	rows_write(messages + row.index + 1, row.count - row.index - 1, row.count, true);
+	if (messages[0].held_until != 0 || failures_caution(storage).note_count > 0)
+		window_release_holds(storage);
+	PG_RETURN_BOOL(true);
 }

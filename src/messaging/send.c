@@ -128,13 +128,13 @@ transmit(Side *side, Destination *to, const MessageType *type, Body body, int64 
 static int64
 retain_sent(Side *side, const MessageType *type, Body body)
 {
-	Envelope envelope = side_envelope(side, ID_RETAINED_STREAM);
+	Envelope envelope = side_envelope(side);
 
 	buffer_flush();
 
 	int64 sequence = endpoint_take_sequence(&side->endpoint.handle, 1);
 
-	envelope.lane += LANES_SENT;
+	envelope.lane = LANE_IN_BAND(envelope.lane, BAND_SENT);
 	envelope.type = stored_name(&type->named);
 	enqueue(&envelope, body, sequence);
 	return sequence;
@@ -206,8 +206,9 @@ broker_multicast(PG_FUNCTION_ARGS)
 	Datum *handles;
 	int count;
 
-	deconstruct_array(DatumGetArrayTypeP(argument_required(fcinfo, 0)), UUIDOID, UUID_LEN, false,
-					  TYPALIGN_CHAR, &handles, NULL, &count);
+	deconstruct_array(
+		DatumGetArrayTypeP(array_without_nulls(argument_required(fcinfo, 0), "conversations")),
+		UUIDOID, UUID_LEN, false, TYPALIGN_CHAR, &handles, NULL, &count);
 	qsort(handles, count, sizeof(Datum), compare_handles);
 
 	MemoryContext caller = MemoryContextSwitchTo(scratch);

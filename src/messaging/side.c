@@ -97,14 +97,14 @@ side_report_state(const Side *side, DialogState state, const char *action)
 
 /* For a message to this side's own queue. */
 Envelope
-side_envelope(const Side *side, IdKind stream)
+side_envelope(const Side *side)
 {
 	const Contract *contract = catalog_by_id(TABLE_CONTRACT, side->endpoint.contract_id);
 
 	return (Envelope){.storage = side->queue->storage,
 					  .service_id = side->endpoint.service_id,
 					  .lane = LANE(side->endpoint.priority, false),
-					  .stream = id_as(side->endpoint.handle, stream),
+					  .stream = side->endpoint.handle,
 					  .contract = contract ? stored_name(&contract->named) : NULL};
 }
 
@@ -134,12 +134,13 @@ void
 group_leave(const Queue *queue, const pg_uuid_t *id)
 {
 	GroupLock group = {.table = TABLE_DIALOG_GROUP, .id = *id};
+	Caution caution = failures_caution(queue->storage);
 
 	if (endpoints_in_group(id, 1) == NIL)
 	{
 		if (group_find(&group))
 			row_delete(TABLE_DIALOG_GROUP, &group.tid, true);
 	}
-	else if (failures_caution(queue->storage).holds_until > GetCurrentTransactionStartTimestamp())
+	else if (caution.has_leases || caution.holds_until > GetCurrentTransactionStartTimestamp())
 		window_release_holds(queue->storage); /* one side may have been holding the other */
 }

@@ -10,6 +10,7 @@
 
 #include "arguments.h"
 #include "messaging/dialog.h"
+#include "messaging/post.h"
 #include "store/agenda.h"
 #include "store/buffer.h"
 #include "store/deadline.h"
@@ -59,7 +60,9 @@ fire(const Deadline *deadline)
 {
 	Side side;
 
-	if (deadline->kind == DEADLINE_LIFETIME)
+	if (deadline->kind == DEADLINE_HALF_MESSAGE)
+		half_message_check(&deadline->subject);
+	else if (deadline->kind == DEADLINE_LIFETIME)
 	{
 		dialog_error(&deadline->subject, DIALOG_LIFETIME_EXPIRED,
 					 "The dialog has exceeded its lifetime.");
@@ -69,7 +72,7 @@ fire(const Deadline *deadline)
 	else if (side_find(&deadline->subject, RowExclusiveLock, &side) &&
 			 side.endpoint.phase == PHASE_OPEN)
 	{
-		Envelope envelope = side_envelope(&side, ID_TIMER_STREAM);
+		Envelope envelope = side_envelope(&side);
 
 		envelope.type = cstring_to_text(TIMER_TYPE);
 		enqueue(&envelope, NO_BODY, SEQUENCE_TIMER);

@@ -40,7 +40,7 @@ lock_transmission(LOCKMODE mode)
 void
 transmission_hold(Side *side, const MessageType *type, Body body, int64 sequence)
 {
-	Envelope envelope = side_envelope(side, ID_HANDLE);
+	Envelope envelope = side_envelope(side);
 
 	if (!side->endpoint.has_held)
 	{
@@ -156,7 +156,7 @@ retry_dialog(const pg_uuid_t *handle, bool after_commit)
 		return true;
 	if (obstacle.present ||
 		(side.endpoint.phase != PHASE_OPEN &&
-		 row_lock(TABLE_ENDPOINT, &side.endpoint.tid, LockTupleExclusive, false, NULL) != TM_Ok))
+		 row_lock(TABLE_ENDPOINT, &side.endpoint.tid, LockTupleExclusive, false) != TM_Ok))
 		return false;
 
 	/* An Error has gone to both sides already, or the lifetime is over and will send one. */
@@ -166,6 +166,15 @@ retry_dialog(const pg_uuid_t *handle, bool after_commit)
 		transmission_discard(&side.endpoint);
 	else
 		transmission_drain(&side);
+
+	/* Both ended while neither could tell the other (ST-8). */
+	if (to.verdict == VERDICT_DISCARD && side.endpoint.phase == PHASE_ENDED)
+	{
+		pg_uuid_t far = id_far(*handle);
+
+		endpoint_close_if_ended(handle);
+		endpoint_close_if_ended(&far);
+	}
 	return true;
 }
 

@@ -13,6 +13,7 @@
 
 #include "arguments.h"
 #include "messaging/dequeue.h"
+#include "messaging/post.h"
 #include "store/fetch.h"
 #include "store/transaction.h"
 
@@ -84,6 +85,12 @@ sweep_key_groups(Cursor *cursor, Sweep *sweep)
 	}
 }
 
+static void
+sweep_dedup(Cursor *cursor, Sweep *sweep)
+{
+	dedup_sweep(cursor, &sweep->next_expiry);
+}
+
 /* Start with {.next_expiry = NEVER}.  False when the sweep is over. */
 bool
 upkeep_step(Sweep *sweep)
@@ -94,7 +101,8 @@ upkeep_step(Sweep *sweep)
 		void (*sweep)(Cursor *, Sweep *);
 	} stages[] = {{TABLE_ENDPOINT, sweep_endpoints},
 				  {TABLE_ENDPOINT_EVENT, sweep_events},
-				  {TABLE_KEY_GROUP, sweep_key_groups}};
+				  {TABLE_KEY_GROUP, sweep_key_groups},
+				  {TABLE_DEDUP, sweep_dedup}};
 	Cursor cursor;
 
 	cursor_open_table(&cursor, stages[sweep->stage].table, NO_INDEX);

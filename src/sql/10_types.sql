@@ -30,6 +30,28 @@ CREATE TYPE broker.message AS (
 );
 COMMENT ON TYPE broker.message IS 'a message, as receive returns it and a handler takes it';
 
+CREATE TYPE broker.found_message AS (
+    state text,
+    status smallint,
+    priority smallint,
+    queuing_order bigint,
+    conversation_group_id uuid,
+    conversation_handle uuid,
+    message_sequence_number bigint,
+    service_name text,
+    service_contract_name text,
+    message_type_name text,
+    message_body bytea,
+    message_enqueue_time timestamptz,
+    message_id uuid,
+    key text,
+    tag text,
+    headers jsonb,
+    attempts integer
+);
+COMMENT ON TYPE broker.found_message IS
+    'a message with its state: ready, delayed, leased, held, dead or past';
+
 -- Consecutive messages of one stream; src/store/row.c reads and writes it.
 CREATE TYPE broker.packed_row AS (
     lane smallint,
@@ -41,6 +63,8 @@ CREATE TYPE broker.packed_row AS (
     stream uuid,
     sequence_number bigint,
     held_until timestamptz,
+    expires_at timestamptz,
+    due_at timestamptz,
     attempts integer,
     contract text,
     message_type text,

@@ -1,7 +1,8 @@
 -- Each table of definitions has an id and an owner, then the arguments of its create_* function
 -- in their order.  Roles are kept by name, so that a dump restores where they do not exist.
 
-CREATE SEQUENCE broker.object_ids AS integer START 100;
+CREATE SEQUENCE broker.object_ids AS integer;
+SELECT pg_catalog.setval('broker.object_ids', 99);
 
 -- A restore adds the original's row to this one, which is how a copy is recognized.
 CREATE TABLE broker.instance (
@@ -54,7 +55,9 @@ CREATE TABLE broker.queue_def (
     on_poison text NOT NULL,
     max_attempts integer NOT NULL,
     retry_delay interval NOT NULL,
-    retention boolean NOT NULL
+    retention boolean NOT NULL,
+    history interval,
+    dedup_window interval NOT NULL
 );
 
 CREATE TABLE broker.service_def (
@@ -62,8 +65,21 @@ CREATE TABLE broker.service_def (
     owner name, -- unused: the queue's owner counts
     name text COLLATE "C" NOT NULL UNIQUE,
     queue regclass NOT NULL,
-    contracts text[] COLLATE "C" NOT NULL
+    contracts text[] COLLATE "C" NOT NULL,
+    distribution text -- of a topic, whose own view is then its "queue"
 );
+CREATE INDEX ON broker.service_def (queue);
+
+CREATE TABLE broker.subscription_def (
+    id integer PRIMARY KEY,
+    owner name NOT NULL,
+    name text COLLATE "C" NOT NULL UNIQUE, -- made of the next two
+    topic text COLLATE "C" NOT NULL,
+    service text COLLATE "C" NOT NULL,
+    tags text[],
+    filter jsonpath
+);
+CREATE INDEX ON broker.subscription_def (topic);
 
 CREATE TABLE broker.priority_def (
     id integer PRIMARY KEY,
@@ -119,7 +135,7 @@ DECLARE
     definitions text;
 BEGIN
     FOREACH definitions IN ARRAY '{instance, schema_collection_def, message_type_def, contract_def,
-        queue_def, service_def, priority_def, route_def, notification_def}'::text[]
+        queue_def, service_def, subscription_def, priority_def, route_def, notification_def}'::text[]
     LOOP
         EXECUTE pg_catalog.format('CREATE TRIGGER restored AFTER INSERT ON broker.%I
             EXECUTE FUNCTION broker.definitions_restored()', definitions);

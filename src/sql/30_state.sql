@@ -1,4 +1,3 @@
--- Advanced by setval alone, a range at a time: nextval would change the caller's lastval().
 CREATE SEQUENCE broker.positions;
 SELECT pg_catalog.setval('broker.positions', 1);
 
@@ -54,11 +53,38 @@ CREATE TABLE broker.dead_letter (
     queue_id integer,
     queuing_order bigint,
     message_id uuid NOT NULL,
+    key_group uuid,
     reason text NOT NULL,
     message broker.message NOT NULL,
     PRIMARY KEY (queue_id, queuing_order)
 );
 CREATE INDEX ON broker.dead_letter (message_id);
+CREATE INDEX ON broker.dead_letter (key_group, queuing_order) WHERE key_group IS NOT NULL;
+
+CREATE TABLE broker.half_message (
+    message_id uuid PRIMARY KEY,
+    posted_at timestamptz NOT NULL,
+    next_check timestamptz NOT NULL,
+    check_every interval NOT NULL,
+    checks integer NOT NULL,
+    max_checks integer NOT NULL,
+    service text COLLATE "C" NOT NULL,
+    checker text COLLATE "C" NOT NULL,
+    message_type text NOT NULL,
+    key text,
+    tag text,
+    headers jsonb,
+    body bytea
+);
+
+CREATE TABLE broker.dedup (
+    hash uuid,
+    message_id uuid,
+    service_id integer NOT NULL,
+    posted_at timestamptz NOT NULL,
+    dedup_id text NOT NULL,
+    PRIMARY KEY (hash, message_id)
+) WITH (vacuum_truncate = false);
 
 CREATE TABLE broker.activation_error (
     queue_id integer,
@@ -96,6 +122,8 @@ BEGIN
         USING heap WITH (toast_tuple_target = 8160, vacuum_truncate = false,
                          autovacuum_vacuum_scale_factor = 0.05)', storage);
     EXECUTE format('CREATE INDEX ON broker.%I (stream, "position") WHERE stream IS NOT NULL', storage);
+    EXECUTE format('CREATE INDEX ON broker.%I (due_at, "position") WHERE due_at IS NOT NULL', storage);
+    EXECUTE format('CREATE INDEX ON broker.%I (message_id)', storage);
 
     -- pglz would cost a sender more than the bytes that it saves.
     EXECUTE format('ALTER TABLE broker.%I ALTER bodies SET %s', storage,

@@ -44,6 +44,7 @@ CREATE FUNCTION broker.create_queue(
     enabled bool = true, activation_enabled bool = true, batch_size int = 1000,
     system_messages bool = false, tablespace name = NULL, on_poison text = 'hold',
     max_attempts int = 5, retry_delay interval = '1 s', retention bool = false,
+    history interval = NULL, dedup_window interval = '10 min',
     if_not_exists bool = false)
     RETURNS void AS 'MODULE_PATHNAME', 'broker_create_queue'
     LANGUAGE C VOLATILE PARALLEL UNSAFE;
@@ -54,6 +55,7 @@ CREATE FUNCTION broker.alter_queue(
     enabled bool = NULL, activation_enabled bool = NULL, batch_size int = NULL,
     system_messages bool = NULL, tablespace name = NULL, on_poison text = NULL,
     max_attempts int = NULL, retry_delay interval = NULL, retention bool = NULL,
+    history interval = NULL, dedup_window interval = NULL,
     reset text[] = NULL)
     RETURNS void AS 'MODULE_PATHNAME', 'broker_alter_queue'
     LANGUAGE C VOLATILE PARALLEL UNSAFE;
@@ -131,6 +133,29 @@ CREATE FUNCTION broker.drop_event_notification(
     RETURNS void AS 'MODULE_PATHNAME', 'broker_drop_event_notification'
     LANGUAGE C VOLATILE PARALLEL UNSAFE;
 COMMENT ON FUNCTION broker.drop_event_notification IS 'drop an event notification';
+
+CREATE FUNCTION broker.create_topic(
+    name text, distribution text = 'all_subscribers', if_not_exists bool = false)
+    RETURNS void AS 'MODULE_PATHNAME', 'broker_create_topic'
+    LANGUAGE C VOLATILE PARALLEL UNSAFE;
+COMMENT ON FUNCTION broker.create_topic IS 'create a topic';
+
+CREATE FUNCTION broker.drop_topic(name text, if_exists bool = false, cascade bool = false)
+    RETURNS void AS 'MODULE_PATHNAME', 'broker_drop_topic'
+    LANGUAGE C VOLATILE PARALLEL UNSAFE;
+COMMENT ON FUNCTION broker.drop_topic IS 'drop a topic and its subscriptions';
+
+CREATE FUNCTION broker.subscribe(
+    topic text, service text, tags text[] = NULL, filter jsonpath = NULL)
+    RETURNS void AS 'MODULE_PATHNAME', 'broker_subscribe'
+    LANGUAGE C VOLATILE PARALLEL UNSAFE;
+COMMENT ON FUNCTION broker.subscribe IS
+    'subscribe a service to a topic, or change its subscription';
+
+CREATE FUNCTION broker.unsubscribe(topic text, service text, if_exists bool = false)
+    RETURNS void AS 'MODULE_PATHNAME', 'broker_unsubscribe'
+    LANGUAGE C VOLATILE PARALLEL UNSAFE;
+COMMENT ON FUNCTION broker.unsubscribe IS 'end a subscription';
 
 CREATE FUNCTION broker.broker_instance()
     RETURNS uuid AS 'MODULE_PATHNAME', 'broker_broker_instance'

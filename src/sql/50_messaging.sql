@@ -50,7 +50,8 @@ COMMENT ON FUNCTION broker.begin_conversation_timer IS
 
 CREATE FUNCTION broker.post(
     service text, body anycompatible = NULL::bytea, message_type text = 'DEFAULT',
-    key text = NULL, tag text = NULL, headers jsonb = NULL, priority int = NULL)
+    key text = NULL, tag text = NULL, headers jsonb = NULL, priority int = NULL,
+    deliver_at timestamptz = NULL, ttl interval = NULL, dedup_id text = NULL)
     RETURNS uuid AS 'MODULE_PATHNAME', 'broker_post'
     LANGUAGE C VOLATILE PARALLEL UNSAFE;
 COMMENT ON FUNCTION broker.post IS 'post a one-way message and return its id';
@@ -102,4 +103,65 @@ CREATE FUNCTION broker.purge(queue regclass)
     RETURNS bigint AS 'MODULE_PATHNAME', 'broker_purge'
     LANGUAGE C VOLATILE PARALLEL UNSAFE;
 COMMENT ON FUNCTION broker.purge IS 'delete the messages that wait in a queue';
+
+CREATE FUNCTION broker.cancel(queue regclass, message_id uuid)
+    RETURNS bool AS 'MODULE_PATHNAME', 'broker_cancel'
+    LANGUAGE C VOLATILE PARALLEL UNSAFE;
+COMMENT ON FUNCTION broker.cancel IS 'remove a post that has not been received';
+
+CREATE FUNCTION broker.lease(
+    queue regclass, duration interval = '30 s', top int = 1, timeout interval = '0',
+    max_groups int = 1)
+    RETURNS SETOF broker.message AS 'MODULE_PATHNAME', 'broker_lease'
+    LANGUAGE C VOLATILE PARALLEL UNSAFE ROWS 10;
+COMMENT ON FUNCTION broker.lease IS
+    'take messages, and hold their groups, until ack, nack or expiry';
+
+CREATE FUNCTION broker.ack(queue regclass, message_id uuid, attempts int)
+    RETURNS bool AS 'MODULE_PATHNAME', 'broker_ack'
+    LANGUAGE C VOLATILE PARALLEL UNSAFE;
+COMMENT ON FUNCTION broker.ack IS 'consume a leased message';
+
+CREATE FUNCTION broker.nack(
+    queue regclass, message_id uuid, attempts int, delay interval = NULL,
+    dead_letter_reason text = NULL)
+    RETURNS bool AS 'MODULE_PATHNAME', 'broker_nack'
+    LANGUAGE C VOLATILE PARALLEL UNSAFE;
+COMMENT ON FUNCTION broker.nack IS 'give a leased message back, as a failure';
+
+CREATE FUNCTION broker.extend_lease(
+    queue regclass, message_id uuid, attempts int, duration interval)
+    RETURNS bool AS 'MODULE_PATHNAME', 'broker_extend_lease'
+    LANGUAGE C VOLATILE PARALLEL UNSAFE;
+COMMENT ON FUNCTION broker.extend_lease IS 'make a lease last this long from now';
+
+CREATE FUNCTION broker.find_messages(
+    queue regclass, message_id uuid = 'ffffffff-ffff-ffff-ffff-ffffffffffff', key text = NULL)
+    RETURNS SETOF broker.found_message AS 'MODULE_PATHNAME', 'broker_find_messages'
+    LANGUAGE C VOLATILE PARALLEL UNSAFE ROWS 10;
+COMMENT ON FUNCTION broker.find_messages IS 'look messages up by id or by key, in any state';
+
+CREATE FUNCTION broker.replay(queue regclass, since timestamptz)
+    RETURNS bigint AS 'MODULE_PATHNAME', 'broker_replay'
+    LANGUAGE C VOLATILE PARALLEL UNSAFE;
+COMMENT ON FUNCTION broker.replay IS
+    'deliver again the messages in a queue''s history that arrived since a time';
+
+CREATE FUNCTION broker.post_half(
+    service text, body anycompatible, checker text, message_type text = 'DEFAULT',
+    key text = NULL, tag text = NULL, headers jsonb = NULL, check_after interval = '6 s',
+    check_every interval = '60 s', max_checks int = 15)
+    RETURNS uuid AS 'MODULE_PATHNAME', 'broker_post_half'
+    LANGUAGE C VOLATILE PARALLEL UNSAFE;
+COMMENT ON FUNCTION broker.post_half IS 'store a post that stays hidden until it is committed';
+
+CREATE FUNCTION broker.commit_half(message_id uuid)
+    RETURNS bool AS 'MODULE_PATHNAME', 'broker_commit_half'
+    LANGUAGE C VOLATILE PARALLEL UNSAFE;
+COMMENT ON FUNCTION broker.commit_half IS 'deliver a half message';
+
+CREATE FUNCTION broker.rollback_half(message_id uuid)
+    RETURNS bool AS 'MODULE_PATHNAME', 'broker_rollback_half'
+    LANGUAGE C VOLATILE PARALLEL UNSAFE;
+COMMENT ON FUNCTION broker.rollback_half IS 'discard a half message';
 

@@ -51,7 +51,8 @@ CREATE VIEW broker.service_queues AS
            q.enabled AS is_receive_enabled, true AS is_enqueue_enabled,
            q.retention AS is_retention_enabled,
            q.on_poison <> 'ignore' AS is_poison_message_handling_enabled,
-           q.on_poison, q.max_attempts, q.retry_delay, q.batch_size, q.system_messages, q.tablespace
+           q.on_poison, q.max_attempts, q.retry_delay, q.batch_size, q.system_messages, q.tablespace,
+           q.history, q.dedup_window
     FROM broker.visible_queues q JOIN pg_catalog.pg_namespace n ON n.oid = q.relnamespace;
 COMMENT ON VIEW broker.service_queues IS 'queues';
 
@@ -70,6 +71,32 @@ CREATE VIEW broker.service_contract_usages WITH (security_barrier) AS
     CROSS JOIN LATERAL pg_catalog.unnest(s.contracts) u (name)
     JOIN broker.contract_def c ON c.name = u.name;
 COMMENT ON VIEW broker.service_contract_usages IS 'the contracts that each service accepts';
+
+CREATE VIEW broker.topics WITH (security_barrier) AS
+    SELECT t.name, t.id AS topic_id, t.queue AS relation, t.distribution,
+           pg_catalog.pg_get_userbyid(c.relowner) AS owner
+    FROM broker.service_def t JOIN pg_catalog.pg_class c ON c.oid = t.queue
+    WHERE t.distribution IS NOT NULL AND pg_catalog.has_table_privilege(c.oid, 'SELECT, INSERT');
+COMMENT ON VIEW broker.topics IS 'topics';
+
+CREATE VIEW broker.subscriptions WITH (security_barrier) AS
+    SELECT u.topic, u.service, u.tags, u.filter, u.owner AS subscribed_by
+    FROM broker.subscription_def u
+    JOIN broker.service_def t ON t.name = u.topic
+    JOIN pg_catalog.pg_class c ON c.oid = t.queue
+    LEFT JOIN broker.service_def s ON s.name = u.service
+    WHERE pg_catalog.pg_has_role(c.relowner, 'USAGE') OR u.owner = CURRENT_USER
+       OR pg_catalog.has_table_privilege(s.queue, 'SELECT, DELETE');
+COMMENT ON VIEW broker.subscriptions IS 'the subscriptions to topics';
+
+CREATE VIEW broker.half_messages WITH (security_barrier) AS
+    SELECT h.message_id, h.service, h.checker, h.message_type AS message_type_name, h.key, h.tag,
+           h.headers, h.posted_at, h.checks, h.max_checks, h.next_check, h.check_every,
+           h.body AS message_body
+    FROM broker.half_message h LEFT JOIN broker.service_def s ON s.name = h.service
+    WHERE pg_catalog.has_table_privilege(s.queue, 'SELECT')
+       OR pg_catalog.pg_has_role('pg_database_owner', 'USAGE');
+COMMENT ON VIEW broker.half_messages IS 'half messages that are not settled';
 
 CREATE VIEW broker.routes WITH (security_barrier) AS
     SELECT name, id AS route_id,
@@ -166,9 +193,10 @@ CREATE VIEW broker.activation_errors WITH (security_barrier) AS
 COMMENT ON VIEW broker.activation_errors IS 'recent failures of activated routines';
 
 CREATE VIEW broker.dead_letters WITH (security_barrier) AS
-    SELECT q.relation AS queue, d.reason, (d.message).*
-    FROM broker.dead_letter d JOIN broker.queue_def q ON q.id = d.queue_id
-    WHERE pg_catalog.has_table_privilege(q.relation, 'SELECT');
+    SELECT COALESCE(q.relation, 'broker.transmission_queue') AS queue, d.reason, (d.message).*
+    FROM broker.dead_letter d LEFT JOIN broker.queue_def q ON q.id = d.queue_id
+    WHERE COALESCE(pg_catalog.has_table_privilege(q.relation, 'SELECT'),
+                   pg_catalog.pg_has_role('pg_database_owner', 'USAGE'));
 COMMENT ON VIEW broker.dead_letters IS 'messages that were given up on';
 
 GRANT SELECT ON broker.xml_schema_collections, broker.service_message_types,
@@ -176,4 +204,5 @@ GRANT SELECT ON broker.xml_schema_collections, broker.service_message_types,
     broker.services, broker.service_contract_usages, broker.routes, broker.conversation_priorities,
     broker.event_notifications, broker.conversation_endpoints, broker.conversation_groups,
     broker.transmission_queue, broker.queue_monitors, broker.activated_tasks,
-    broker.activation_errors, broker.dead_letters TO PUBLIC;
+    broker.activation_errors, broker.dead_letters, broker.topics, broker.subscriptions,
+    broker.half_messages TO PUBLIC;

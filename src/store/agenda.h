@@ -13,6 +13,7 @@ typedef enum Chore
 	CHORE_SURVEY,	/* look at every queue, as after a restart */
 	CHORE_MONITORS, /* attend to the monitors that ask for it */
 	CHORE_DEADLINES,
+	CHORE_DUE_ROWS, /* delays, leases, expiry and history */
 	CHORE_FAILURES,
 	CHORE_TRANSMISSION,
 	CHORE_UPKEEP,

@@ -13,6 +13,7 @@
 #include "postgres.h"
 
 #include "access/xact.h"
+#include "common/hashfn.h"
 #include "lib/ilist.h"
 #include "storage/lmgr.h"
 #include "utils/memutils.h"
@@ -26,6 +27,7 @@
 #define BATCH_MESSAGES IDS_PER_BASE
 #define BATCH_BYTES (4 * 1024 * 1024)
 #define ARENA_BLOCK_BYTES (64 * 1024)
+#define RECENT_ENVELOPES 32
 
 /* The rest of a row is hidden while one reader cuts it, so unkeyed posts are spread. */
 #define UNKEYED_ROWS_AT_LEAST 16
@@ -34,6 +36,7 @@ typedef struct Pending
 {
 	Message message;
 	SubTransactionId subtransaction;
+	SubTransactionId withdrawn_in; /* invalid unless it was */
 } Pending;
 
 typedef struct Batch
@@ -47,7 +50,10 @@ typedef struct Batch
 	char *arena;
 	Size arena_left;
 	pg_uuid_t base_id;
-	const Envelope *last_envelope;
+	const Envelope *envelopes[RECENT_ENVELOPES];
+	int put_back_from; /* the range in which messages that were put back lie */
+	int put_back_to;
+	int search_from;
 	SubTransactionId written_in; /* invalid while it is unwritten */
 } Batch;
 
@@ -94,16 +100,21 @@ batch_keep_body(Batch *batch, Body body)
 static const Envelope *
 batch_keep_envelope(Batch *batch, const Envelope *envelope)
 {
-	if (batch->last_envelope != NULL && envelope_equal(batch->last_envelope, envelope))
-		return batch->last_envelope;
+	const Envelope **recent =
+		&batch->envelopes[(murmurhash32(envelope->service_id) + envelope->stream.data[11]) %
+						  RECENT_ENVELOPES];
+
+	if (*recent != NULL && envelope_equal(*recent, envelope))
+		return *recent;
 
 	MemoryContext caller = MemoryContextSwitchTo(batch->context);
 	Size bytes;
 
-	batch->last_envelope = envelope_copy(envelope, &bytes);
+	*recent = envelope_copy(envelope, &bytes);
 	batch->bytes += bytes;
 	MemoryContextSwitchTo(caller);
-	return batch->last_envelope;
+	transaction_touch(envelope->storage)->sent_to = true;
+	return *recent;
 }
 
 static int
@@ -117,7 +128,9 @@ compare_streams(const Envelope *a, const Envelope *b)
 	int order = memcmp(&a->stream, &b->stream, UUID_LEN);
 
 	/* A key's messages keep their order across priorities; unkeyed ones have none to keep. */
-	return order == 0 && LANE_IS_UNKEYED(a->lane) ? a->lane - b->lane : order;
+	return order == 0 && (LANE_IS_UNKEYED(a->lane) || LANE_BAND(a->lane) != LANE_BAND(b->lane))
+			   ? a->lane - b->lane
+			   : order;
 }
 
 static inline int
@@ -125,7 +138,7 @@ compare_messages(const Message *a, const Message *b)
 {
 	int order = compare_streams(a->envelope, b->envelope);
 
-	return order != 0 ? order : (int) (a->position - b->position);
+	return order != 0 ? order : a->ordinal - b->ordinal;
 }
 
 #define ST_SORT sort_messages
@@ -156,7 +169,7 @@ number_stream(Message *messages, int count)
 			messages[i].sequence = next++;
 }
 
-/* Takes messages sorted by stream, whose positions are their places in the batch. */
+/* Takes messages sorted by stream. */
 static void
 write_storage(Message *messages, int count)
 {
@@ -170,8 +183,8 @@ write_storage(Message *messages, int count)
 		return;
 	for (int i = 0; i < count; i++)
 	{
-		first = Min(first, messages[i].position);
-		last = Max(last, messages[i].position);
+		first = Min(first, messages[i].ordinal);
+		last = Max(last, messages[i].ordinal);
 	}
 
 	int64 shift = positions_take(storage, (int) (last - first + 1)) - first;
@@ -180,7 +193,8 @@ write_storage(Message *messages, int count)
 
 	for (int i = 0; i < count; i++)
 	{
-		messages[i].position += shift;
+		if (messages[i].position == 0)
+			messages[i].position = messages[i].ordinal + shift;
 		if (messages[i].enqueued_at == 0)
 			messages[i].enqueued_at = now;
 	}
@@ -194,8 +208,13 @@ write_storage(Message *messages, int count)
 		while (end < count && compare_streams(envelope, messages[end].envelope) == 0)
 			end++;
 		number_stream(&messages[start], end - start);
-		writer_add(&writer, &messages[start], end - start,
-				   LANE_IS_UNKEYED(envelope->lane) ? unkeyed_per_row : end - start, false);
+
+		/* Each of the leases that were put back is likely to end in a transaction of its own. */
+		if (LANE_BAND(envelope->lane) == BAND_LEASED)
+			writer_add(&writer, &messages[start], end - start, 1, true);
+		else
+			writer_add(&writer, &messages[start], end - start,
+					   LANE_IS_UNKEYED(envelope->lane) ? unkeyed_per_row : end - start, false);
 	}
 	writer_finish(&writer);
 }
@@ -207,19 +226,17 @@ batch_write(Batch *batch)
 		AllocSetContextCreate(CurrentMemoryContext, "broker flush", ALLOCSET_DEFAULT_SIZES);
 	MemoryContext caller = MemoryContextSwitchTo(scratch);
 	Message *messages = palloc(batch->count * sizeof(Message));
+	int count = 0;
 
 	/* Set first: after an error, a part that was written is rolled back and the whole is redone. */
 	batch->written_in = GetCurrentSubTransactionId();
 	for (int i = 0; i < batch->count; i++)
+		if (batch->messages[i].withdrawn_in == InvalidSubTransactionId)
+			messages[count++] = batch->messages[i].message;
+	sort_messages(messages, count);
+	for (int start = 0, end = 0; start < count; start = end)
 	{
-		messages[i] = batch->messages[i].message;
-		messages[i].position = i;
-	}
-	sort_messages(messages, batch->count);
-	for (int start = 0, end = 0; start < batch->count; start = end)
-	{
-		while (end < batch->count &&
-			   messages[end].envelope->storage == messages[start].envelope->storage)
+		while (end < count && messages[end].envelope->storage == messages[start].envelope->storage)
 			end++;
 		write_storage(&messages[start], end - start);
 	}
@@ -282,8 +299,6 @@ enqueue(const Envelope *envelope, Body body, int64 sequence)
 {
 	Batch *batch = batch_with_room();
 
-	if (batch->last_envelope == NULL || batch->last_envelope->storage != envelope->storage)
-		transaction_touch(envelope->storage)->sent_to = true;
 	if (batch->count == batch->capacity)
 	{
 		batch->messages = repalloc(batch->messages, 2 * sizeof(Pending) * batch->capacity);
@@ -293,13 +308,61 @@ enqueue(const Envelope *envelope, Body body, int64 sequence)
 	Pending *pending = &batch->messages[batch->count];
 
 	pending->subtransaction = GetCurrentSubTransactionId();
+	pending->withdrawn_in = InvalidSubTransactionId;
 	pending->message = (Message){.envelope = batch_keep_envelope(batch, envelope),
 								 .body = batch_keep_body(batch, body),
 								 .id = id_plus(batch->base_id, batch->count),
-								 .sequence = sequence};
+								 .sequence = sequence,
+								 .ordinal = batch->count};
 	batch->count++;
 	enqueued_in_transaction++;
 	return &pending->message;
+}
+
+/* Writes a stored message again, in its old place, unless it is withdrawn first. */
+void
+buffer_put_back(const Message *message)
+{
+	Message *copy = enqueue(message->envelope, message->body, message->sequence);
+	Batch *batch = dlist_tail_element(Batch, node, &batches);
+
+	copy->id = message->id;
+	copy->position = message->position;
+	copy->enqueued_at = message->enqueued_at;
+	copy->attempts = message->attempts;
+	if (batch->put_back_to == 0)
+		batch->put_back_from = copy->ordinal;
+	batch->put_back_to = batch->count;
+}
+
+/* Takes out again what was just put back.  The result lasts until the next enqueue or flush. */
+const Message *
+buffer_withdraw(Oid storage, const pg_uuid_t *id, int32 attempts)
+{
+	Batch *batch = dlist_is_empty(&batches) ? NULL : dlist_tail_element(Batch, node, &batches);
+
+	if (batch == NULL || batch->written_in != InvalidSubTransactionId)
+		return NULL;
+
+	int count = Min(batch->put_back_to, batch->count) - batch->put_back_from;
+
+	/* Messages tend to be asked for in order, so each search starts where the last ended. */
+	for (int i = 0; i < count; i++)
+	{
+		Pending *pending =
+			&batch->messages[batch->put_back_from + (batch->search_from + i) % count];
+		const Message *message = &pending->message;
+
+		if (id_equal(&message->id, id) && message->position != 0 && message->attempts == attempts &&
+			message->envelope->storage == storage &&
+			pending->withdrawn_in == InvalidSubTransactionId)
+		{
+			batch->search_from = (batch->search_from + i) % count + 1;
+			pending->withdrawn_in = GetCurrentSubTransactionId();
+			return message;
+		}
+	}
+	return NULL;
 }
 
 static void
@@ -310,6 +373,9 @@ batch_roll_back(Batch *batch, SubTransactionId id)
 	while (batch->count > 0 && batch->messages[batch->count - 1].subtransaction >= id)
 		batch->count--;
 	enqueued_in_transaction -= count - batch->count;
+	for (int i = batch->put_back_from; i < Min(batch->put_back_to, batch->count); i++)
+		if (batch->messages[i].withdrawn_in >= id)
+			batch->messages[i].withdrawn_in = InvalidSubTransactionId;
 	if (batch->written_in >= id)
 		batch->written_in = InvalidSubTransactionId;
 

@@ -9,6 +9,7 @@
 
 typedef enum DeadlineKind
 {
+	DEADLINE_HALF_MESSAGE = 'H',
 	DEADLINE_LIFETIME = 'L',
 	DEADLINE_TIMER = 'T'
 } DeadlineKind;

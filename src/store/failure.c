@@ -9,6 +9,7 @@
 #include "postgres.h"
 
 #include "miscadmin.h"
+#include "storage/ipc.h"
 
 #include "store/agenda.h"
 #include "store/state.h"
@@ -81,6 +82,7 @@ charge_message(Failures *failures, const Queue *queue, bool by_handler, const Re
 		note = &failures->notes[failures->caution.note_count++];
 
 	*note = failure_judge(queue, by_handler, attempts, receipt->count == 1);
+	note->was_fatal = by_handler && proc_exit_inprogress;
 	note->position = receipt->position;
 	note->lane = receipt->lane;
 	note->in_the_way = note->is_dead || (note->held_until != 0 && receipt->shares_row &&
@@ -144,6 +146,26 @@ failures_note_hold(Oid storage, TimestampTz until)
 
 	state->failures.caution.holds_until = Max(state->failures.caution.holds_until, until);
 	state_unlock(state);
+}
+
+void
+failures_note_leases(Oid storage, bool found)
+{
+	QueueState *state = state_lock(storage);
+
+	state->failures.caution.knows_leases = true;
+	state->failures.caution.has_leases |= found;
+	state_unlock(state);
+}
+
+void
+failures_disable(Oid storage)
+{
+	QueueState *state = state_lock(storage);
+
+	state->failures.caution.disabled = true;
+	state_unlock(state);
+	agenda_request(MyDatabaseId, CHORE_FAILURES, 0);
 }
 
 Caution

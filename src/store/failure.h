@@ -21,6 +21,7 @@ typedef struct Note
 	int32 attempts;
 	int16 lane;
 	bool in_the_way; /* of other messages, until it is written down */
+	bool was_fatal;	 /* its handler's process ended, and could not report it */
 	bool is_dead;	 /* to be moved to the dead letters */
 } Note;
 
@@ -32,6 +33,8 @@ typedef struct Caution
 	bool disabled;	  /* by poison, and the definition does not say so yet */
 	int64 singles;	  /* how many receives take one message, to find which fails a batch */
 	TimestampTz holds_until;
+	bool knows_leases;
+	bool has_leases; /* on groups; once true, it stays so */
 } Caution;
 
 /* What one subtransaction has received from one queue.  The first message answers for all. */
@@ -96,10 +99,12 @@ extern Note failure_judge(const Queue *queue, bool by_handler, int attempts, boo
 extern void failure_charge(const Queue *queue, bool by_handler, const Receipt *receipt);
 extern void failures_note_success(Oid storage, int64 count);
 extern void failures_note_hold(Oid storage, TimestampTz until);
+extern void failures_note_leases(Oid storage, bool found);
+extern void failures_disable(Oid storage);
 extern Caution failures_caution(Oid storage);
 extern bool failures_apply(Message *message);
 extern int failures_copy_notes(Oid storage, Note *notes);
-extern void failures_drop_note(Oid storage, const Note *note);
+extern void failures_drop_note(Oid storage, const Note *copy);
 extern void failures_forgive(Oid storage);
 
 #endif

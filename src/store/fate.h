@@ -18,6 +18,6 @@ typedef enum Fate
 } Fate;
 
 extern FullTransactionId xid_widen(TransactionId xid);
-extern Fate xid_fate(FullTransactionId xid, const Cursor *cursor);
+extern Fate xid_fate(FullTransactionId full, const Cursor *cursor);
 
 #endif

@@ -8,8 +8,9 @@
  */
 #include "postgres.h"
 
+#include "access/multixact.h"
 #include "access/xact.h"
-#include "common/hashfn.h"
+
 #include "miscadmin.h"
 #include "storage/bufmgr.h"
 #include "storage/lmgr.h"
@@ -69,44 +70,55 @@ lock_header(const GroupLock *group, int buffer_mode, Buffer *buffer)
 		page, PageGetItemId(page, ItemPointerGetOffsetNumber(&group->tid)));
 }
 
-/* The last transaction to lock or delete a row, where its header tells. */
+/* The transaction that holds a group's row, if any does.  Ours is preferred. */
 static TransactionId
-last_holder(HeapTupleHeader header)
+find_holder(const GroupLock *group)
 {
-	if (TransactionIdIsCurrentTransactionId(HeapTupleHeaderGetRawXmin(header)) &&
-		!HeapTupleHeaderXminCommitted(header))
-		return HeapTupleHeaderGetRawXmin(header);
-	if (header->t_infomask & HEAP_XMAX_INVALID)
-		return InvalidTransactionId;
-	return HEAP_XMAX_IS_LOCKED_ONLY(header->t_infomask) && (header->t_infomask & HEAP_XMAX_IS_MULTI)
-			   ? InvalidTransactionId
-			   : HeapTupleHeaderGetUpdateXid(header);
+	Buffer buffer;
+	HeapTupleHeaderData header = *lock_header(group, BUFFER_LOCK_SHARE, &buffer);
+	MultiXactMember only = {HeapTupleHeaderGetRawXmax(&header)};
+	MultiXactMember *members = &only;
+	int count = (header.t_infomask & HEAP_XMAX_INVALID) ? 0 : 1;
+
+	UnlockReleaseBuffer(buffer);
+	if (!HeapTupleHeaderXminCommitted(&header) &&
+		TransactionIdIsCurrentTransactionId(HeapTupleHeaderGetRawXmin(&header)))
+		return HeapTupleHeaderGetRawXmin(&header);
+
+	/* Locked by a transaction, and deleted by one of its subtransactions */
+	if (count > 0 && (header.t_infomask & HEAP_XMAX_IS_MULTI))
+		count = GetMultiXactIdMembers(only.xid, &members, false,
+									  HEAP_XMAX_IS_LOCKED_ONLY(header.t_infomask));
+	for (int i = 0; i < count; i++)
+		if (TransactionIdIsCurrentTransactionId(members[i].xid) ||
+			TransactionIdIsInProgress(members[i].xid))
+			return members[i].xid;
+	return InvalidTransactionId;
 }
 
 /* False if the row has been deleted. */
 static bool
 lock_row(GroupLock *group, GroupMode mode, Obstacle *obstacle)
 {
-	Buffer buffer;
-	TransactionId holder = last_holder(lock_header(group, BUFFER_LOCK_SHARE, &buffer));
-
-	UnlockReleaseBuffer(buffer);
-	if (TransactionIdIsCurrentTransactionId(holder))
-		return true;
-	if (mode == GROUP_PROBE)
+	for (;;)
 	{
-		if (TransactionIdIsValid(holder) && TransactionIdIsInProgress(holder))
+		TransactionId holder = find_holder(group);
+
+		if (TransactionIdIsCurrentTransactionId(holder))
+			return true;
+		if (TransactionIdIsValid(holder) && mode != GROUP_WAIT)
 			*obstacle = (Obstacle){true, holder};
-		return true;
+		if (obstacle->present || mode == GROUP_PROBE)
+			return true;
+
+		TM_Result result =
+			row_lock(group->table, &group->tid, LockTupleExclusive, mode == GROUP_WAIT);
+
+		group->newly_locked = result == TM_Ok;
+		if (result != TM_WouldBlock)
+			return result == TM_Ok;
+		CHECK_FOR_INTERRUPTS();
 	}
-
-	TM_Result result =
-		row_lock(group->table, &group->tid, LockTupleExclusive, mode == GROUP_WAIT, &holder);
-
-	if (result == TM_WouldBlock)
-		*obstacle = (Obstacle){true, holder};
-	group->newly_locked = result == TM_Ok;
-	return result == TM_Ok || result == TM_WouldBlock;
 }
 
 /* Finds the row, or else a transaction that is inserting it. */
@@ -134,15 +146,10 @@ search(GroupLock *group, TransactionId *inserter)
 	return found;
 }
 
-/*
- * A unique check would wait for a rival's whole transaction.  So those who may
- * create a group take turns, for the moment that it takes to look and insert.
- */
 static bool
 find_or_create(GroupLock *group, bool may_create, TransactionId *inserter)
 {
 	Row row;
-	LOCKTAG turn;
 
 	if (row_fetch_remembered(group->table, &group->id, &row))
 	{
@@ -153,12 +160,7 @@ find_or_create(GroupLock *group, bool may_create, TransactionId *inserter)
 	if (!may_create)
 		return search(group, inserter);
 
-	Oid table = table_oid(group->table);
-
-	SET_LOCKTAG_TUPLE(turn, MyDatabaseId, table, hash_bytes(group->id.data, UUID_LEN), 0);
-	LockRelationOid(table, RowExclusiveLock);
-	LockAcquire(&turn, ExclusiveLock, false, false);
-
+	LOCKTAG turn = table_take_turn(group->table, &group->id);
 	bool found = search(group, inserter);
 
 	if (!found && !TransactionIdIsValid(*inserter))

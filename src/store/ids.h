@@ -20,8 +20,7 @@ typedef enum IdKind
 	ID_HANDLE = 2, /* also the stream of the endpoint's ordinary messages */
 	ID_GROUP = 4,
 	ID_TIMER_STREAM = 6,
-	ID_ERROR_STREAM = 8,
-	ID_RETAINED_STREAM = 10
+	ID_ERROR_STREAM = 8
 } IdKind;
 
 #define ID_KIND_MASK 0x0e
@@ -47,6 +46,18 @@ id_plus(pg_uuid_t id, int64 offset)
 	id.data[14] = (unsigned char) (low >> 8);
 	id.data[15] = (unsigned char) low;
 	return id;
+}
+
+static inline int
+id_offset(const pg_uuid_t *id)
+{
+	return (id->data[14] << 8 | id->data[15]) % IDS_PER_BASE;
+}
+
+static inline bool
+id_share_base(const pg_uuid_t *a, const pg_uuid_t *b)
+{
+	return memcmp(a, b, 14) == 0 && (a->data[14] ^ b->data[14]) < IDS_PER_BASE / 256;
 }
 
 static inline IdKind

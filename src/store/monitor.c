@@ -28,13 +28,14 @@ monitor_reset(QueueState *state)
 						 .takers = monitor->takers,
 						 .changes = state->incarnation << 40,
 						 .start_at = NEVER,
-						 .notify_at = NEVER};
+						 .notify_at = NEVER,
+						 .due_at = NEVER};
 }
 
 bool
 monitor_has_plans(const Monitor *monitor)
 {
-	return monitor->start_at != NEVER || monitor->notify_at != NEVER ||
+	return monitor->start_at != NEVER || monitor->due_at != NEVER || monitor->notify_at != NEVER ||
 		   monitor->settings == SETTINGS_REQUESTED;
 }
 
@@ -128,6 +129,22 @@ monitors_stand_down(Oid database)
 		state->monitor.start_at = state->monitor.notify_at = NEVER;
 		state_unlock(state);
 	}
+}
+
+void
+monitor_note_due(Oid storage, TimestampTz due)
+{
+	if (due == NEVER)
+		return;
+
+	QueueState *state = state_lock(storage);
+
+	if (due < state->monitor.due_at)
+	{
+		state->monitor.due_at = due;
+		agenda_request(MyDatabaseId, CHORE_DUE_ROWS, due);
+	}
+	state_unlock(state);
 }
 
 void

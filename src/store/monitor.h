@@ -38,6 +38,8 @@ typedef struct Monitor
 	TimestampTz notify_at; /* when to send queue_activation, or NEVER */
 	bool notified;		   /* nobody has received since a reader or a notification was asked for */
 
+	TimestampTz due_at; /* of the first stored row that waits for a time, or NEVER */
+
 	TimestampTz last_empty;
 	TimestampTz last_activated;
 } Monitor;
@@ -56,6 +58,7 @@ extern void monitor_consider(struct QueueState *state, const Wake *wake);
 extern void monitor_wake(Oid storage, const Wake *wake);
 extern void monitors_wake_database(void);
 extern void monitors_stand_down(Oid database);
+extern void monitor_note_due(Oid storage, TimestampTz due);
 extern void monitor_note_receive(Oid storage, bool found);
 extern uint64 monitor_changes(Oid storage);
 extern void monitor_sleep(Oid storage, uint64 changes, bool takes_any, TimestampTz until);

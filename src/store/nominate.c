@@ -35,7 +35,7 @@ typedef struct WindowScan
 {
 	Oid storage;
 	Nomination *nomination;
-	Relation heap;
+
 	Cursor by_lane;
 
 	/* What the next report about the present span will say */
@@ -190,7 +190,7 @@ visit_range(WindowScan *scan, Span *span, Cursor *cursor, int64 to, int64 rival,
 	{
 		*found = true;
 		advance(scan, span, ROW_POSITION_OF(cursor));
-		if (ROW_LANE_OF(cursor) != span->lane)
+		if (ROW_LANE_OF(cursor) != span->lane || row_has_expired(cursor))
 			continue;
 		if (version != VERSION_LIVE)
 			pass_version(scan, span, cursor, version);
@@ -211,7 +211,7 @@ visit_span(WindowScan *scan, Span *span, int64 rival)
 	bool found = false;
 
 	if (span->of_stream)
-		cursor_open(&by_stream, scan->heap, ROW_STREAM);
+		cursor_open(&by_stream, scan->by_lane.heap, ROW_STREAM);
 	while (span->from <= span->to && is_wanted(scan, span) &&
 		   visit_range(scan, span, cursor, Min(span->to, span->from + stride), rival, &found))
 		stride = found && stride < IDS_PER_BASE ? stride * 32 : span->to;
@@ -237,6 +237,14 @@ is_open(WindowScan *scan, Span *span)
 		advance(scan, span, span->to + 1);
 		report(scan, span);
 		return false;
+	}
+
+	/* The monitor must count these rows as work again. */
+	if (fate == FATE_ABORTED && span->only_if_aborted)
+	{
+		span->only_if_aborted = false;
+		scan->advanced = true;
+		report(scan, span);
 	}
 	return fate != FATE_RUNNING && !(fate == FATE_MINE && span->only_if_aborted);
 }
@@ -296,12 +304,10 @@ nominate(Oid storage, Nomination *nomination)
 	scan.passed_count = 0;
 	scan.advanced = false;
 	scan.blocked_in_use = 0;
-	scan.heap = storage_open(storage);
-	cursor_open(&scan.by_lane, scan.heap, ROW_LANE);
+	storage_open_cursor(&scan.by_lane, storage, ROW_LANE);
 	for (int i = 0; i < count; i++)
 		if (is_open(&scan, &spans[i]))
 			spans[open++] = spans[i];
 	visit_spans(&scan, spans, open);
 	cursor_close(&scan.by_lane);
-	table_close(scan.heap, NoLock);
 }

@@ -7,38 +7,9 @@
  */
 #include "postgres.h"
 
-#include "miscadmin.h"
-#include "storage/lmgr.h"
-#include "utils/fmgrprotos.h"
-
 #include "store/state.h"
 
 #define RANGE (64 * (int64) IDS_PER_BASE)
-
-/* Returns the highest position reserved so far, and then reserves more. */
-static int64
-reserve(int64 more)
-{
-	Oid sequence = table_oid(SEQUENCE_POSITIONS);
-	LOCKTAG tag;
-	Oid user;
-	int security;
-
-	SET_LOCKTAG_TUPLE(tag, MyDatabaseId, sequence, 0, 0);
-	LockRelationOid(sequence, RowExclusiveLock);
-	LockAcquire(&tag, ExclusiveLock, false, false);
-	GetUserIdAndSecContext(&user, &security);
-	SetUserIdAndSecContext(tables_owner(), security | SECURITY_LOCAL_USERID_CHANGE);
-
-	int64 last =
-		DatumGetInt64(DirectFunctionCall1(pg_sequence_last_value, ObjectIdGetDatum(sequence)));
-
-	if (more > 0)
-		DirectFunctionCall2(setval_oid, ObjectIdGetDatum(sequence), Int64GetDatum(last + more));
-	SetUserIdAndSecContext(user, security);
-	LockRelease(&tag, ExclusiveLock, false);
-	return last;
-}
 
 QueueState *
 state_lock_primed(Oid storage)
@@ -51,7 +22,7 @@ state_lock_primed(Oid storage)
 
 		state_unlock(state);
 
-		int64 last = reserve(0);
+		int64 last = sequence_reserve(SEQUENCE_POSITIONS, 0);
 
 		state = state_lock(storage);
 		if (state->incarnation == incarnation && !state->primed)
@@ -74,7 +45,7 @@ positions_take(Oid storage, int count)
 	{
 		state_unlock(state);
 
-		int64 start = reserve(RANGE) + 1;
+		int64 start = sequence_reserve(SEQUENCE_POSITIONS, RANGE) + 1;
 
 		state = state_lock_primed(storage);
 		if (start >= state->position_limit)
@@ -95,7 +66,7 @@ positions_take(Oid storage, int count)
 void
 positions_skip_range(Oid storage)
 {
-	int64 last = reserve(0);
+	int64 last = sequence_reserve(SEQUENCE_POSITIONS, 0);
 	QueueState *state = state_lock_primed(storage);
 
 	state->next_position = state->position_limit = Max(state->position_limit, last + 1);

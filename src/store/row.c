@@ -3,9 +3,9 @@
  *	  Packing messages into rows, and unpacking them.
  *
  * A row's columns describe its first message.  For each message, "bodies" then
- * holds the distance of its position and id from the first's, one more than the
- * length of its body (0 for none), and the body.  Both numbers are base-128
- * varints, low digits first.  Sequence numbers within a row are consecutive.
+ * holds how far its position and its id lie beyond the previous message's, one
+ * more than the length of its body (0 for none), and the body.  The numbers are
+ * base-128 varints, low digits first.  Sequence numbers in a row are consecutive.
  */
 #include "postgres.h"
 
@@ -17,11 +17,13 @@
 #include "arguments.h"
 #include "store/head.h"
 #include "store/row.h"
+#include "store/transaction.h"
 #include "store/window.h"
 
 /* Leaves room in a page for the other columns and the headers of page and tuple. */
 #define ROW_BYTES (BLCKSZ - 192)
 #define MAX_PREFIX_BYTES 8
+#define MAX_PREFIX_BYTES_IN_PAGE 6
 
 Relation
 storage_open(Oid storage)
@@ -39,12 +41,22 @@ storage_open(Oid storage)
 	return heap;
 }
 
+void
+storage_open_cursor(Cursor *cursor, Oid storage, int index_column)
+{
+	Relation heap = storage_open(storage);
+
+	cursor_open(cursor, heap, index_column);
+	table_close(heap, NoLock);
+}
+
 bool
 envelope_equal(const Envelope *a, const Envelope *b)
 {
 	return a == b ||
 		   (id_equal(&a->stream, &b->stream) && a->storage == b->storage && a->lane == b->lane &&
-			a->service_id == b->service_id && text_equal(a->type, b->type) &&
+			a->service_id == b->service_id && a->expires_at == b->expires_at &&
+			a->due_at == b->due_at && text_equal(a->type, b->type) &&
 			text_equal(a->contract, b->contract) && text_equal(a->key, b->key) &&
 			text_equal(a->tag, b->tag) && text_equal(a->headers, b->headers));
 }
@@ -128,29 +140,95 @@ get_varint(const char **in, const char *end, uint32 *value)
 static inline bool
 can_follow(const Message *first, const Message *message, int n)
 {
-	int64 distance = message->position - first->position;
-	pg_uuid_t id = id_plus(first->id, distance);
+	const Message *previous = message - 1;
 
-	return distance > 0 && distance < IDS_PER_BASE && id_equal(&id, &message->id) &&
-		   message->sequence == first->sequence + (message_is_post(first) ? 0 : n) &&
+	return message->position > previous->position &&
+		   message->position - first->position < IDS_PER_BASE &&
+		   id_share_base(&first->id, &message->id) &&
+		   id_offset(&message->id) > id_offset(&previous->id) &&
+		   (message_is_post(first)
+				? message_is_post(message)
+				: first->sequence >= 0 && message->sequence == first->sequence + n) &&
 		   message->enqueued_at == first->enqueued_at && message->attempts == 0 &&
 		   message->held_until == 0 && envelope_equal(first->envelope, message->envelope);
 }
 
+/* Each band has streams of its own, so that a receive steps over no other band's rows. */
+pg_uuid_t
+stream_in_band(pg_uuid_t stream, Band band)
+{
+	stream.data[6] ^= band << 4;
+	return stream;
+}
+
+/* A timer and an Error have streams of their own, to overtake in (SYS-2). */
+static pg_uuid_t
+indexed_stream(const Message *message)
+{
+	const Envelope *envelope = message->envelope;
+
+	if (LANE_BAND(envelope->lane) != BAND_READY)
+		return stream_in_band(envelope->stream, LANE_BAND(envelope->lane));
+	if (message->sequence == SEQUENCE_TIMER || message->sequence == SEQUENCE_ERROR)
+		return id_as(envelope->stream,
+					 message->sequence == SEQUENCE_TIMER ? ID_TIMER_STREAM : ID_ERROR_STREAM);
+	return envelope->stream;
+}
+
+/* The handle or the key's group, as an envelope has it. */
+pg_uuid_t
+row_stream(const Cursor *row)
+{
+	pg_uuid_t stream = stream_in_band(*ROW_STREAM_OF(row), ROW_BAND_OF(row));
+
+	return row->nulls[ROW_SEQUENCE] ? stream : id_as(stream, ID_HANDLE);
+}
+
+/* No receive may take it; the keeper is about to move it to the dead letters. */
+bool
+row_has_expired(const Cursor *row)
+{
+	return !row->nulls[ROW_EXPIRES_AT] && ROW_BAND_OF(row) == BAND_READY &&
+		   ROW_TIME_OF(row, ROW_EXPIRES_AT) <= GetCurrentTimestamp();
+}
+
+/* Copies messages of one row, which keep their positions, for another band. */
+Message *
+messages_in_band(const Message *messages, int count, Band band, TimestampTz due_at)
+{
+	Envelope *envelope = palloc(sizeof(Envelope));
+	Message *copies = palloc(count * sizeof(Message));
+
+	*envelope = *messages[0].envelope;
+	envelope->lane = LANE_IN_BAND(envelope->lane, band);
+	envelope->due_at = due_at;
+	for (int i = 0; i < count; i++)
+	{
+		copies[i] = messages[i];
+		copies[i].envelope = envelope;
+	}
+	return copies;
+}
+
 static void
-write_row(Relation heap, const Message *messages, int count, Size bytes, bool cut)
+write_row(Writer *writer, const Message *messages, int count, Size bytes, bool cut)
 {
 	const Message *first = &messages[0];
 	const Envelope *envelope = first->envelope;
 	bytea *bodies = palloc(VARHDRSZ + bytes);
 	char *out = VARDATA(bodies);
+	Band band = LANE_BAND(envelope->lane);
+	TimestampTz due = band == BAND_READY ? envelope->expires_at : envelope->due_at;
+	pg_uuid_t stream = indexed_stream(first);
 	Row row;
 
 	for (int i = 0; i < count; i++)
 	{
+		const Message *previous = &messages[Max(i - 1, 0)];
 		Body body = messages[i].body;
 
-		out = put_varint(out, (uint32) (messages[i].position - first->position));
+		out = put_varint(out, (uint32) (messages[i].position - previous->position));
+		out = put_varint(out, id_offset(&messages[i].id) - id_offset(&previous->id));
 		out = put_varint(out, body.data ? body.length + 1 : 0);
 		if (body.data != NULL)
 			memcpy(out, body.data, body.length);
@@ -164,9 +242,12 @@ write_row(Relation heap, const Message *messages, int count, Size bytes, bool cu
 	row_set(&row, ROW_POSITION, Int64GetDatum(first->position), true);
 	row_set(&row, ROW_ENQUEUED_AT, TimestampTzGetDatum(first->enqueued_at), true);
 	row_set_pointer(&row, ROW_MESSAGE_ID, &first->id);
-	row_set_pointer(&row, ROW_STREAM, LANE_IS_UNKEYED(envelope->lane) ? NULL : &envelope->stream);
+	row_set_pointer(&row, ROW_STREAM, LANE_IS_UNKEYED(envelope->lane) ? NULL : &stream);
 	row_set(&row, ROW_SEQUENCE, Int64GetDatum(first->sequence), !message_is_post(first));
 	row_set(&row, ROW_HELD_UNTIL, TimestampTzGetDatum(first->held_until), first->held_until != 0);
+	row_set(&row, ROW_EXPIRES_AT, TimestampTzGetDatum(envelope->expires_at),
+			envelope->expires_at != 0);
+	row_set(&row, ROW_DUE_AT, TimestampTzGetDatum(due), due != 0);
 	row_set(&row, ROW_ATTEMPTS, Int32GetDatum(first->attempts), first->attempts != 0);
 	row_set_pointer(&row, ROW_CONTRACT, envelope->contract);
 	row_set_pointer(&row, ROW_TYPE, envelope->type);
@@ -174,14 +255,27 @@ write_row(Relation heap, const Message *messages, int count, Size bytes, bool cu
 	row_set_pointer(&row, ROW_TAG, envelope->tag);
 	row_set_pointer(&row, ROW_HEADERS, envelope->headers);
 	row_set_pointer(&row, ROW_BODIES, bodies);
-	relation_insert(heap, &row, false);
+	inserter_add(&writer->inserter, &row);
 	pfree(bodies);
+
+	if (!LANE_IS_UNKEYED(envelope->lane))
+		head_note_arrival(envelope->storage, &stream, first->position);
+	if (due != 0)
+		writer->first_due = Min(writer->first_due, due);
+	writer->has_leases |= band == BAND_LEASED && !LANE_IS_UNKEYED(envelope->lane);
+	if (band != BAND_READY)
+		return;
+	if (writer->last[envelope->lane] == 0 || first->position < writer->first[envelope->lane])
+		writer->first[envelope->lane] = first->position;
+	writer->last[envelope->lane] = Max(writer->last[envelope->lane], first->position);
 }
 
 void
 writer_begin(Writer *writer, Oid storage)
 {
-	writer->heap = storage_open(storage);
+	inserter_begin(&writer->inserter, storage_open(storage), false);
+	writer->first_due = NEVER;
+	writer->has_leases = false;
 	memset(writer->last, 0, sizeof(writer->last));
 }
 
@@ -192,7 +286,7 @@ writer_add(Writer *writer, const Message *messages, int count, int per_row, bool
 	while (count > 0)
 	{
 		const Message *first = &messages[0];
-		int lane = first->envelope->lane;
+
 		Size extra = envelope_extra_bytes(first->envelope);
 		Size bytes = MAX_PREFIX_BYTES + first->body.length;
 		int n = 1;
@@ -200,22 +294,13 @@ writer_add(Writer *writer, const Message *messages, int count, int per_row, bool
 		/* Failures are recorded in a row's columns, so a failed message has a row to itself. */
 		int limit = first->attempts != 0 || first->held_until != 0 ? 1 : Min(count, per_row);
 
-		/* Within a page, neither varint exceeds two bytes. */
-		while (n < limit && extra + bytes + 4 + messages[n].body.length <= ROW_BYTES &&
+		while (n < limit &&
+			   extra + bytes + MAX_PREFIX_BYTES_IN_PAGE + messages[n].body.length <= ROW_BYTES &&
 			   can_follow(first, &messages[n], n))
-			bytes += 4 + messages[n++].body.length;
+			bytes += MAX_PREFIX_BYTES_IN_PAGE + messages[n++].body.length;
 
 		CHECK_FOR_INTERRUPTS();
-		write_row(writer->heap, messages, n, bytes, cut);
-		if (!LANE_IS_UNKEYED(lane))
-			head_note_arrival(RelationGetRelid(writer->heap), &first->envelope->stream,
-							  first->position);
-		if (lane < LANES)
-		{
-			if (writer->last[lane] == 0 || first->position < writer->first[lane])
-				writer->first[lane] = first->position;
-			writer->last[lane] = Max(writer->last[lane], first->position);
-		}
+		write_row(writer, messages, n, bytes, cut);
 		messages += n;
 		count -= n;
 	}
@@ -224,8 +309,15 @@ writer_add(Writer *writer, const Message *messages, int count, int per_row, bool
 void
 writer_finish(Writer *writer)
 {
-	window_announce(RelationGetRelid(writer->heap), writer->first, writer->last);
-	table_close(writer->heap, NoLock);
+	Oid storage = RelationGetRelid(writer->inserter.heap);
+	Touch *touch = transaction_touch(storage);
+
+	touch->first_due = Min(touch->first_due, writer->first_due);
+	if (writer->has_leases)
+		failures_note_leases(storage, true);
+	window_announce(storage, writer->first, writer->last);
+	inserter_end(&writer->inserter);
+	table_close(writer->inserter.heap, NoLock);
 	CommandCounterIncrement();
 }
 
@@ -242,6 +334,43 @@ rows_write(const Message *messages, int count, int per_row, bool cut)
 	writer_finish(&writer);
 }
 
+/* The messages point into the data.  NULL if it is malformed. */
+Message *
+bodies_unpack(const Message *first, const char *data, Size length, int *count)
+{
+	const char *end = data + length;
+	int capacity = 1;
+	Message *messages = palloc(sizeof(Message));
+	Message message = *first;
+	int n = 0;
+
+	do
+	{
+		uint32 position_step;
+		uint32 id_step;
+		uint32 size;
+
+		if (!get_varint(&data, end, &position_step) || !get_varint(&data, end, &id_step) ||
+			!get_varint(&data, end, &size) || size > end - data + 1 ||
+			(n == 0) != (position_step == 0) ||
+			position_step >= IDS_PER_BASE - (message.position - first->position) ||
+			id_step >= IDS_PER_BASE - id_offset(&message.id))
+			return NULL;
+		if (n == capacity)
+			messages = repalloc(messages, (capacity *= 8) * sizeof(Message));
+
+		message.position += position_step;
+		message.id = id_plus(message.id, id_step);
+		message.sequence += n > 0 && !message_is_post(first);
+		message.body = size > 0 ? (Body){data, (int) size - 1} : NO_BODY;
+		data += message.body.length;
+		messages[n++] = message;
+	} while (data < end);
+
+	*count = n;
+	return messages;
+}
+
 static struct varlena *
 column_copy(Cursor *cursor, int column)
 {
@@ -256,7 +385,7 @@ row_unpack(Cursor *cursor, int *count)
 	const bool *nulls = cursor->nulls;
 	int16 lane = ROW_LANE_OF(cursor);
 
-	if (nulls[ROW_MESSAGE_ID] || nulls[ROW_BODIES] || lane < 0 || lane >= LANES_END ||
+	if (nulls[ROW_MESSAGE_ID] || nulls[ROW_BODIES] || lane < 0 || LANE_BAND(lane) >= BANDS ||
 		nulls[ROW_STREAM] != LANE_IS_UNKEYED(lane))
 		report_corrupt(cursor->heap);
 
@@ -266,6 +395,8 @@ row_unpack(Cursor *cursor, int *count)
 		.storage = RelationGetRelid(cursor->heap),
 		.service_id = DatumGetInt32(values[ROW_SERVICE]),
 		.lane = lane,
+		.expires_at = ROW_TIME_OF(cursor, ROW_EXPIRES_AT),
+		.due_at = LANE_BAND(lane) == BAND_READY ? 0 : ROW_TIME_OF(cursor, ROW_DUE_AT),
 		.contract = column_copy(cursor, ROW_CONTRACT),
 		.type = column_copy(cursor, ROW_TYPE),
 		.key = column_copy(cursor, ROW_KEY),
@@ -273,7 +404,7 @@ row_unpack(Cursor *cursor, int *count)
 		.headers = column_copy(cursor, ROW_HEADERS),
 	};
 	if (!nulls[ROW_STREAM])
-		envelope->stream = *ROW_STREAM_OF(cursor);
+		envelope->stream = row_stream(cursor);
 
 	Message first = {
 		.envelope = envelope,
@@ -281,39 +412,13 @@ row_unpack(Cursor *cursor, int *count)
 		.position = ROW_POSITION_OF(cursor),
 		.sequence = nulls[ROW_SEQUENCE] ? SEQUENCE_NONE : DatumGetInt64(values[ROW_SEQUENCE]),
 		.enqueued_at = DatumGetTimestampTz(values[ROW_ENQUEUED_AT]),
-		.held_until = nulls[ROW_HELD_UNTIL] ? 0 : DatumGetTimestampTz(values[ROW_HELD_UNTIL]),
+		.held_until = ROW_TIME_OF(cursor, ROW_HELD_UNTIL),
 		.attempts = nulls[ROW_ATTEMPTS] ? 0 : DatumGetInt32(values[ROW_ATTEMPTS]),
 	};
 	bytea *bodies = column_copy(cursor, ROW_BODIES);
-	const char *in = VARDATA(bodies);
-	const char *end = in + VARSIZE(bodies) - VARHDRSZ;
-	int capacity = 1;
-	Message *messages = palloc(sizeof(Message));
-	int n = 0;
+	Message *messages = bodies_unpack(&first, VARDATA(bodies), VARSIZE(bodies) - VARHDRSZ, count);
 
-	do
-	{
-		uint32 distance;
-		uint32 length;
-
-		if (!get_varint(&in, end, &distance) || !get_varint(&in, end, &length) ||
-			distance >= IDS_PER_BASE || n == IDS_PER_BASE || length > end - in + 1)
-			report_corrupt(cursor->heap);
-		if (n == capacity)
-			messages = repalloc(messages, (capacity *= 8) * sizeof(Message));
-
-		Message *message = &messages[n];
-
-		*message = first;
-		message->id = id_plus(first.id, distance);
-		message->position += distance;
-		message->sequence += message_is_post(&first) ? 0 : n;
-		if (length > 0)
-			message->body = (Body){in, (int) length - 1};
-		in += message->body.length;
-		n++;
-	} while (in < end);
-
-	*count = n;
+	if (messages == NULL)
+		report_corrupt(cursor->heap);
 	return messages;
 }

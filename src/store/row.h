@@ -20,6 +20,8 @@ enum
 	ROW_STREAM,
 	ROW_SEQUENCE,
 	ROW_HELD_UNTIL,
+	ROW_EXPIRES_AT,
+	ROW_DUE_AT,
 	ROW_ATTEMPTS,
 	ROW_CONTRACT,
 	ROW_TYPE,
@@ -30,17 +32,26 @@ enum
 	ROW_COLUMNS
 };
 
-/*
- * A lane holds the messages of one priority that have a stream, or those that
- * have none.  Retained messages lie in lanes beyond the ready ones.
+/* What a stored message is there for */
+typedef enum Band
+{
+	BAND_READY,
+	BAND_DELAYED,
+	BAND_LEASED,
+	BAND_RECEIVED, /* this and the next are kept by retention (QUE-3) */
+	BAND_SENT,
+	BAND_PAST, /* the queue's history */
+	BANDS
+} Band;
+
+/* In each band, a lane holds one priority's messages that have a stream, or those that have none.
  */
 #define LANES ((MAX_PRIORITY + 1) * 2)
 #define LANE(priority, unkeyed) ((int16) ((priority) *2 + (unkeyed)))
 #define LANE_PRIORITY(lane) ((lane) % LANES / 2)
 #define LANE_IS_UNKEYED(lane) ((lane) % 2 == 1)
-#define LANES_RECEIVED LANES
-#define LANES_SENT (2 * LANES)
-#define LANES_END (3 * LANES)
+#define LANE_BAND(lane) ((Band) ((lane) / LANES))
+#define LANE_IN_BAND(lane, band) ((int16) ((lane) % LANES + (band) *LANES))
 
 #define SEQUENCE_ERROR (-1)
 #define SEQUENCE_TIMER (-2)
@@ -53,7 +64,9 @@ typedef struct Envelope
 	Oid storage;
 	int32 service_id;
 	int16 lane;
-	pg_uuid_t stream; /* zero in an unkeyed lane */
+	pg_uuid_t stream;		/* the receiving handle or a key's group; zero in an unkeyed lane */
+	TimestampTz expires_at; /* or 0 */
+	TimestampTz due_at;		/* when it leaves a band other than the ready one, or 0 */
 	text *contract;
 	text *type;
 	text *key;
@@ -71,17 +84,21 @@ typedef struct Message
 	TimestampTz enqueued_at;
 	TimestampTz held_until; /* or 0 */
 	int32 attempts;
+	int32 ordinal; /* its place in the send buffer */
 } Message;
 
 /* Writes rows to one storage table, and then tells its readers of them. */
 typedef struct Writer
 {
-	Relation heap;
+	Inserter inserter;
+	TimestampTz first_due;
+	bool has_leases;
 	int64 first[LANES];
 	int64 last[LANES];
 } Writer;
 
 extern Relation storage_open(Oid storage);
+extern void storage_open_cursor(Cursor *cursor, Oid storage, int index_column);
 extern bool envelope_equal(const Envelope *a, const Envelope *b);
 extern Envelope *envelope_copy(const Envelope *envelope, Size *bytes);
 extern bool message_has_type(const Message *message, const char *type);
@@ -91,10 +108,24 @@ extern void writer_add(Writer *writer, const Message *messages, int count, int p
 extern void writer_finish(Writer *writer);
 extern void rows_write(const Message *messages, int count, int per_row, bool cut);
 extern Message *row_unpack(Cursor *cursor, int *count);
+extern Message *bodies_unpack(const Message *first, const char *data, Size length, int *count);
+extern pg_uuid_t stream_in_band(pg_uuid_t stream, Band band);
+extern pg_uuid_t row_stream(const Cursor *row);
+extern bool row_has_expired(const Cursor *row);
+extern Message *messages_in_band(const Message *messages, int count, Band band, TimestampTz due_at);
 
 #define ROW_POSITION_OF(cursor) DatumGetInt64((cursor)->values[ROW_POSITION])
 #define ROW_LANE_OF(cursor) DatumGetInt16((cursor)->values[ROW_LANE])
-#define ROW_STREAM_OF(cursor) DatumGetUUIDP((cursor)->values[ROW_STREAM])
+#define ROW_BAND_OF(cursor) LANE_BAND(ROW_LANE_OF(cursor))
+#define ROW_STREAM_OF(cursor) DatumGetUUIDP((cursor)->values[ROW_STREAM]) /* as it is indexed */
+#define ROW_TIME_OF(cursor, column) \
+	((cursor)->nulls[column] ? 0 : DatumGetTimestampTz((cursor)->values[column]))
+
+static inline bool
+queue_keeps(const Queue *queue, Band band)
+{
+	return band <= BAND_LEASED || (band == BAND_PAST ? queue->history != 0 : queue->retention);
+}
 
 static inline bool
 message_is_post(const Message *message)

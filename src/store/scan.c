@@ -21,10 +21,10 @@ void
 storage_each_row(Oid storage, StorageAction action, void *argument)
 {
 	MemoryContext scratch = scratch_context();
-	Relation heap = storage_open(storage);
+
 	Cursor cursor;
 
-	cursor_open(&cursor, heap, NO_INDEX);
+	storage_open_cursor(&cursor, storage, NO_INDEX);
 	while (cursor_next(&cursor))
 	{
 		MemoryContext caller = MemoryContextSwitchTo(scratch);
@@ -34,7 +34,7 @@ storage_each_row(Oid storage, StorageAction action, void *argument)
 		MemoryContextReset(scratch);
 	}
 	cursor_close(&cursor);
-	table_close(heap, NoLock);
+
 	MemoryContextDelete(scratch);
 	CommandCounterIncrement();
 }

@@ -22,6 +22,42 @@
 /* A take this small first scans a short range: a B-tree scan reads every match in a page. */
 #define FEW_MESSAGES 8
 
+static bool
+has_leased_rows(Oid storage)
+{
+	Cursor cursor;
+	Version version = VERSION_DEAD;
+
+	storage_open_cursor(&cursor, storage, ROW_LANE);
+	cursor_where(&cursor, 0, BTGreaterEqualStrategyNumber,
+				 Int16GetDatum(LANE_IN_BAND(0, BAND_LEASED)));
+	cursor_where(&cursor, 0, BTLessStrategyNumber, Int16GetDatum(LANE_IN_BAND(0, BAND_LEASED + 1)));
+	while (version == VERSION_DEAD && cursor_next_version(&cursor, &version))
+		;
+	cursor_close(&cursor);
+	return version != VERSION_DEAD;
+}
+
+/* Must follow the group's lock: whoever leased the group has said so by then. */
+bool
+take_may_meet_leases(Take *take)
+{
+	Oid storage = take->queue->storage;
+
+	if (take->caution.has_leases)
+		return true;
+
+	Caution now = failures_caution(storage);
+
+	take->caution.has_leases = now.has_leases;
+	if (!now.knows_leases)
+	{
+		take->caution.has_leases = has_leased_rows(storage);
+		failures_note_leases(storage, take->caution.has_leases);
+	}
+	return take->caution.has_leases;
+}
+
 void
 take_begin(Take *take)
 {
@@ -49,8 +85,7 @@ read_failures(const Take *take, const Cursor *row, const Envelope *envelope, Obs
 
 	if (!row->nulls[ROW_ATTEMPTS])
 		first.attempts = DatumGetInt32(row->values[ROW_ATTEMPTS]);
-	if (!row->nulls[ROW_HELD_UNTIL])
-		first.held_until = DatumGetTimestampTz(row->values[ROW_HELD_UNTIL]);
+	first.held_until = ROW_TIME_OF(row, ROW_HELD_UNTIL);
 	if (first.position == take->charged_ahead)
 		first.attempts--;
 	else if (take->caution.note_count > 0 && failures_apply(&first))
@@ -150,15 +185,6 @@ take_row(Take *take, Cursor *row, Obstacle *obstacle)
 	MemoryContextReset(take->row_context);
 }
 
-static void
-scan_stream_range(Cursor *cursor, const pg_uuid_t *stream, int64 from, int64 to)
-{
-	cursor_restart(cursor);
-	cursor_where(cursor, 0, BTEqualStrategyNumber, PointerGetDatum(stream));
-	cursor_where(cursor, 1, BTGreaterEqualStrategyNumber, Int64GetDatum(from));
-	cursor_where(cursor, 1, BTLessEqualStrategyNumber, Int64GetDatum(to));
-}
-
 /* False if it stopped before the end of the range. */
 static bool
 take_range(Take *take, Cursor *cursor, HeadScan *head, Obstacle *obstacle)
@@ -169,6 +195,8 @@ take_range(Take *take, Cursor *cursor, HeadScan *head, Obstacle *obstacle)
 	{
 		if (!cursor_next_version(cursor, &version))
 			return true;
+		if (version == VERSION_LIVE && row_has_expired(cursor))
+			version = VERSION_DEAD;
 		if (version == VERSION_LEAVING)
 			*obstacle = (Obstacle){true, cursor->xid};
 		if (version == VERSION_LIVE)
@@ -194,11 +222,10 @@ take_stream(Take *take, const pg_uuid_t *stream, int64 near, Obstacle *obstacle)
 	if (take->wanted == 0 || obstacle->present)
 		return false;
 
-	Relation heap = storage_open(take->queue->storage);
 	Cursor cursor;
 	HeadScan head;
 
-	cursor_open(&cursor, heap, ROW_STREAM);
+	storage_open_cursor(&cursor, take->queue->storage, ROW_STREAM);
 	head_scan_begin(&head, &cursor, stream, !take->only_looks);
 
 	int64 from = head.own_floor;
@@ -208,79 +235,48 @@ take_stream(Take *take, const pg_uuid_t *stream, int64 near, Obstacle *obstacle)
 	{
 		int64 to = Max(near, from) + FEW_MESSAGES;
 
-		scan_stream_range(&cursor, stream, from, to);
+		stream_scan_range(&cursor, stream, from, to);
 		drained = take_range(take, &cursor, &head, obstacle);
 		from = to + 1;
 	}
 	if (drained)
 	{
-		scan_stream_range(&cursor, stream, from, PG_INT64_MAX);
+		stream_scan_range(&cursor, stream, from, PG_INT64_MAX);
 		drained = take_range(take, &cursor, &head, obstacle);
 	}
 	if (!take->only_looks)
 		head_scan_end(&head);
 	cursor_close(&cursor);
-	table_close(heap, NoLock);
 	return drained;
 }
 
-/* Acts on a stream's rows in order.  False if the action stopped it by returning false. */
-bool
-stream_each_row(Oid storage, const pg_uuid_t *stream, RowAction action, void *argument)
+/* Sets the obstacle if any of a stream's messages is out on a lease.  The group is locked. */
+void
+take_check_lease(const Take *take, const pg_uuid_t *stream, Obstacle *obstacle)
 {
-	Relation heap = storage_open(storage);
-	bool finished = true;
+	pg_uuid_t leased = stream_in_band(*stream, BAND_LEASED);
 	Cursor cursor;
 	HeadScan head;
+	Version version;
 
-	cursor_open(&cursor, heap, ROW_STREAM);
-	head_scan_begin(&head, &cursor, stream, false);
-	scan_stream_range(&cursor, stream, head.own_floor, PG_INT64_MAX);
-	while (finished && cursor_next(&cursor))
-		finished = action(&cursor, argument);
+	if (obstacle->present)
+		return;
+	storage_open_cursor(&cursor, take->queue->storage, ROW_STREAM);
+	head_scan_begin(&head, &cursor, &leased, !take->only_looks);
+	stream_scan_range(&cursor, &leased, head.own_floor, PG_INT64_MAX);
+	while (!obstacle->present && cursor_next_version(&cursor, &version))
+	{
+		/* Whoever ends the lease says so; the time is only a fallback. */
+		if (version == VERSION_LIVE)
+			*obstacle = (Obstacle){.present = true,
+								   .until = Max(ROW_TIME_OF(&cursor, ROW_DUE_AT),
+												GetCurrentTimestamp() + USECS_PER_SEC)};
+		else if (version == VERSION_LEAVING ||
+				 (version == VERSION_ARRIVING && !TransactionIdIsCurrentTransactionId(cursor.xid)))
+			*obstacle = (Obstacle){true, cursor.xid};
+		head_scan_pass(&head, ROW_POSITION_OF(&cursor), version);
+	}
+	if (!take->only_looks)
+		head_scan_end(&head);
 	cursor_close(&cursor);
-	table_close(heap, NoLock);
-	return finished;
-}
-
-/* Deletes a row and returns its messages; NULL if another transaction has it. */
-Message *
-row_remove(Cursor *row, int *count)
-{
-	Oid storage = RelationGetRelid(row->heap);
-	Message *messages = NULL;
-
-	transaction_touch(storage);
-	if (!relation_delete(row->heap, &row->tuple->t_self, false, NULL))
-		return NULL;
-	if (count != NULL)
-		messages = row_unpack(row, count);
-	receipts_consume(storage, ROW_LANE_OF(row), ROW_POSITION_OF(row), ROW_POSITION_OF(row));
-	return messages;
-}
-
-static bool
-discard_row(Cursor *row, void *unused)
-{
-	row_remove(row, NULL);
-	return true;
-}
-
-void
-stream_discard(Oid storage, const pg_uuid_t *stream)
-{
-	stream_each_row(storage, stream, discard_row, NULL);
-}
-
-/* Opens a cursor, which the caller closes, on the row that starts at a position. */
-bool
-storage_find_row(Cursor *cursor, Oid storage, int16 lane, int64 position)
-{
-	Relation heap = storage_open(storage);
-
-	cursor_open(cursor, heap, ROW_LANE);
-	table_close(heap, NoLock);
-	cursor_where(cursor, 0, BTEqualStrategyNumber, Int16GetDatum(lane));
-	cursor_where(cursor, 1, BTEqualStrategyNumber, Int64GetDatum(position));
-	return cursor_next(cursor);
 }

@@ -14,6 +14,7 @@
 #include "utils/resowner.h"
 #include "utils/snapmgr.h"
 
+#include "arguments.h"
 #include "store/agenda.h"
 #include "store/buffer.h"
 #include "store/state.h"
@@ -43,6 +44,7 @@ transaction_touch(Oid storage)
 	{
 		touch = MemoryContextAllocZero(TopTransactionContext, sizeof(Touch));
 		touch->storage = storage;
+		touch->first_due = NEVER;
 		touch->next = touches;
 		touches = touch;
 	}
@@ -124,6 +126,8 @@ on_resource_release(ResourceReleasePhase phase, bool is_commit, bool is_top_leve
 		monitor_wake(touches->storage, &(Wake){.aborted = !committed || touches->rolled_back,
 											   .arrived = committed && touches->arrived,
 											   .redefined = touches->redefined});
+		if (committed)
+			monitor_note_due(touches->storage, touches->first_due);
 		if (committed && touches->dropped && !touches->rolled_back)
 			states_forget(MyDatabaseId, touches->storage);
 	}

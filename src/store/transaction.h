@@ -15,7 +15,8 @@ typedef struct Touch
 	bool arrived;
 	bool redefined;
 	bool dropped;
-	bool rolled_back; /* to a savepoint */
+	bool rolled_back;	   /* to a savepoint */
+	TimestampTz first_due; /* of the rows that it wrote */
 	Receipts receipts;
 } Touch;
 

@@ -32,8 +32,9 @@ window_prime(Window *window, uint64 incarnation, int64 last_position)
 	/* No two incarnations share a stamp, so a report about an evicted window matches nothing. */
 	window->stamps = incarnation << 40;
 	window->count = 0;
-	for (int16 lane = 0; lane < LANES; lane++)
-		window->tails[lane] = (Span){.to = last_position, .stamp = ++window->stamps, .lane = lane};
+	for (int lane = 0; lane < LANES; lane++)
+		window->tails[lane] =
+			(Span){.to = last_position, .stamp = ++window->stamps, .lane = (int16) lane};
 }
 
 TimestampTz
@@ -174,15 +175,16 @@ window_announce(Oid storage, const int64 *first, const int64 *last)
 	FullTransactionId xid = GetTopFullTransactionId();
 	QueueState *state = state_lock(storage);
 
-	for (int16 lane = 0; lane < LANES && state->primed; lane++)
+	for (int lane = 0; lane < LANES && state->primed; lane++)
 	{
 		Span *tail = &state->window.tails[lane];
 
 		if (last[lane] == 0)
 			continue;
 		if (first[lane] <= tail->to)
-			add_span(&state->window,
-					 (Span){.from = first[lane], .to = last[lane], .xid = xid, .lane = lane});
+			add_span(
+				&state->window,
+				(Span){.from = first[lane], .to = last[lane], .xid = xid, .lane = (int16) lane});
 		else
 		{
 			if (tail->from > tail->to)
@@ -231,11 +233,29 @@ window_advance(Oid storage, const Span *span, const Span *passed, int passed_cou
 	if (shared != NULL)
 	{
 		shared->from = Max(shared->from, span->from);
+		shared->only_if_aborted &= span->only_if_aborted;
 		if (shared->from > shared->to && shared != &window->tails[span->lane])
 			remove_span(window, shared);
 		for (int i = 0; i < passed_count; i++)
 			add_span(window, passed[i]);
 	}
+	state_unlock(state);
+}
+
+/* For a stream that this transaction frees, whose rows may have been passed as held. */
+void
+window_renominate(Oid storage, const pg_uuid_t *stream, int16 lane, int64 from)
+{
+	Span span = {.from = from,
+				 .xid = GetTopFullTransactionId(),
+				 .stream = *stream,
+				 .lane = lane,
+				 .of_stream = true};
+	QueueState *state = state_lock(storage);
+
+	span.to = state->window.tails[lane].to;
+	if (state->primed && from <= span.to)
+		add_span(&state->window, span);
 	state_unlock(state);
 }
 

@@ -68,7 +68,7 @@ ends_dialog(const Message *message)
 static bool
 is_still_wanted(const Batch *batch, const Message *message)
 {
-	pg_uuid_t handle = id_as(message->envelope->stream, ID_HANDLE);
+	pg_uuid_t handle = message->envelope->stream;
 	Endpoint endpoint;
 
 	if (catalog_by_id(TABLE_SERVICE, message->envelope->service_id) == NULL)
@@ -109,7 +109,7 @@ call(Batch *batch, Datum argument)
 static void
 end_if_last(const Batch *batch, const Message *message)
 {
-	pg_uuid_t handle = id_as(message->envelope->stream, ID_HANDLE);
+	pg_uuid_t handle = message->envelope->stream;
 	const Queue *queue = batch->request.take.queue;
 	int32 code;
 	char *description;
@@ -231,6 +231,11 @@ charge_ahead(const Queue *queue, Message *message, Handling *handling)
 	state_unlock(state);
 	note.position = message->position;
 	note.lane = message->envelope->lane;
+
+	if (message->attempts > 0)
+		activation_error_add(queue, ERRCODE_CRASH_SHUTDOWN,
+							 "the server crashed, perhaps while this message was handled", NULL,
+							 &message->id);
 
 	/* Its last charge came true, and nobody lived to apply the policy. */
 	if (is_poison && queue->on_poison == POISON_DEAD_LETTER)

@@ -122,6 +122,9 @@ do_chore(Chore chore)
 		case CHORE_DEADLINES:
 			do_timed(chore, fire_deadlines);
 			break;
+		case CHORE_DUE_ROWS:
+			chore_due_rows();
+			break;
 		case CHORE_FAILURES:
 			chore_failures();
 			break;

@@ -17,6 +17,7 @@ extern bool chore_attempt(Chore chore, Work work, void *argument);
 /* queue_chores.c */
 extern void chore_survey(void);
 extern void chore_monitors(void);
+extern void chore_due_rows(void);
 extern void chore_failures(void);
 
 #endif

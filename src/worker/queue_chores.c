@@ -8,7 +8,9 @@
 
 #include "commands/dbcommands.h"
 #include "miscadmin.h"
+#include "storage/lmgr.h"
 #include "utils/inval.h"
+#include "utils/lsyscache.h"
 #include "utils/memutils.h"
 
 #include "arguments.h"
@@ -102,8 +104,78 @@ configure_monitor(void *argument)
 }
 
 static void
-list_monitored(void *storages)
+fire_due_rows(void *argument)
 {
+	Oid storage = *(Oid *) argument;
+	const Queue *queue = queue_lock_storage(storage);
+
+	if (queue != NULL && instance_is_active())
+		monitor_note_due(storage, due_rows_fire(queue));
+}
+
+static void
+attend_to_due_rows(Oid storage)
+{
+	QueueState *state = state_lock(storage);
+
+	state->monitor.due_at = NEVER;
+	state_unlock(state);
+	if (!chore_attempt(CHORE_DUE_ROWS, fire_due_rows, &storage))
+		monitor_note_due(storage, GetCurrentTimestamp() + USECS_PER_SEC);
+}
+
+/* The chore has been struck off, so it is asked for again for those that are not due yet. */
+static bool
+has_due_rows(const QueueState *state)
+{
+	bool is_due = state->monitor.due_at <= GetCurrentTimestamp();
+
+	if (!is_due)
+		chore_again(CHORE_DUE_ROWS, state->monitor.due_at);
+	return is_due;
+}
+
+void
+chore_due_rows(void)
+{
+	List *storages = storages_that(has_due_rows);
+	ListCell *cell;
+
+	foreach (cell, storages)
+		attend_to_due_rows(lfirst_oid(cell));
+}
+
+typedef struct Survey
+{
+	List *monitored;
+	List *timed;
+} Survey;
+
+static bool
+has_timed_rows(Oid storage)
+{
+	Cursor cursor;
+
+	/* One that DDL has is looked at in a transaction of its own. */
+	if (!ConditionalLockRelationOid(storage, AccessShareLock))
+		return true;
+
+	bool found = get_rel_name(storage) != NULL;
+
+	if (found)
+	{
+		storage_open_cursor(&cursor, storage, ROW_DUE_AT);
+		found = cursor_next(&cursor);
+		cursor_close(&cursor);
+	}
+	UnlockRelationOid(storage, AccessShareLock);
+	return found;
+}
+
+static void
+survey_queues(void *argument)
+{
+	Survey *survey = argument;
 	const List *queues = catalog_all(TABLE_QUEUE);
 	ListCell *cell;
 
@@ -111,12 +183,19 @@ list_monitored(void *storages)
 	foreach (cell, queues)
 	{
 		const Queue *queue = lfirst(cell);
+
+		if (!OidIsValid(queue->storage))
+			continue;
+
 		bool is_monitored =
 			queue->activation != NULL || queue_has_notification(queue, EVENT_QUEUE_ACTIVATION);
+		bool is_timed = instance_is_active() && has_timed_rows(queue->storage);
 		MemoryContext transaction = MemoryContextSwitchTo(MessageContext);
 
-		if (is_monitored && OidIsValid(queue->storage))
-			*(List **) storages = lappend_oid(*(List **) storages, queue->storage);
+		if (is_monitored)
+			survey->monitored = lappend_oid(survey->monitored, queue->storage);
+		if (is_timed)
+			survey->timed = lappend_oid(survey->timed, queue->storage);
 		MemoryContextSwitchTo(transaction);
 	}
 }
@@ -124,12 +203,14 @@ list_monitored(void *storages)
 void
 chore_survey(void)
 {
-	List *storages = NIL;
+	Survey survey = {0};
 	ListCell *cell;
 
-	chore_attempt(CHORE_SURVEY, list_monitored, &storages);
-	foreach (cell, storages)
+	chore_attempt(CHORE_SURVEY, survey_queues, &survey);
+	foreach (cell, survey.monitored)
 		chore_attempt(CHORE_MONITORS, configure_monitor, &lfirst_oid(cell));
+	foreach (cell, survey.timed)
+		attend_to_due_rows(lfirst_oid(cell));
 }
 
 /* ACT-9.  If nobody receives, it is sent again after the timeout. */

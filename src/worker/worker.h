@@ -66,10 +66,6 @@ extern void worker_start_timeout(void);
 extern void worker_stop_timeout(void);
 extern void worker_rest(void);
 
-/* activation_error.c */
-extern void activation_error_add(const Queue *queue, int sqlstate, const char *message,
-								 const char *context, const pg_uuid_t *message_id);
-
 /* handler.c */
 typedef struct Handling
 {

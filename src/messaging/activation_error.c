@@ -8,8 +8,7 @@
 #include "mb/pg_wchar.h"
 #include "utils/builtins.h"
 
-#include "store/ids.h"
-#include "worker/worker.h"
+#include "messaging/dequeue.h"
 
 #define ERRORS_KEPT 1000
 #define ERRORS_BETWEEN_TRIMS 100

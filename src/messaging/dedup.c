@@ -1,0 +1,112 @@
+/*
+ * dedup.c
+ *	  Recognizing a post that has been made before.
+ *
+ * The first poster's row is the claim.  A second waits for that transaction, as
+ * on a unique index, and then either finds the claim or makes its own.
+ */
+#include "postgres.h"
+
+#include "miscadmin.h"
+#include "storage/lmgr.h"
+
+#include "arguments.h"
+#include "messaging/post.h"
+#include "store/agenda.h"
+
+enum
+{
+	DEDUP_HASH,
+	DEDUP_MESSAGE_ID,
+	DEDUP_SERVICE,
+	DEDUP_POSTED_AT,
+	DEDUP_ID
+};
+
+/* A topic has no queue of its own to say. */
+static int64
+window_of(const Service *service)
+{
+	const Queue *queue = service ? catalog_queue(service->queue) : NULL;
+
+	return queue ? queue->dedup_window : DEFAULT_DEDUP_WINDOW;
+}
+
+/* Looks for a claim in force, or for a transaction that is making one. */
+static bool
+find_claim(const pg_uuid_t *hash, const text *dedup_id, TimestampTz since, pg_uuid_t *id,
+		   TransactionId *rival)
+{
+	bool found = false;
+	Cursor cursor;
+	Version version;
+
+	cursor_find(&cursor, TABLE_DEDUP, DEDUP_HASH, PointerGetDatum(hash));
+	while (!found && cursor_next_version(&cursor, &version))
+	{
+		if (version == VERSION_DEAD || version == VERSION_LEFT_BY_ME ||
+			!text_equal(DatumGetTextPP(cursor.values[DEDUP_ID]), dedup_id))
+			continue;
+		if (version == VERSION_ARRIVING)
+			*rival = cursor.xid;
+		else if (DatumGetTimestampTz(cursor.values[DEDUP_POSTED_AT]) > since)
+		{
+			*id = *DatumGetUUIDP(cursor.values[DEDUP_MESSAGE_ID]);
+			found = true;
+		}
+	}
+	cursor_close(&cursor);
+	return found;
+}
+
+/* Claims a dedup_id for a message's id, or returns false and the id that has it. */
+bool
+dedup_claim(const Target *target, const text *dedup_id, pg_uuid_t *id, ItemPointer claim)
+{
+	int32 service_id = target->service->named.id;
+	int64 window = window_of(target->service);
+	pg_uuid_t hash = id_of_key(service_id, dedup_id);
+
+	for (;;)
+	{
+		TransactionId rival = InvalidTransactionId;
+		LOCKTAG turn = table_take_turn(TABLE_DEDUP, &hash);
+		TimestampTz now = GetCurrentTimestamp();
+		bool found = find_claim(&hash, dedup_id, now - window, id, &rival);
+		Row row;
+
+		if (!found && !TransactionIdIsValid(rival))
+		{
+			row_set_pointer(&row, DEDUP_HASH, &hash);
+			row_set_pointer(&row, DEDUP_MESSAGE_ID, id);
+			row_set(&row, DEDUP_SERVICE, Int32GetDatum(service_id), true);
+			row_set(&row, DEDUP_POSTED_AT, TimestampTzGetDatum(now), true);
+			row_set_pointer(&row, DEDUP_ID, dedup_id);
+			row_insert(TABLE_DEDUP, &row);
+			*claim = row.tid;
+			agenda_at_commit(CHORE_UPKEEP, now + window);
+		}
+		LockRelease(&turn, ExclusiveLock, false);
+		if (found || !TransactionIdIsValid(rival))
+			return !found;
+		XactLockTableWait(rival, NULL, NULL, XLTW_None);
+	}
+}
+
+void
+dedup_sweep(Cursor *cursor, TimestampTz *next_expiry)
+{
+	TimestampTz now = GetCurrentTimestamp();
+
+	while (cursor_next(cursor))
+	{
+		TimestampTz expiry =
+			DatumGetTimestampTz(cursor->values[DEDUP_POSTED_AT]) +
+			window_of(catalog_by_id(TABLE_SERVICE, DatumGetInt32(cursor->values[DEDUP_SERVICE])));
+
+		if (expiry > now)
+			*next_expiry = Min(*next_expiry, expiry);
+		else
+			row_delete(TABLE_DEDUP, &cursor->tuple->t_self, false);
+	}
+}

@@ -1,0 +1,102 @@
+/*
+ * due.c
+ *	  The stored rows whose time has come: delays, leases, expiry and history.
+ */
+#include "postgres.h"
+
+#include "utils/memutils.h"
+
+#include "arguments.h"
+#include "messaging/dequeue.h"
+#include "store/buffer.h"
+
+#define ROWS_PER_TRANSACTION 1000
+
+/* How soon to look again at a row that an open transaction has */
+#define RETRY_MICROSECONDS 200000
+
+/*
+ * Puts a stored message at the end of the queue, under its own id.  A dialog's
+ * message cannot rejoin its dialog, so it becomes a post keyed by the handle.
+ */
+void
+enqueue_as_post(const Message *message, const Queue *queue)
+{
+	Envelope envelope = *message->envelope;
+
+	if (!message_is_post(message))
+		envelope.key = cstring_to_text(id_to_string(&envelope.stream));
+	envelope.storage = queue->storage;
+	envelope.lane = LANE(LANE_PRIORITY(envelope.lane), envelope.key == NULL);
+	envelope.due_at = 0;
+	if (envelope.key != NULL)
+		envelope.stream = id_of_key(envelope.service_id, envelope.key);
+
+	Message *copy = enqueue(&envelope, message->body, SEQUENCE_NONE);
+
+	copy->id = message->id;
+	copy->enqueued_at = message->enqueued_at;
+}
+
+/* False if another transaction is in the way. */
+static bool
+fire(const Queue *queue, Cursor *row)
+{
+	Band band = ROW_BAND_OF(row);
+	int count = 0;
+
+	if (band == BAND_LEASED)
+		return lease_expire(queue, row);
+
+	Message *messages = row_remove(row, &count);
+
+	for (int i = 0; i < count && band != BAND_PAST; i++)
+	{
+		if (band == BAND_READY)
+			dead_letter_add(queue, &messages[i], "It expired.");
+		else
+		{
+			messages[i].enqueued_at = 0;
+			enqueue_as_post(&messages[i], queue);
+		}
+	}
+
+	/* It may have been holding its key. */
+	if (messages != NULL && messages[0].held_until != 0)
+		window_release_holds(queue->storage);
+	return messages != NULL;
+}
+
+/* Returns when to call again. */
+TimestampTz
+due_rows_fire(const Queue *queue)
+{
+	MemoryContext scratch =
+		AllocSetContextCreate(CurrentMemoryContext, "broker due rows", ALLOCSET_DEFAULT_SIZES);
+	TimestampTz now = GetCurrentTimestamp();
+	TimestampTz next = NEVER;
+	int fired = 0;
+	Cursor row;
+
+	storage_open_cursor(&row, queue->storage, ROW_DUE_AT);
+	while (cursor_next(&row))
+	{
+		if (ROW_TIME_OF(&row, ROW_DUE_AT) > now || fired == ROWS_PER_TRANSACTION)
+		{
+			next = Min(next, ROW_TIME_OF(&row, ROW_DUE_AT));
+			break;
+		}
+
+		MemoryContext caller = MemoryContextSwitchTo(scratch);
+
+		if (fire(queue, &row))
+			fired++;
+		else
+			next = now + RETRY_MICROSECONDS;
+		MemoryContextSwitchTo(caller);
+		MemoryContextReset(scratch);
+	}
+	cursor_close(&row);
+	MemoryContextDelete(scratch);
+	return next;
+}

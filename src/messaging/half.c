@@ -1,0 +1,259 @@
+/*
+ * half.c
+ *	  Half messages: posts that wait for a transaction in another system.
+ *
+ * Whoever deletes a half message's row settles it, so only one can.
+ */
+#include "postgres.h"
+
+#include "miscadmin.h"
+#include "utils/json.h"
+
+#include "arguments.h"
+#include "messaging/dequeue.h"
+#include "messaging/post.h"
+#include "store/buffer.h"
+#include "store/deadline.h"
+#include "store/fetch.h"
+#include "store/state.h"
+
+enum
+{
+	HALF_ID,
+	HALF_POSTED_AT,
+	HALF_NEXT_CHECK,
+	HALF_CHECK_EVERY,
+	HALF_CHECKS,
+	HALF_MAX_CHECKS,
+	HALF_SERVICE,
+	HALF_CHECKER,
+	HALF_TYPE,
+	HALF_KEY,
+	HALF_TAG,
+	HALF_HEADERS,
+	HALF_BODY
+};
+
+/* How soon to check again while someone is settling the message */
+#define RETRY_MICROSECONDS 200000
+
+static text *
+column(const Row *row, int number)
+{
+	return row->nulls[number] ? NULL : DatumGetTextP(row->values[number]);
+}
+
+static Post
+post_of(const Row *row, Oid role)
+{
+	return (Post){.service = column(row, HALF_SERVICE),
+				  .type = column(row, HALF_TYPE),
+				  .role = role,
+				  .key = column(row, HALF_KEY),
+				  .tag = column(row, HALF_TAG),
+				  .headers = column(row, HALF_HEADERS),
+				  .priority = PRIORITY_BY_RULE};
+}
+
+static Body
+body_of(const Row *row)
+{
+	const bytea *body = column(row, HALF_BODY);
+
+	return body ? (Body){VARDATA(body), (int) VARSIZE(body) - VARHDRSZ} : NO_BODY;
+}
+
+static Deadline
+deadline_of(const Row *row)
+{
+	return (Deadline){DatumGetTimestampTz(row->values[HALF_NEXT_CHECK]),
+					  *DatumGetUUIDP(row->values[HALF_ID]), DEADLINE_HALF_MESSAGE};
+}
+
+PG_FUNCTION_INFO_V1(broker_post_half);
+Datum
+broker_post_half(PG_FUNCTION_ARGS)
+{
+	Post post = post_from_arguments(fcinfo, 3);
+	Post check = {
+		.service = REQUIRED_TEXT(2), .type = cstring_to_text(DEFAULT_NAME), .role = post.role};
+	Body body = body_from_argument(fcinfo, 1);
+	TimestampTz now = GetCurrentTimestamp();
+	int64 check_after = interval_positive(argument_required(fcinfo, 7), "check_after", true);
+	pg_uuid_t *id = palloc(sizeof(pg_uuid_t));
+	Row row;
+
+	interval_positive(argument_required(fcinfo, 8), "check_every", false);
+	argument_required(fcinfo, 9);
+	post_check(&post, &body, 1);
+	if (post_check(&check, NULL, 0)->queue == NULL)
+		ereport(ERROR, errcode(ERRCODE_WRONG_OBJECT_TYPE),
+				errmsg("checker \"%s\" must be a service of this database",
+					   text_to_cstring(check.service)));
+
+	*id = id_new();
+	row_set_pointer(&row, HALF_ID, id);
+	row_set(&row, HALF_POSTED_AT, TimestampTzGetDatum(now), true);
+	row_set(&row, HALF_NEXT_CHECK, TimestampTzGetDatum(now + check_after), true);
+	row_set(&row, HALF_CHECK_EVERY, PG_GETARG_DATUM(8), true);
+	row_set(&row, HALF_CHECKS, Int32GetDatum(0), true);
+	row_set(&row, HALF_MAX_CHECKS, Int32GetDatum((int32) argument_limit(fcinfo, 9)), true);
+	row_set_pointer(&row, HALF_SERVICE, post.service);
+	row_set_pointer(&row, HALF_CHECKER, check.service);
+	row_set_pointer(&row, HALF_TYPE, post.type);
+	row_set_pointer(&row, HALF_KEY, post.key);
+	row_set_pointer(&row, HALF_TAG, post.tag);
+	row_set_pointer(&row, HALF_HEADERS, post.headers);
+	row_set_pointer(&row, HALF_BODY,
+					body.data ? cstring_to_text_with_len(body.data, body.length) : NULL);
+	row_insert(TABLE_HALF_MESSAGE, &row);
+	deadline_add(deadline_of(&row));
+	PG_RETURN_UUID_P(id);
+}
+
+/* False if it is settled already.  Settling takes the right to post it. */
+static bool
+settle(FunctionCallInfo fcinfo, bool commit)
+{
+	const pg_uuid_t *id = REQUIRED_UUID(0);
+	Row row;
+	Post post;
+
+	broker_enter(true);
+	do
+	{
+		if (!row_fetch(TABLE_HALF_MESSAGE, id, &row))
+			return false;
+		post = post_of(&row, GetUserId());
+		if (!may_post(post.service, post.role))
+			post_check(&post, NULL, 0);
+	} while (row_lock(TABLE_HALF_MESSAGE, &row.tid, LockTupleExclusive, true) != TM_Ok);
+
+	if (commit)
+		post_one(&post, body_of(&row), &(PostId){true, *id});
+	deadline_cancel(deadline_of(&row));
+	return row_delete(TABLE_HALF_MESSAGE, &row.tid, true);
+}
+
+PG_FUNCTION_INFO_V1(broker_commit_half);
+Datum
+broker_commit_half(PG_FUNCTION_ARGS)
+{
+	PG_RETURN_BOOL(settle(fcinfo, true));
+}
+
+PG_FUNCTION_INFO_V1(broker_rollback_half);
+Datum
+broker_rollback_half(PG_FUNCTION_ARGS)
+{
+	PG_RETURN_BOOL(settle(fcinfo, false));
+}
+
+static const Queue *
+lock_queue_of(const text *name, const Service **service)
+{
+	*service = catalog_by_name(TABLE_SERVICE, text_to_cstring(name));
+	return *service ? service_lock((*service)->named.id, RowExclusiveLock, service) : NULL;
+}
+
+/* The right to post was checked when the half message was made. */
+static void
+ask_checker(const Row *row)
+{
+	const Service *service;
+	const Queue *queue = lock_queue_of(column(row, HALF_CHECKER), &service);
+	StringInfoData json;
+
+	if (queue == NULL)
+		return;
+	initStringInfo(&json);
+	appendStringInfo(&json, "{\"message_id\": \"%s\", \"key\": ",
+					 id_to_string(DatumGetUUIDP(row->values[HALF_ID])));
+	if (row->nulls[HALF_KEY])
+		appendStringInfoString(&json, "null");
+	else
+		escape_json(&json, TextDatumGetCString(row->values[HALF_KEY]));
+	appendStringInfo(&json, ", \"checks\": %d}", DatumGetInt32(row->values[HALF_CHECKS]));
+
+	Envelope envelope = {.storage = queue->storage,
+						 .service_id = service->named.id,
+						 .lane =
+							 LANE(catalog_priority(DEFAULT_NAME, service->named.name, NULL), true)};
+
+	enqueue(&envelope, body_from_text(json.data, json.len), SEQUENCE_NONE);
+}
+
+/* One for a topic, or for another database, goes to the dead letters that no queue has. */
+static void
+give_up(const Row *row)
+{
+	Post post = post_of(row, InvalidOid);
+	const Service *service;
+	const Queue *queue = lock_queue_of(post.service, &service);
+	Target target = {.priority = DEFAULT_PRIORITY,
+					 .envelope = {.service_id = service ? service->named.id : 0,
+								  .type = column(row, HALF_TYPE)}};
+	Envelope envelope = target_envelope(&target, &post);
+	Message message = {
+		.envelope = &envelope,
+		.body = body_of(row),
+		.id = *DatumGetUUIDP(row->values[HALF_ID]),
+		.position = positions_take(queue ? queue->storage : table_oid(TABLE_TRANSMISSION), 1),
+		.sequence = SEQUENCE_NONE,
+		.enqueued_at = DatumGetTimestampTz(row->values[HALF_POSTED_AT])};
+
+	dead_letter_add_for(queue, post.service, &message,
+						psprintf("This half message was not settled after %d checks.",
+								 DatumGetInt32(row->values[HALF_CHECKS])));
+	row_delete(TABLE_HALF_MESSAGE, unconstify(ItemPointerData *, &row->tid), true);
+}
+
+/* Its deadline has come. */
+void
+half_message_check(const pg_uuid_t *id)
+{
+	TimestampTz now = GetCurrentTimestamp();
+	Row row;
+
+	if (!row_fetch(TABLE_HALF_MESSAGE, id, &row))
+		return;
+	if (row_lock(TABLE_HALF_MESSAGE, &row.tid, LockTupleExclusive, false) != TM_Ok)
+	{
+		deadline_add((Deadline){now + RETRY_MICROSECONDS, *id, DEADLINE_HALF_MESSAGE});
+		return;
+	}
+
+	int32 checks = DatumGetInt32(row.values[HALF_CHECKS]);
+
+	if (checks >= DatumGetInt32(row.values[HALF_MAX_CHECKS]))
+	{
+		give_up(&row);
+		return;
+	}
+	row.values[HALF_CHECKS] = Int32GetDatum(checks + 1);
+	row.values[HALF_NEXT_CHECK] =
+		TimestampTzGetDatum(now + interval_microseconds(row.values[HALF_CHECK_EVERY]));
+	row_update(TABLE_HALF_MESSAGE, &row);
+	deadline_add(deadline_of(&row));
+	ask_checker(&row);
+}
+
+/* Whether any half message is for a service or a topic. */
+bool
+half_messages_of(const text *service, bool remove)
+{
+	bool found = false;
+	Cursor cursor;
+
+	cursor_open_table(&cursor, TABLE_HALF_MESSAGE, NO_INDEX);
+	while (cursor_next(&cursor))
+	{
+		if (!text_equal(DatumGetTextPP(cursor.values[HALF_SERVICE]), service))
+			continue;
+		found = true;
+		if (remove)
+			row_delete(TABLE_HALF_MESSAGE, &cursor.tuple->t_self, true);
+	}
+	cursor_close(&cursor);
+	return found;
+}

@@ -1,0 +1,251 @@
+/*
+ * history.c
+ *	  Looking messages up in any state, and delivering past ones again.
+ */
+#include "postgres.h"
+
+#include "access/stratnum.h"
+#include "funcapi.h"
+#include "miscadmin.h"
+#include "utils/memutils.h"
+
+#include "arguments.h"
+#include "messaging/dequeue.h"
+#include "store/buffer.h"
+#include "store/scan.h"
+
+typedef struct Lookup
+{
+	const Queue *queue;
+	const pg_uuid_t *id;
+	const text *key;
+	ReturnSetInfo *result;
+	TupleDesc descriptor;
+	MemoryContext scratch;
+	bool has_found;
+} Lookup;
+
+static void
+emit(const Lookup *lookup, const char *state, const Datum *values, const bool *nulls)
+{
+	Row row;
+
+	row_set_pointer(&row, 0, cstring_to_text(state));
+	memcpy(&row.values[1], values, MESSAGE_COLUMNS * sizeof(Datum));
+	memcpy(&row.nulls[1], nulls, MESSAGE_COLUMNS * sizeof(bool));
+	tuplestore_putvalues(lookup->result->setResult, lookup->result->setDesc, row.values, row.nulls);
+}
+
+/* NULL for a message that is not to be shown. */
+static const char *
+state_of(const Queue *queue, Message *message)
+{
+	const Envelope *envelope = message->envelope;
+	TimestampTz now = GetCurrentTimestamp();
+	Endpoint endpoint;
+
+	switch (LANE_BAND(envelope->lane))
+	{
+		case BAND_READY:
+			if (!message_is_post(message) &&
+				!(endpoint_fetch(&envelope->stream, &endpoint) && endpoint.phase == PHASE_OPEN))
+				return NULL;
+			if ((!RecoveryInProgress() && failures_apply(message)) ||
+				(envelope->expires_at != 0 && envelope->expires_at <= now))
+				return "dead";
+			return message->held_until > now ? "held" : "ready";
+		case BAND_DELAYED:
+			return "delayed";
+		case BAND_LEASED:
+			return "leased";
+		case BAND_RECEIVED:
+			return queue->history == 0 ? "past" : NULL;
+		case BAND_PAST:
+			return "past";
+		default:
+			return NULL;
+	}
+}
+
+static void
+search_row(Cursor *row, void *argument)
+{
+	Lookup *lookup = argument;
+	MemoryContext caller = MemoryContextSwitchTo(lookup->scratch);
+	int count;
+	Message *messages = row_unpack(row, &count);
+
+	for (int i = 0;
+		 i < count && (lookup->key == NULL || text_equal(lookup->key, messages[0].envelope->key));
+		 i++)
+	{
+		const char *state = lookup->id == NULL || id_equal(lookup->id, &messages[i].id)
+								? state_of(lookup->queue, &messages[i])
+								: NULL;
+		pg_uuid_t group;
+		Output output;
+
+		if (state == NULL)
+			continue;
+		output_begin_row(&output, &messages[i], message_group(&messages[i], &group));
+		output_message(&output, &messages[i]);
+		emit(lookup, state, output.values, output.nulls);
+		lookup->has_found = true;
+	}
+	MemoryContextSwitchTo(caller);
+	MemoryContextReset(lookup->scratch);
+}
+
+static void
+search_dead_letter(Datum message, void *argument)
+{
+	const Lookup *lookup = argument;
+	MemoryContext caller = MemoryContextSwitchTo(lookup->scratch);
+	Row row;
+
+	message_deform(lookup->descriptor, message, &row);
+	if (lookup->key == NULL || (!row.nulls[MESSAGE_KEY] &&
+								text_equal(lookup->key, DatumGetTextPP(row.values[MESSAGE_KEY]))))
+		emit(lookup, "dead", row.values, row.nulls);
+	MemoryContextSwitchTo(caller);
+	MemoryContextReset(lookup->scratch);
+}
+
+/* A topic can put a copy in the queue for each of its services. */
+static void
+search_by_id(Lookup *lookup)
+{
+	int copies = list_length(catalog_services_of(lookup->queue->relation));
+	Cursor row;
+
+	storage_find_id(&row, lookup->queue->storage, lookup->id);
+	while (copies > 0 && cursor_next(&row))
+	{
+		lookup->has_found = false;
+		search_row(&row, lookup);
+		copies -= lookup->has_found;
+	}
+	cursor_close(&row);
+	dead_letters_find(lookup->queue, lookup->id, NULL, search_dead_letter, lookup);
+}
+
+static void
+search_by_key(Lookup *lookup)
+{
+	static const Band oldest_first[] = {BAND_PAST, BAND_LEASED, BAND_READY, BAND_DELAYED};
+	const List *services = catalog_services_of(lookup->queue->relation);
+	ListCell *cell;
+
+	foreach (cell, services)
+	{
+		pg_uuid_t group = id_of_key(((const Service *) lfirst(cell))->named.id, lookup->key);
+
+		dead_letters_find(lookup->queue, NULL, &group, search_dead_letter, lookup);
+		for (int i = 0; i < lengthof(oldest_first); i++)
+		{
+			pg_uuid_t stream = stream_in_band(group, oldest_first[i]);
+			Cursor row;
+
+			storage_open_cursor(&row, lookup->queue->storage, ROW_STREAM);
+			stream_scan_range(&row, &stream, 0, PG_INT64_MAX);
+			while (cursor_next(&row))
+				search_row(&row, lookup);
+			cursor_close(&row);
+		}
+	}
+}
+
+PG_FUNCTION_INFO_V1(broker_find_messages);
+Datum
+broker_find_messages(PG_FUNCTION_ARGS)
+{
+	Lookup lookup = {.queue = queue_argument(fcinfo, ACL_SELECT),
+					 .id = argument_id_or_any(fcinfo, 1),
+					 .key = OPTIONAL_TEXT(2),
+					 .result = (ReturnSetInfo *) fcinfo->resultinfo};
+
+	InitMaterializedSRF(fcinfo, MAT_SRF_USE_EXPECTED_DESC);
+	buffer_flush_for(lookup.queue->storage);
+	lookup.descriptor = message_descriptor();
+	lookup.scratch =
+		AllocSetContextCreate(CurrentMemoryContext, "broker lookup", ALLOCSET_DEFAULT_SIZES);
+	if (lookup.id != NULL)
+		search_by_id(&lookup);
+	else if (lookup.key != NULL)
+		search_by_key(&lookup);
+	else
+	{
+		storage_each_row(lookup.queue->storage, search_row, &lookup);
+		dead_letters_find(lookup.queue, NULL, NULL, search_dead_letter, &lookup);
+	}
+	MemoryContextDelete(lookup.scratch);
+	return (Datum) 0;
+}
+
+/* A replayed message leaves the history, and enters it again when it is received. */
+static int64
+replay_row(const Queue *queue, Cursor *row)
+{
+	int count = 0;
+	Message *messages = row_remove(row, &count);
+	int64 replayed = 0;
+
+	for (int i = 0; i < count; i++)
+	{
+		if (!message_is_post(&messages[i]) &&
+			(messages[i].sequence < 0 || message_has_type(&messages[i], END_DIALOG_TYPE)))
+			continue;
+		unconstify(Envelope *, messages[i].envelope)->expires_at = 0;
+		enqueue_as_post(&messages[i], queue);
+		replayed++;
+	}
+	return replayed;
+}
+
+/* Merges the lanes by position, since a key can have messages in several. */
+PG_FUNCTION_INFO_V1(broker_replay);
+Datum
+broker_replay(PG_FUNCTION_ARGS)
+{
+	const Queue *queue = queue_argument(fcinfo, ACL_DELETE);
+	TimestampTz since = DatumGetTimestampTz(argument_required(fcinfo, 1));
+	MemoryContext scratch =
+		AllocSetContextCreate(CurrentMemoryContext, "broker replay", ALLOCSET_DEFAULT_SIZES);
+	Cursor *lanes = palloc(LANES * sizeof(Cursor));
+	bool has_row[LANES];
+	int64 replayed = 0;
+
+	if (queue->history == 0)
+		ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
+				errmsg("queue \"%s\" keeps no history", queue_name(queue)),
+				errhint("Set its option \"history\"."));
+	for (int lane = 0; lane < LANES; lane++)
+	{
+		storage_open_cursor(&lanes[lane], queue->storage, ROW_LANE);
+		cursor_where(&lanes[lane], 0, BTEqualStrategyNumber,
+					 Int16GetDatum(LANE_IN_BAND(lane, BAND_PAST)));
+		has_row[lane] = cursor_next(&lanes[lane]);
+	}
+	for (;;)
+	{
+		Cursor *oldest = NULL;
+
+		for (int lane = 0; lane < LANES; lane++)
+			if (has_row[lane] &&
+				(oldest == NULL || ROW_POSITION_OF(&lanes[lane]) < ROW_POSITION_OF(oldest)))
+				oldest = &lanes[lane];
+		if (oldest == NULL)
+			break;
+
+		MemoryContext caller = MemoryContextSwitchTo(scratch);
+
+		if (ROW_TIME_OF(oldest, ROW_ENQUEUED_AT) >= since)
+			replayed += replay_row(queue, oldest);
+		MemoryContextSwitchTo(caller);
+		MemoryContextReset(scratch);
+		has_row[oldest - lanes] = cursor_next(oldest);
+	}
+	for (int lane = 0; lane < LANES; lane++)
+		cursor_close(&lanes[lane]);
+	PG_RETURN_INT64(replayed);
+}

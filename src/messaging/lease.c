@@ -1,0 +1,186 @@
+/*
+ * lease.c
+ *	  Leases: messages that are out with a worker, across transactions.
+ *
+ * A leased message lies in a band of its own, where it blocks its group.  Going
+ * back to the queue counts as a failure, so its count of attempts tells a late
+ * caller from the present holder.
+ */
+#include "postgres.h"
+
+#include "arguments.h"
+#include "messaging/dequeue.h"
+#include "store/buffer.h"
+#include "store/transaction.h"
+
+#define DELAY_BY_POLICY (-1)
+
+/* How a lease ends, when not with an ack */
+typedef struct Failure
+{
+	bool alone;
+	int64 delay;
+	const char *dead_letter_reason;
+} Failure;
+
+/* Leases are marked as cut if the call may take more, since they then do not fail alone. */
+void
+lease_begin(const Take *take, const Message *messages, int count, int64 duration)
+{
+	bool is_batch = take->taken > 1 || take->wanted > 0;
+
+	rows_write(messages_in_band(messages, count, BAND_LEASED, GetCurrentTimestamp() + duration),
+			   count, count, is_batch);
+}
+
+static bool
+renominate(Cursor *row, void *unused)
+{
+	window_renominate(RelationGetRelid(row->heap), ROW_STREAM_OF(row), ROW_LANE_OF(row),
+					  ROW_POSITION_OF(row));
+	return false;
+}
+
+/* Readers have passed the group's other messages, and must look again. */
+static void
+free_group(const Message *message)
+{
+	const Envelope *envelope = message->envelope;
+
+	if (!message_is_post(message))
+		window_release_holds(envelope->storage);
+	else if (envelope->key != NULL)
+		stream_each_row(envelope->storage, &envelope->stream, renominate, NULL);
+}
+
+/* A dialog's group must be locked, since giving up on its message ends it. */
+static void
+fail(const Queue *queue, const Message *leased, const Failure *failure)
+{
+	Message *message = messages_in_band(leased, 1, BAND_READY, 0);
+	Note note = failure_judge(queue, false, ++message->attempts, failure->alone);
+
+	if (queue->on_poison == POISON_DISABLE && message->attempts % queue->max_attempts == 0)
+		failures_disable(queue->storage);
+	if (note.is_dead || failure->dead_letter_reason != NULL)
+	{
+		dead_letter_give_up(queue, message, failure->dead_letter_reason);
+		return;
+	}
+	message->held_until = failure->delay == DELAY_BY_POLICY ? note.held_until
+						  : failure->delay == 0				? 0
+												: GetCurrentTimestamp() + failure->delay;
+	if (message->held_until != 0)
+		failures_note_hold(queue->storage, message->held_until);
+	rows_write(message, 1, 1, true);
+	transaction_touch(queue->storage)->arrived = true;
+}
+
+/* False if another transaction is in the way. */
+bool
+lease_expire(const Queue *queue, Cursor *row)
+{
+	pg_uuid_t group;
+	Claim claim = row->nulls[ROW_SEQUENCE] ? CLAIM_LOCKED : claim_row(queue, row, &group);
+	int count = 0;
+	const Message *messages = claim == CLAIM_BUSY ? NULL : row_remove(row, &count);
+	Failure failure = {count == 1 && !DatumGetBool(row->values[ROW_WAS_CUT]), DELAY_BY_POLICY};
+
+	if (messages == NULL || claim == CLAIM_ORPHAN)
+		return messages != NULL;
+	for (int i = 0; i < count; i++)
+		fail(queue, &messages[i], &failure);
+	free_group(messages);
+	return true;
+}
+
+static bool
+is_held_by_caller(const Message *message, const void *attempts)
+{
+	return message->attempts == *(const int32 *) attempts &&
+		   message->envelope->due_at > GetCurrentTimestamp();
+}
+
+/*
+ * Removes the leased message that the arguments name, or returns NULL.  The rest
+ * of its row waits in the send buffer, where this transaction's next calls find
+ * it without touching the table.
+ */
+static const Message *
+surrender(FunctionCallInfo fcinfo, const Queue *queue, bool *was_cut)
+{
+	const pg_uuid_t *id = REQUIRED_UUID(1);
+	int32 attempts = DatumGetInt32(argument_required(fcinfo, 2));
+	const Message *message = buffer_withdraw(queue->storage, id, attempts);
+	Removed row = {is_held_by_caller, &attempts};
+
+	*was_cut = true;
+	if (message != NULL)
+		return message;
+	message = storage_remove_id(queue->storage, id, 1 << BAND_LEASED, &row);
+	if (message == NULL)
+	{
+		buffer_flush_for(queue->storage);
+		message = storage_remove_id(queue->storage, id, 1 << BAND_LEASED, &row);
+	}
+	if (message == NULL)
+		return NULL;
+	for (int i = 0; i < row.count; i++)
+		if (i != row.index)
+			buffer_put_back(&message[i]);
+	free_group(message);
+	*was_cut = row.was_cut;
+	return &message[row.index];
+}
+
+PG_FUNCTION_INFO_V1(broker_ack);
+Datum
+broker_ack(PG_FUNCTION_ARGS)
+{
+	const Queue *queue = queue_argument(fcinfo, ACL_DELETE);
+	bool was_cut;
+	const Message *message = surrender(fcinfo, queue, &was_cut);
+
+	if (message != NULL)
+		retain_received(queue, message, 1);
+	PG_RETURN_BOOL(message != NULL);
+}
+
+PG_FUNCTION_INFO_V1(broker_extend_lease);
+Datum
+broker_extend_lease(PG_FUNCTION_ARGS)
+{
+	const Queue *queue = queue_argument(fcinfo, ACL_DELETE);
+	int64 duration = interval_positive(argument_required(fcinfo, 3), "duration", false);
+	bool was_cut;
+	const Message *message = surrender(fcinfo, queue, &was_cut);
+
+	if (message != NULL)
+		rows_write(messages_in_band(message, 1, BAND_LEASED, GetCurrentTimestamp() + duration), 1,
+				   1, was_cut);
+	PG_RETURN_BOOL(message != NULL);
+}
+
+PG_FUNCTION_INFO_V1(broker_nack);
+Datum
+broker_nack(PG_FUNCTION_ARGS)
+{
+	const Queue *queue = queue_argument(fcinfo, ACL_DELETE);
+	Failure failure = {true,
+					   PG_ARGISNULL(3) ? DELAY_BY_POLICY
+									   : interval_positive(PG_GETARG_DATUM(3), "delay", true),
+					   PG_ARGISNULL(4) ? NULL : REQUIRED_STRING(4)};
+	bool was_cut;
+	const Message *message = surrender(fcinfo, queue, &was_cut);
+	Obstacle none = {0};
+	GroupLock group;
+	Side side;
+
+	if (message == NULL)
+		PG_RETURN_BOOL(false);
+	if (message_is_post(message) ||
+		(side_find(&message->envelope->stream, RowExclusiveLock, &side) &&
+		 side_lock(&side, GROUP_WAIT, &group, &none) && side.endpoint.phase == PHASE_OPEN))
+		fail(queue, message, &failure);
+	PG_RETURN_BOOL(true);
+}

@@ -1,0 +1,142 @@
+/*
+ * find.c
+ *	  Finding and removing particular rows: by stream, by position and by id.
+ */
+#include "postgres.h"
+
+#include "access/stratnum.h"
+
+#include "store/head.h"
+#include "store/take.h"
+#include "store/transaction.h"
+
+uint64 rows_removed;
+
+void
+stream_scan_range(Cursor *cursor, const pg_uuid_t *stream, int64 from, int64 to)
+{
+	cursor_restart(cursor);
+	cursor_where(cursor, 0, BTEqualStrategyNumber, PointerGetDatum(stream));
+	cursor_where(cursor, 1, BTGreaterEqualStrategyNumber, Int64GetDatum(from));
+	cursor_where(cursor, 1, BTLessEqualStrategyNumber, Int64GetDatum(to));
+}
+
+/* Acts on a stream's rows in order.  False if the action stopped it by returning false. */
+bool
+stream_each_row(Oid storage, const pg_uuid_t *stream, RowAction action, void *argument)
+{
+	bool finished = true;
+	Cursor cursor;
+	HeadScan head;
+
+	storage_open_cursor(&cursor, storage, ROW_STREAM);
+	head_scan_begin(&head, &cursor, stream, false);
+	stream_scan_range(&cursor, stream, head.own_floor, PG_INT64_MAX);
+	while (finished && cursor_next(&cursor))
+		finished = action(&cursor, argument);
+	cursor_close(&cursor);
+	return finished;
+}
+
+/* Deletes a row and returns its messages; NULL if another transaction has it. */
+Message *
+row_remove(Cursor *row, int *count)
+{
+	Oid storage = RelationGetRelid(row->heap);
+	Message *messages = NULL;
+
+	transaction_touch(storage);
+	if (!relation_delete(row->heap, &row->tuple->t_self, false, NULL))
+		return NULL;
+	rows_removed++;
+	if (count != NULL)
+		messages = row_unpack(row, count);
+	receipts_consume(storage, ROW_LANE_OF(row), ROW_POSITION_OF(row), ROW_POSITION_OF(row));
+	return messages;
+}
+
+static bool
+discard_row(Cursor *row, void *unused)
+{
+	row_remove(row, NULL);
+	return true;
+}
+
+void
+stream_discard(Oid storage, const pg_uuid_t *stream)
+{
+	stream_each_row(storage, stream, discard_row, NULL);
+}
+
+/* Opens a cursor, which the caller closes, on the row that starts at a position. */
+bool
+storage_find_row(Cursor *cursor, Oid storage, int16 lane, int64 position)
+{
+	storage_open_cursor(cursor, storage, ROW_LANE);
+	cursor_where(cursor, 0, BTEqualStrategyNumber, Int16GetDatum(lane));
+	cursor_where(cursor, 1, BTEqualStrategyNumber, Int64GetDatum(position));
+	return cursor_next(cursor);
+}
+
+/* Opens a cursor on the rows that could hold a message, the likeliest first. */
+void
+storage_find_id(Cursor *cursor, Oid storage, const pg_uuid_t *id)
+{
+	pg_uuid_t *base = palloc(sizeof(pg_uuid_t));
+
+	*base = id_plus(*id, -id_offset(id));
+	storage_open_cursor(cursor, storage, ROW_MESSAGE_ID);
+	cursor->direction = BackwardScanDirection;
+	cursor_where(cursor, 0, BTGreaterEqualStrategyNumber, PointerGetDatum(base));
+	cursor_where(cursor, 0, BTLessEqualStrategyNumber, PointerGetDatum(id));
+}
+
+/* The place of a message among a row's, or -1. */
+int
+messages_find_id(const Message *messages, int count, const pg_uuid_t *id)
+{
+	while (--count >= 0 && !id_equal(&messages[count].id, id))
+		;
+	return count;
+}
+
+/*
+ * Deletes the row that holds a message in one of a set of bands, and returns the
+ * row's messages, or NULL.  It waits for a transaction that has the row, since
+ * that may write the message back.
+ */
+Message *
+storage_remove_id(Oid storage, const pg_uuid_t *id, bits32 bands, Removed *removed)
+{
+	for (;;)
+	{
+		Message *messages = NULL;
+		Cursor row;
+
+		removed->index = -1;
+		storage_find_id(&row, storage, id);
+		while (removed->index < 0 && cursor_next(&row))
+		{
+			if (!(bands & 1 << ROW_BAND_OF(&row)))
+				continue;
+			messages = row_unpack(&row, &removed->count);
+			removed->index = messages_find_id(messages, removed->count, id);
+			removed->was_cut = DatumGetBool(row.values[ROW_WAS_CUT]);
+			if (removed->index >= 0 &&
+				!removed->accepts(&messages[removed->index], removed->argument))
+				removed->index = -1;
+		}
+
+		bool deleted =
+			removed->index >= 0 && relation_delete(row.heap, &row.tuple->t_self, true, NULL);
+
+		cursor_close(&row);
+		if (removed->index < 0)
+			return NULL;
+		if (!deleted)
+			continue;
+		transaction_touch(storage);
+		CommandCounterIncrement();
+		return messages;
+	}
+}

@@ -44,6 +44,8 @@ step s_rollback	{ ROLLBACK; }
 session other
 step o_send		{ SELECT error_of($$SELECT broker.send(client, 'other') FROM dialog$$); }
 step o_end		{ SELECT error_of($$SELECT broker.end_conversation(client) FROM dialog$$); }
+step disable	{ SELECT broker.disable_broker(); }
+step enable		{ SELECT broker.enable_broker(); }
 step states		{ SELECT service_name, state FROM broker.conversation_endpoints ORDER BY 1; }
 step drain
 {
@@ -74,6 +76,9 @@ permutation c_begin c_end o_send c_rollback drain
 # ST-8, ST-9: crossing ENDs wait for nothing, close both sides and leave no message.
 permutation c_begin s_begin c_end s_end c_commit s_commit states drain
 permutation c_begin s_begin c_end s_fail s_commit c_commit states drain
+
+# BID-1: they do so too if both EndDialogs are held for a time.
+permutation disable c_begin s_begin c_end s_end c_commit s_commit enable states drain
 
 # When one of them is rolled back, that side is told of the other, and can end again.
 permutation c_begin s_begin c_end s_end s_commit c_rollback states drain c_end states

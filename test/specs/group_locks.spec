@@ -36,6 +36,7 @@ step h_relate_a
 	SELECT broker.begin_dialog('server', 'client', related_conversation => (dialog('a')).server)
 		IS NOT NULL AS begun;
 }
+step h_end_a	{ SELECT broker.end_conversation((dialog('a')).server); }
 step h_save		{ SAVEPOINT s; }
 step h_undo		{ ROLLBACK TO s; }
 step h_commit	{ COMMIT; }
@@ -73,6 +74,7 @@ step o_replies
 {
 	SELECT message_text, message_sequence_number FROM replies ORDER BY queuing_order;
 }
+step o_wait		{ CALL broker.wait('requests', '0'); }
 step o_rollback	{ ROLLBACK; }
 
 # LCK-1, LCK-3: each of these locks group a, so another reader skips it until the commit.
@@ -104,3 +106,6 @@ permutation h_save h_receive o_handle_a h_undo h_commit
 
 # LCK-4: a lock taken before the savepoint survives.
 permutation h_receive h_save h_receive h_undo o_handle_a h_commit
+
+# It survives an END that is rolled back too, so that a waiter is not told of work.
+permutation h_receive h_save h_end_a h_undo o_receive o_wait h_commit o_wait

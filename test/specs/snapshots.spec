@@ -42,6 +42,7 @@ step o_receive
 }
 step o_send			{ SELECT broker.send(client, 'other') FROM dialog; }
 step o_post			{ SELECT broker.post_batch('server', ARRAY['other']); }
+step o_keyed		{ SELECT broker.post_batch('server', ARRAY['keyed'], key => 'k'); }
 step o_commit		{ COMMIT; }
 
 # A message that commits after the transaction has begun.
@@ -51,6 +52,7 @@ permutation serializable o_send receive receive commit receive
 
 # One that the snapshot passes over is there for other readers at once.
 permutation repeatable o_post receive receive o_receive commit
+permutation repeatable o_keyed receive receive o_receive commit
 
 # A message that the snapshot still shows is not received twice.
 permutation repeatable o_receive receive commit

@@ -45,6 +45,20 @@ step by_handle
 	SELECT broker.as_text(message_body) AS body
 	FROM broker.receive('requests', timeout => '1 h', conversation => (SELECT server FROM dialog));
 }
+step by_service
+{
+	DO $$
+	BEGIN
+		PERFORM FROM broker.receive('requests', timeout => NULL,
+			conversation => (SELECT server FROM dialog));
+	EXCEPTION WHEN SQLSTATE 'SB010' THEN
+		RAISE 'the conversation has left the queue';
+	END $$;
+}
+step insert
+{
+	INSERT INTO dialog SELECT conversation_handle FROM broker.receive('requests', timeout => NULL);
+}
 step get_group
 {
 	SELECT broker.get_conversation_group('requests', timeout => NULL) IS NOT NULL AS found;
@@ -68,6 +82,8 @@ step reply
 	SELECT broker.send(server, 'reply'), broker.send(client, 'second') FROM dialog;
 }
 step disable	{ SELECT await_sleeper(); SELECT broker.alter_queue('requests', enabled => false); }
+step move		{ SELECT await_sleeper(); SELECT broker.alter_service('server', queue => 'replies'); }
+step dismiss	{ SELECT await_sleeper(); SELECT broker.drop_service('server'); }
 step drop		{ SELECT await_sleeper(); SELECT broker.drop_queue('requests', cascade => true); }
 
 # RCV-6: the time runs out, with the only group held.
@@ -94,3 +110,8 @@ permutation take by_handle(*, reply) reply(*)
 permutation take receive(*) disable
 permutation take call_wait(*) disable
 permutation take receive(*, drop) drop(*)
+permutation take insert(*, drop) drop(*)
+
+# RCV-7: the service of the conversation waited on is moved or dropped.
+permutation take by_service(*, move) move(*)
+permutation take by_service(*, dismiss) dismiss(*)

@@ -85,12 +85,14 @@ $db->sql('SELECT pg_cancel_backend(pid) FROM at_gate');
 $gate->query_safe('SELECT pg_advisory_unlock(1)');
 $db->eventually($progress, '6|0', 'the work of a cancelled call is undone, and done again');
 
-for my $case ([ 'max_readers', 0, 1 ], [ 'activation_enabled', 'false', 'true' ], [ 'enabled', 'false', 'true' ])
+for my $case (
+	[ 'max_readers', 0, 1 ],
+	[ 'activation_enabled', 'false', 'true' ],
+	[ 'enabled', 'false', 'true' ])
 {
 	my ($option, $off, $on) = @$case;
 
 	$db->sql("SELECT broker.alter_queue('gated_queue', $option => $off)");
-	$db->wait_for("SELECT ($readers) = 0");
 	$db->sql("SELECT broker.post('gated', 'later')");
 	$db->wait_until_idle;
 	$db->is('SELECT count(*) FROM gated_queue', 1, "$option => $off: the message waits (ACT-1, QUE-2)");

@@ -98,13 +98,15 @@ $db->eventually("SELECT message_id, key, attempts, reason ~ 'failed 3 times' FRO
 $db->eventually("SELECT count(*) FROM dead_queue", 0, 'dead_letter: its key carries on');
 mend('dead');
 $db->is("SELECT broker.redrive('dead_queue', '$id')", 1, 'dead_letter: it can be redriven');
-$db->eventually("SELECT count(*), (SELECT count(*) FROM @{[ dead('dead') ]}) FROM handled WHERE service = 'dead'",
+$db->eventually(
+	"SELECT count(*), (SELECT count(*) FROM @{[ dead('dead') ]}) FROM handled WHERE service = 'dead'",
 	'3|0', 'dead_letter: and is then handled');
 
 create_service('dialog', 'handle', 'dead_letter');
 $db->sql("SELECT broker.send_batch(broker.begin_dialog('client', 'dialog'), ARRAY['good', 'bad', 'unread'])");
 $db->eventually(
-	"SELECT string_agg(broker.as_text(message_body), ',' ORDER BY message_sequence_number) FROM " . dead('dialog'),
+	"SELECT string_agg(broker.as_text(message_body), ',' ORDER BY message_sequence_number)
+	 FROM " . dead('dialog'),
 	'bad,unread', 'dead_letter: a dialog\'s unread messages follow');
 $db->is(handled('dialog'), 'good', 'dead_letter: those before it were handled');
 $db->is('SELECT message_type_name = broker.error_type() FROM client_queue',
@@ -152,9 +154,8 @@ for my $case (
 		'999|999', "$name: the good messages are handled");
 	$db->eventually("SELECT broker.as_text(message_body), attempts >= 3 FROM $aside",
 		"$body|t", "$name: the bad one is set aside");
-	$db->is("SELECT count(*) > 0 FROM @{[ errors($name) ]} AND sqlstate = '$sqlstate'",
-		't', "$name: and reported")
-	  if $body ne 'terminate';
+	$db->eventually("SELECT count(*) > 0 FROM @{[ errors($name) ]} AND sqlstate = '$sqlstate'",
+		't', "$name: and reported");
 }
 
 done_testing();

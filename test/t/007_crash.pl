@@ -19,7 +19,8 @@ BEGIN
     IF m.message_body = 'crash' THEN
         EXECUTE format('COPY (SELECT) TO PROGRAM %L', 'kill -9 ' || pg_backend_pid());
     END IF;
-    INSERT INTO handled VALUES (m.service_name || coalesce(m.key, ''), broker.as_text(m.message_body)::bigint);
+    INSERT INTO handled VALUES (m.service_name || coalesce(m.key, ''),
+                                broker.as_text(m.message_body)::bigint);
 END $$;
 CREATE FUNCTION handle_all(messages broker.message[]) RETURNS void LANGUAGE sql AS $$
     SELECT handle(m) FROM unnest(messages) m $$;
@@ -105,8 +106,8 @@ $db->eventually("SELECT count(*) FROM handled WHERE stream = 'keyedp'", 10, 'and
 
 # The first crash comes unannounced, so it may go uncounted.
 for my $case (
-	[ 'dead_letter', 'handle_all', "SELECT count(*) = 1 FROM broker.dead_letters WHERE message_body = 'crash'" ],
-	[ 'disable', 'handle', "SELECT NOT is_receive_enabled FROM broker.service_queues WHERE name = 'disable_queue'" ],
+	[ 'dead_letter', 'handle_all', "SELECT message_body = 'crash' FROM broker.dead_letters" ],
+	[ 'disable', 'handle', 'SELECT NOT every(is_receive_enabled) FROM broker.service_queues' ],
 	[ 'hold', 'handle', "SELECT attempts > 0 FROM hold_queue", "retry_delay => '1 h'" ])
 {
 	my ($policy, $routine, $is_set_aside, $delay) = @$case;

@@ -8,7 +8,8 @@ use PostgreSQL::Test::Utils;
 use Test::More;
 use Time::HiRes qw(sleep time);
 
-my $db = BrokerDatabase->start('main', 'broker.worker_idle_timeout = 100', "broker.notification_timeout = '1h'");
+my $db = BrokerDatabase->start('main', 'broker.worker_idle_timeout = 100',
+	"broker.notification_timeout = '1h'");
 my $node = $db->node;
 
 $db->create_service('work', "on_poison => 'disable'");

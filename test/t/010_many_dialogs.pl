@@ -17,24 +17,29 @@ $db->sql(<<'SQL');
 CREATE TABLE handled (n int);
 CREATE FUNCTION handle(m broker.message) RETURNS void LANGUAGE plpgsql AS $$
     BEGIN INSERT INTO handled VALUES (broker.as_text(m.message_body)::int); END $$;
-SQL
-$db->create_service('client');
-$db->create_service('server', "'handle'", 'max_readers => 2');
-
-$db->sql(<<"SQL");
-DO \$\$
+CREATE PROCEDURE fire_and_forget(first int, last int) LANGUAGE plpgsql AS $$
 DECLARE
     dialog uuid;
 BEGIN
-    FOR n IN 1 .. $dialogs LOOP
+    FOR n IN first .. last LOOP
         dialog := broker.begin_dialog('client', 'server', lifetime => '1 h');
         PERFORM broker.send(dialog, n), broker.end_conversation(dialog);
         IF n % 100 = 0 THEN COMMIT; END IF;
     END LOOP;
-END \$\$
+END $$;
 SQL
-$db->wait_for("SELECT count(*) >= $dialogs FROM handled");
+$db->create_service('client');
+$db->create_service('server', "'handle'", 'max_readers => 2');
+
+$db->sql('CALL fire_and_forget(1, 100)');
 $db->eventually($rows, '0|0|0|0', 'fire and forget leaves nothing after the retention (ST-9, ST-10)');
+
+# Upkeep rests for much longer than a large sweep has taken. A restart cuts that short.
+$db->sql("CALL fire_and_forget(101, $dialogs)");
+$db->wait_for('SELECT NOT EXISTS (TABLE server_queue)');
+$db->wait_for('SELECT NOT EXISTS (SELECT FROM broker.endpoint WHERE security_timestamp > now())');
+$db->node->restart;
+$db->eventually($rows, '0|0|0|0', "nor does it $dialogs times");
 $db->is('SELECT count(*), count(DISTINCT n) FROM handled', "$dialogs|$dialogs", 'and all arrived (END-2)');
 $db->is('SELECT count(*) FROM client_queue', 0, 'with nothing sent back (END-4)');
 

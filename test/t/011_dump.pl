@@ -65,7 +65,8 @@ $proprietor->sql("SELECT broker.post('active', 'waiting')");
 
 # Each view, without the OIDs of relations and schemas, which a restore does not keep.
 my $contents = join '', map {
-	"SELECT '$_', to_jsonb(v) - '{object_id, schema_id, service_queue_id}'::text[] AS row FROM $_ v ORDER BY row;"
+	"SELECT '$_', to_jsonb(v) - '{object_id, schema_id, service_queue_id}'::text[] AS row
+	 FROM $_ v ORDER BY row;"
 } (
 	(   map { "broker.$_" }
 		  qw(xml_schema_collections service_message_types service_contracts
@@ -143,7 +144,8 @@ $copies{custom}->eventually($handled, 'new,waiting', 'new_broker starts readers'
 $copies{custom}->is($identity, 'f|f', 'with a new id and no dialogs (BID-4)');
 
 $copies{parallel}->sql('SELECT broker.error_conversations()');
-$copies{parallel}->eventually("$handled WHERE body <> 'timer'", 'new,waiting', 'error_conversations starts readers');
+$copies{parallel}->eventually("$handled WHERE body <> 'timer'",
+	'new,waiting', 'error_conversations starts readers');
 $copies{parallel}->is(
 	'SELECT broker.error_code(message_body) FROM client_queue JOIN dialogs ON open = conversation_handle
 	 WHERE message_type_name = broker.error_type()',

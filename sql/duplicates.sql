@@ -1,0 +1,45 @@
+-- dedup_id.
+\i test/regress/setup.sql
+
+-- A repeat returns the first id, even once that message has gone, and within one statement.
+SELECT post('server', 'first', dedup_id => 'a') AS id \gset
+SELECT post('server', 'second', key => 'k', dedup_id => 'a') = :'id';
+SELECT as_text(message_body), message_id = :'id' FROM receive('server_queue', 9);
+SELECT post('server', 'third', dedup_id => 'a') = :'id', take('server_queue');
+SELECT count(DISTINCT post('server', n, dedup_id => (n % 3)::text)) FROM generate_series(1, 9) n;
+SELECT take('server_queue');
+
+-- Ids are compared byte for byte, and each service and topic has its own.
+SELECT create_service('other', 'server_queue'), create_topic('news'), subscribe('news', 'server', '{wanted}');
+SELECT count(post(service, service || ':' || id, tag => 'wanted', dedup_id => id)) FROM (VALUES
+    ('server', 'A'), ('server', 'a '), ('server', ''), ('server', ''), ('other', 'a'), ('news', 'a'), ('news', 'a')) posts (service, id);
+SELECT take('server_queue');
+
+-- A post that is rolled back, refused or unheard claims nothing.
+BEGIN;
+SELECT post('server', 'lost', dedup_id => 'b') IS NOT NULL;
+ROLLBACK;
+BEGIN;
+SAVEPOINT attempt;
+SELECT post('server', 'lost', dedup_id => 'b') IS NOT NULL;
+ROLLBACK TO attempt;
+SELECT fails($$post('server', 'refused', ttl => '0', dedup_id => 'b')$$), post('news', 'unheard', dedup_id => 'b');
+SELECT post('server', 'kept', dedup_id => 'b') <> post('news', 'heard', tag => 'wanted', dedup_id => 'b');
+COMMIT;
+SELECT take('server_queue');
+
+-- After the window the id is free, and upkeep forgets it.
+SELECT create_queue('brief_queue', dedup_window => '1 microsecond');
+SELECT create_service('brief', 'brief_queue');
+SELECT count(DISTINCT post('brief', n, dedup_id => 'brief')) FROM generate_series(1, 3) n;
+SELECT take('brief_queue');
+CALL await($$NOT EXISTS (SELECT FROM dedup WHERE dedup_id = 'brief')$$);
+
+-- A service of the same name starts afresh.
+SELECT drop_service('other'), create_service('other', 'server_queue');
+SELECT post('other', 'new', dedup_id => 'a') IS NOT NULL, take('server_queue');
+
+SELECT fails(call) FROM unnest(ARRAY[
+    $$post('server', dedup_id => repeat('d', 1025))$$, $$alter_queue('server_queue', dedup_window => '-1 s')$$]) call;
+
+\i test/regress/teardown.sql

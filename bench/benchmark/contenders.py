@@ -13,6 +13,7 @@ class Contender:
     name: str
     label: str
     extension: str | None = None
+    based_on: str | None = None
 
     @property
     def is_ours(self) -> bool:
@@ -20,7 +21,8 @@ class Contender:
 
     def sql(self) -> fragments.Fragments:
         merged = {"name": self.name}
-        for file in ["defaults", *(["broker"] if self.is_ours else []), self.name]:
+        base = "broker" if self.is_ours else self.based_on
+        for file in filter(None, ["defaults", base, self.name]):
             merged |= fragments.load(SQL_DIRECTORY / f"{file}.sql")
         return merged
 
@@ -34,6 +36,13 @@ KEYED = Contender("keyed", "broker, one key", "broker")
 ROW_KEYED = Contender("row_keyed", "broker, a key a row", "broker")
 DIALOG = Contender("dialog", "broker, one dialog", "broker")
 WHOLE_DIALOG = Contender("whole_dialog", "broker, a dialog a message", "broker")
+LEASE_TABLE = Contender("lease_table", "table")
+KEYED_TABLE = Contender("keyed_table", "table, by oldest rows")
+INDEXED_TABLE = Contender("indexed_table", "table, by whole keys", based_on="keyed_table")
+MANY_KEYS = Contender("many_keys", "broker, many keys", "broker")
+TEN_TABLES = Contender("ten_tables", "tables")
+TOPIC = Contender("topic", "broker, a topic", "broker")
+TAGGED = Contender("tagged", "broker, a tag", "broker")
 
 OURS = (UNKEYED, KEYED, DIALOG)
 EVERYONE = (TABLE, PGQ, PGMQ, *OURS)

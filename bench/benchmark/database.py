@@ -86,6 +86,9 @@ class Queue:
     def seconds(self, sql: str, **values: object) -> float:
         return self.session.seconds(self.expand(sql, **values))
 
+    def check(self, condition: str) -> None:
+        self.run(f"DO $$ BEGIN ASSERT (SELECT {condition}), 'the result is wrong'; END $$")
+
 
 @contextmanager
 def fresh_database(*, durable: bool = True) -> Iterator[Session]:

@@ -18,24 +18,24 @@ def _timed(queue: Queue, fragment: str, **values: object) -> float:
     return queue.seconds(SQL[fragment], **SQL, **values)
 
 
-def send_batches(queue: Queue, count: int, send: str = "{send_batch}") -> float:
-    return _timed(queue, "send_batches", count=count, send=send)
+def send_batches(queue: Queue, count: int, send: str = "{send_batch}", **values: object) -> float:
+    return _timed(queue, "send_batches", count=count, send=send, **values)
 
 
 def publish(queue: Queue) -> None:
     queue.run(SQL["publish_sent"])
 
 
-def receive_batches(queue: Queue, count: int) -> float:
-    return _timed(queue, "receive_batches", count=count)
+def receive_batches(queue: Queue, count: int, **overrides: object) -> float:
+    return _timed(queue, "receive_batches", count=count, **overrides)
 
 
 def send_singly(queue: Queue, count: int) -> float:
     return _timed(queue, "singles", count=count, burst=count, loops="{send_loop}")
 
 
-def receive_singly(queue: Queue, count: int) -> float:
-    return _timed(queue, "singles", count=count, burst=count, loops="{receive_loop}")
+def receive_singly(queue: Queue, count: int, **overrides: object) -> float:
+    return _timed(queue, "singles", count=count, burst=count, loops="{receive_loop}", **overrides)
 
 
 def pass_singly(queue: Queue, count: int) -> float:

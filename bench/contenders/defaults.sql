@@ -9,6 +9,8 @@
 --   analyze        SQL that gathers statistics on a full queue, where plans depend on them
 --   receive_one    receive a message and set "bytes" to its length
 --   receive_batch  receive {batch_size} messages and set "bytes" to their total length
+--   lease_one      like receive_one, but lease it, commit, and acknowledge it
+--   lease_batch    the same for {lease_size} messages
 
 -- name: variables
 SELECT

@@ -4,7 +4,22 @@ from collections.abc import Callable, Iterator
 
 from ..plan import Plan
 from ..report import Row
-from . import backlog, bulk, durable, latency, resources, singles, timers, triggers, validation
+from . import (
+    backlog,
+    bulk,
+    bystanders,
+    durable,
+    keys,
+    latency,
+    leases,
+    lookup,
+    resources,
+    singles,
+    timers,
+    topics,
+    triggers,
+    validation,
+)
 
 WORKLOADS: dict[str, Callable[[Plan], Iterator[Row]]] = {
     "bulk": bulk.run,
@@ -22,4 +37,11 @@ WORKLOADS: dict[str, Callable[[Plan], Iterator[Row]]] = {
     "timers": timers.run_pending,
     "timer-delay": timers.run_delay,
     "xml": validation.run,
+    "leases": leases.run,
+    "fan-out": topics.run_fan_out,
+    "tags": topics.run_tags,
+    "delayed": backlog.run_delayed,
+    "lookup": lookup.run,
+    "keys": keys.run,
+    "bystanders": bystanders.run,
 }

@@ -1,4 +1,4 @@
-"""Whether a message costs more beside dead rows, a deep queue or a locked group."""
+"""Whether a message costs more beside dead rows, a deep queue, a locked group or delays."""
 
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, closing, contextmanager
@@ -54,6 +54,13 @@ def locked_group(contender: Contender, depth: int) -> Iterator[Queue]:
         yield queue
 
 
+@contextmanager
+def delayed_posts(contender: Contender, depth: int) -> Iterator[Queue]:
+    with fresh_queue(contender, durable=False) as queue:
+        traffic.send_batches(queue, depth, SQL["post_delayed"])
+        yield queue
+
+
 def receive_cost(queue: Queue) -> float:
     traffic.send_batches(queue, RECEIVES)
     return traffic.receive_singly(queue, RECEIVES) / RECEIVES * 1e6
@@ -76,3 +83,8 @@ def run_deep_queue(plan: Plan) -> Iterator[Row]:
 def run_locked_group(plan: Plan) -> Iterator[Row]:
     depth = plan.size(1_000_000)
     return compare_depths(plan, f"receive past a locked group of {depth:,}", locked_group, depth)
+
+
+def run_delayed(plan: Plan) -> Iterator[Row]:
+    depth = plan.size(1_000_000)
+    return compare_depths(plan, f"receive beside {depth:,} delayed posts", delayed_posts, depth)

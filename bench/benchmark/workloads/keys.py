@@ -1,0 +1,40 @@
+"""A handler that drains many keys, each in its order."""
+
+from collections.abc import Iterator
+from functools import partial
+
+from .. import fragments, traffic
+from ..contenders import INDEXED_TABLE, KEYED_TABLE, MANY_KEYS, Contender
+from ..database import fresh_queue
+from ..plan import Plan
+from ..report import Row, at_least, compare
+
+SQL = fragments.beside(__file__)
+
+
+def rate(keys: int, per_key: int, contender: Contender) -> float:
+    count = keys * per_key
+    with fresh_queue(contender) as queue:
+        session = queue.session
+        queue.run(SQL["create_handled"])
+        queue.run("{create_handler}")
+        traffic.send_batches(queue, count, "{send_keyed}", **SQL, keys=keys)
+        queue.run("{analyze}")
+
+        start = session.value("SELECT clock_timestamp()")
+        queue.run("{drain}", per_key=per_key)
+        session.wait_until(f"last_value = {count} FROM handled_turn_seq")
+        session.wait_until(f"count(*) = {count} FROM handled")
+        queue.check(SQL["is_in_order"])
+        elapsed = session.value("SELECT max(handled_at) FROM handled") - start
+    return count / float(elapsed.total_seconds())
+
+
+def run(plan: Plan) -> Iterator[Row]:
+    keys = plan.size(10_000)
+    tables = (KEYED_TABLE, INDEXED_TABLE)
+    for per_key in (1, 10):
+        rates = plan.medians((*tables, MANY_KEYS), partial(rate, keys, per_key))
+        best = max(tables, key=rates.__getitem__)
+        work = f"a handler drains {keys:,} keys with {per_key} each"
+        yield from compare(work, rates, "msg/s", best, at_least(2))

@@ -1,0 +1,53 @@
+"""Publishing: to many subscribers, and past many subscriptions that do not match."""
+
+from collections.abc import Iterator
+from functools import partial
+from operator import itemgetter
+
+from .. import traffic
+from ..contenders import TAGGED, TEN_TABLES, TOPIC, Contender
+from ..database import BATCH_SIZE, Queue, fresh_queue
+from ..plan import Plan, medians_of
+from ..report import Row, at_least, at_most, compare, relative
+
+SUBSCRIPTIONS = 1000
+
+
+def fan_out_rate(count: int, send: str, contender: Contender) -> float:
+    with fresh_queue(contender) as queue:
+        traffic.send_batches(queue, BATCH_SIZE, send)
+        seconds = traffic.send_batches(queue, count, send)
+        queue.check(f"count(*) = {BATCH_SIZE + count} FROM subscriber_9")
+    return count / seconds
+
+
+def run_fan_out(plan: Plan) -> Iterator[Row]:
+    count = plan.size(20_000)
+    for shape, send in (("in one call", "{send_batch}"), ("a call a message", "{send_rows}")):
+        rates = plan.medians((TEN_TABLES, TOPIC), partial(fan_out_rate, count, send))
+        work = f"fan-out to 10 subscribers, {BATCH_SIZE:,} a commit, {shape}"
+        yield from compare(work, rates, "posts/s", TEN_TABLES, at_least(3))
+
+
+def tagged_costs(count: int, subscriptions: int) -> dict[str, float]:
+    with fresh_queue(TAGGED, durable=False) as queue:
+        queue.run("{subscribe}", subscriptions=subscriptions)
+        post_rows(queue, BATCH_SIZE)
+        costs = {
+            "one": traffic.send_singly(queue, count) / count * 1e6,
+            f"{BATCH_SIZE:,}": post_rows(queue, 10 * count) / (10 * count) * 1e6,
+        }
+        queue.check(f"count(*) = {BATCH_SIZE + 11 * count} FROM tagged_queue")
+    return costs
+
+
+def post_rows(queue: Queue, count: int) -> float:
+    return traffic.send_batches(queue, count, "{send_rows}")
+
+
+def run_tags(plan: Plan) -> Iterator[Row]:
+    samples = plan.samples((1, SUBSCRIPTIONS), partial(tagged_costs, plan.size(10_000)))
+    for size in samples[1][0]:
+        costs = medians_of(samples, itemgetter(size))
+        work = f"post past {SUBSCRIPTIONS:,} tag subscriptions, {size} a commit"
+        yield relative(work, TAGGED, costs[SUBSCRIPTIONS], "µs", ("with one", costs[1]), at_most(2))

@@ -9,9 +9,10 @@ EXTRA_CLEAN = build
 PG_CONFIG ?= pg_config
 XML2_CONFIG ?= xml2-config
 
-PG_CPPFLAGS = -Isrc $(shell $(XML2_CONFIG) --cflags)
+PG_CPPFLAGS = -Isrc -I$(libpq_srcdir) $(shell $(XML2_CONFIG) --cflags)
 PG_CFLAGS = -Wno-declaration-after-statement -fno-semantic-interposition
 SHLIB_LINK = $(shell $(XML2_CONFIG) --libs)
+SHLIB_LINK_INTERNAL = $(libpq)
 ifeq ($(shell uname -s),Linux)
 SHLIB_LINK += -Wl,--version-script=src/exports.map
 endif

@@ -116,6 +116,17 @@ text_array_to_list(Datum array)
 	return strings;
 }
 
+Datum
+list_to_text_array(const List *strings)
+{
+	Datum *elements = palloc(list_length(strings) * sizeof(Datum));
+
+	for (int i = 0; i < list_length(strings); i++)
+		elements[i] = CStringGetTextDatum(list_nth(strings, i));
+	return PointerGetDatum(
+		construct_array(elements, list_length(strings), TEXTOID, -1, false, TYPALIGN_INT));
+}
+
 bool
 list_has_string(const List *strings, const char *string)
 {

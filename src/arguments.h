@@ -23,6 +23,7 @@ extern int64 argument_limit(FunctionCallInfo fcinfo, int argument);
 extern const pg_uuid_t *argument_real_id(FunctionCallInfo fcinfo, int argument);
 extern Datum array_without_nulls(Datum array, const char *argument);
 extern List *text_array_to_list(Datum array);
+extern Datum list_to_text_array(const List *strings);
 extern bool list_has_string(const List *strings, const char *string);
 extern int64 interval_microseconds(Datum interval);
 extern int64 interval_positive(Datum interval, const char *argument, bool allow_zero);

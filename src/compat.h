@@ -10,6 +10,7 @@
 #include "access/parallel.h"
 #include "access/xact.h"
 #include "catalog/pg_database.h"
+#include "catalog/pg_foreign_server.h"
 #include "catalog/pg_namespace.h"
 #include "catalog/pg_proc.h"
 #include "catalog/pg_tablespace.h"
@@ -33,6 +34,8 @@ object_aclcheck(Oid catalog, Oid object, Oid role, AclMode mode)
 			return pg_database_aclcheck(object, role, mode);
 		case NamespaceRelationId:
 			return pg_namespace_aclcheck(object, role, mode);
+		case ForeignServerRelationId:
+			return pg_foreign_server_aclcheck(object, role, mode);
 		case TableSpaceRelationId:
 			return pg_tablespace_aclcheck(object, role, mode);
 		default:
@@ -61,6 +64,12 @@ compat_connect_as(Oid database, Oid role)
 	CommitTransactionCommand();
 #endif
 }
+
+#if PG_VERSION_NUM >= 170000
+#define compat_wait_set(events) CreateWaitEventSet(NULL, events)
+#else
+#define compat_wait_set(events) CreateWaitEventSet(CurrentMemoryContext, events)
+#endif
 
 #if PG_VERSION_NUM < 180000
 #define index_beginscan(heap, index, snapshot, instrument, keys, orderings) \

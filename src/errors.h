@@ -24,6 +24,8 @@
 #define ERRCODE_BROKER_QUEUE_DISABLED MAKE_SQLSTATE('S', 'B', '0', '3', '0')
 #define ERRCODE_BROKER_RECEIVE_FILTERED MAKE_SQLSTATE('S', 'B', '0', '3', '1')
 
+#define ERRCODE_BROKER_LINK_DIVERGED MAKE_SQLSTATE('S', 'B', '0', '6', '0')
+
 /* These appear only in activation_errors. */
 #define ERRCODE_BROKER_NO_PROGRESS MAKE_SQLSTATE('S', 'B', '0', '4', '0')
 #define ERRCODE_BROKER_DIALOG_ERROR MAKE_SQLSTATE('S', 'B', '0', '4', '1')

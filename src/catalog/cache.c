@@ -151,7 +151,7 @@ lookup(CacheKey key)
 	List *found = load(key);
 	bool present;
 
-	bool is_one = key.column == DEF_ID || key.column == DEF_NAME;
+	bool is_one = key.table != TABLE_PLACEMENT && (key.column == DEF_ID || key.column == DEF_NAME);
 
 	if (is_one && found == NIL)
 		return NULL;
@@ -166,7 +166,7 @@ const void *
 catalog_by_name(TableId table, const char *name)
 {
 	/* No such name can exist, and an index would refuse to hold it. */
-	if (strlen(name) > MAX_NAME_CHARACTERS * 4UL)
+	if (strlen(name) > MAX_FAR_NAME_CHARACTERS * 4UL)
 		return NULL;
 	return lookup((CacheKey){table, DEF_NAME, 0, name});
 }
@@ -193,6 +193,13 @@ const List *
 catalog_services_of(Oid queue)
 {
 	return lookup((CacheKey){TABLE_SERVICE, SERVICE_QUEUE, queue, NULL});
+}
+
+/* Has one element or none.  Unlike a lookup by name, it remembers that there is none. */
+const List *
+catalog_placements(const char *service)
+{
+	return lookup((CacheKey){TABLE_PLACEMENT, DEF_NAME, 0, service});
 }
 
 const List *

@@ -64,6 +64,8 @@ cursor_open_table(Cursor *cursor, TableId table, int index_column)
 static RegProcedure
 comparison(Relation index, int index_key, StrategyNumber strategy)
 {
+	Assert(index != NULL);
+
 	Oid type = index->rd_opcintype[index_key];
 
 	/* Spare the path of a message two catalog lookups for each key. */

@@ -20,6 +20,7 @@ const char *const distribution_names[] = {"all_subscribers", "one_subscriber", N
 const char *const queue_event_names[] = {"queue_activation", "queue_disabled", NULL};
 
 #define STRING(column) (nulls[column] ? NULL : TextDatumGetCString(values[column]))
+#define OWNER (nulls[DEF_OWNER] ? NULL : pstrdup(NameStr(*DatumGetName(values[DEF_OWNER]))))
 #define COPY(value) memcpy(palloc(sizeof(value)), &(value), sizeof(value))
 
 const char *
@@ -114,7 +115,8 @@ build_contract(const Datum *values)
 static Route *
 build_route(const Datum *values, const bool *nulls)
 {
-	Route route = {STRING(ROUTE_SERVICE), NULL, NEVER};
+	Route route = {STRING(ROUTE_SERVICE), NULL,	 NEVER,
+				   STRING(ROUTE_ADDRESS), OWNER, DatumGetInt32(values[DEF_ID])};
 
 	if (!nulls[ROUTE_BROKER_INSTANCE])
 		route.broker_instance = COPY(*DatumGetUUIDP(values[ROUTE_BROKER_INSTANCE]));
@@ -162,8 +164,7 @@ definition_build(TableId table, const Datum *values, const bool *nulls)
 		case TABLE_SUBSCRIPTION:
 		{
 			Subscription subscription = {
-				pstrdup(NameStr(*DatumGetName(values[DEF_OWNER]))),
-				DatumGetTextPCopy(values[SUBSCRIPTION_SERVICE]), !nulls[SUBSCRIPTION_TAGS],
+				OWNER, DatumGetTextPCopy(values[SUBSCRIPTION_SERVICE]), !nulls[SUBSCRIPTION_TAGS],
 				nulls[SUBSCRIPTION_TAGS] ? NIL : text_array_to_list(values[SUBSCRIPTION_TAGS]),
 				nulls[SUBSCRIPTION_FILTER] ? NULL
 										   : PG_DETOAST_DATUM_COPY(values[SUBSCRIPTION_FILTER])};
@@ -183,13 +184,30 @@ definition_build(TableId table, const Datum *values, const bool *nulls)
 		{
 			Notification notification = {
 				STRING(DEF_NAME),
-				pstrdup(NameStr(*DatumGetName(values[DEF_OWNER]))),
+				OWNER,
 				DatumGetObjectId(values[NOTIFICATION_QUEUE]),
 				definition_choice(queue_event_names, values[NOTIFICATION_EVENT], "event"),
 				STRING(NOTIFICATION_SERVICE),
 				STRING(NOTIFICATION_CHANNEL)};
 
 			return COPY(notification);
+		}
+		case TABLE_LINK:
+		{
+			Link link = {build_named(values), OWNER, *DatumGetUUIDP(values[LINK_CHAIN]),
+						 nulls[LINK_FAR_BROKER] ? NULL
+												: COPY(*DatumGetUUIDP(values[LINK_FAR_BROKER])),
+						 STRING(LINK_STATUS)};
+
+			return COPY(link);
+		}
+		case TABLE_PLACEMENT:
+		{
+			Placement placement = {
+				build_named(values), text_array_to_list(values[PLACEMENT_ADDRESSES]),
+				nulls[PLACEMENT_NEXT] ? NIL : text_array_to_list(values[PLACEMENT_NEXT])};
+
+			return COPY(placement);
 		}
 		case TABLE_INSTANCE:
 		{
@@ -214,7 +232,7 @@ typedef struct CompiledCollection
 	struct CompiledCollection *next;
 } CompiledCollection;
 
-/* A collection never changes, so it stays compiled through other DDL. */
+/* A collection that changes gets a new id, so it stays compiled through other DDL. */
 const XmlSchemas *
 catalog_xml_schemas(const char *collection)
 {

@@ -114,6 +114,19 @@ enum
 
 enum
 {
+	LINK_CHAIN = DEF_OPTIONS,
+	LINK_FAR_BROKER,
+	LINK_STATUS
+};
+
+enum
+{
+	PLACEMENT_ADDRESSES = DEF_OPTIONS,
+	PLACEMENT_NEXT
+};
+
+enum
+{
 	INSTANCE_ID,
 	INSTANCE_CREATED_AT,
 	INSTANCE_DATABASE,
@@ -230,7 +243,28 @@ typedef struct Route
 	char *service;
 	pg_uuid_t *broker_instance;
 	TimestampTz expires_at;
+	char *address; /* LOCAL, TRANSPORT, or a foreign server's name */
+	char *owner;
+	int32 id;
 } Route;
+
+/* What the transmitter has recorded about one address, which is its name */
+typedef struct Link
+{
+	Named named;
+	char *owner; /* whose user mapping it used last */
+	pg_uuid_t chain;
+	pg_uuid_t *far_broker;
+	char *status; /* NULL while it works */
+} Link;
+
+/* The addresses over which a service's keys are spread, and are about to be */
+typedef struct Placement
+{
+	Named named;
+	List *addresses;
+	List *next; /* or NIL */
+} Placement;
 
 typedef struct Notification
 {
@@ -266,6 +300,7 @@ extern const void *catalog_by_id(TableId table, int32 id);
 extern const Queue *catalog_queue(Oid relation);
 extern const List *catalog_all(TableId table);
 extern const List *catalog_services_of(Oid queue);
+extern const List *catalog_placements(const char *service);
 extern const List *catalog_subscriptions(const char *topic);
 
 /* definitions.c */
@@ -277,6 +312,7 @@ extern const XmlSchemas *catalog_xml_schemas(const char *collection);
 
 /* lookup.c */
 extern pg_noreturn void catalog_report_unknown(TableId table, const char *name);
+extern pg_noreturn void report_is_topic(const char *name);
 extern const void *catalog_require(TableId table, const char *name);
 extern const Queue *queue_require(Oid relation);
 extern const Queue *queue_of_storage(Oid storage);
@@ -289,7 +325,9 @@ extern bool queue_has_notification(const Queue *queue, QueueEvent event);
 extern const Instance *catalog_instance(void);
 extern bool instance_is_active(void);
 extern int catalog_priority(const char *contract, const char *local, const char *remote);
-extern bool catalog_routes_locally(const char *service, const pg_uuid_t *broker_instance);
+
+extern bool row_read_named(TableId table, Datum name, Row *row);
+extern int32 definition_new_id(void);
 extern int check_priority(int level);
 extern void check_name_length(const char *what, const char *name, int max_characters);
 

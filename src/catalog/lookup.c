@@ -53,6 +53,13 @@ catalog_report_unknown(TableId table, const char *name)
 			similar ? errhint("Names are case-sensitive. Did you mean \"%s\"?", similar) : 0);
 }
 
+void
+report_is_topic(const char *name)
+{
+	ereport(ERROR, errcode(ERRCODE_WRONG_OBJECT_TYPE),
+			errmsg("\"%s\" is a topic, not a service", name));
+}
+
 const void *
 catalog_require(TableId table, const char *name)
 {
@@ -265,37 +272,24 @@ catalog_priority(const char *contract, const char *local, const char *remote)
 	return level;
 }
 
-static bool
-is_this_broker(const pg_uuid_t *id)
+/* A queue's name is its relation's OID. */
+bool
+row_read_named(TableId table, Datum name, Row *row)
 {
-	return memcmp(id, &catalog_instance()->id, UUID_LEN) == 0;
+	Cursor cursor;
+
+	cursor_find(&cursor, table, DEF_NAME, name);
+
+	bool found = cursor_next(&cursor);
+
+	if (found)
+		cursor_copy_row(&cursor, row);
+	cursor_close(&cursor);
+	return found;
 }
 
-/* RTE-4, for routes that are all LOCAL. */
-bool
-catalog_routes_locally(const char *service, const pg_uuid_t *broker_instance)
+int32
+definition_new_id(void)
 {
-	if (broker_instance != NULL)
-		return is_this_broker(broker_instance);
-
-	const List *routes = catalog_all(TABLE_ROUTE);
-	bool has_wildcard = catalog_instance()->has_default_route;
-	bool names_other_broker = false;
-	ListCell *cell;
-
-	foreach (cell, routes)
-	{
-		const Route *route = lfirst(cell);
-
-		if (!criterion_matches(route->service, service) ||
-			route->expires_at <= GetCurrentTimestamp())
-			continue;
-		if (route->service == NULL)
-			has_wildcard = true;
-		else if (route->broker_instance == NULL || is_this_broker(route->broker_instance))
-			return true;
-		else
-			names_other_broker = true;
-	}
-	return has_wildcard && !names_other_broker;
+	return (int32) sequence_reserve(SEQUENCE_OBJECT_IDS, 1) + 1;
 }

@@ -37,8 +37,8 @@ error_if_using(const Endpoint *endpoint, void *contract)
 	const Row *row = contract;
 
 	if (endpoint->contract_id == DatumGetInt32(row->values[DEF_ID]))
-		dialog_error(
-			&endpoint->handle, DIALOG_CONTRACT_DROPPED,
+		dialog_abort(
+			endpoint, DIALOG_CONTRACT_DROPPED, DIALOG_CONTRACT_DROPPED,
 			psprintf("Contract \"%s\" has been dropped.", object_name(TABLE_CONTRACT, row)));
 }
 

@@ -54,14 +54,14 @@ extern void object_insert(const Kind *kind, Row *row);
 extern void object_update(const Kind *kind, FunctionCallInfo fcinfo, const Row *old);
 extern void object_remove(const Kind *kind, const Row *row, bool cascade);
 extern void object_report_missing(TableId table, const char *name, bool if_exists);
-extern int32 object_new_id(void);
+
 extern bool option_changed(const Row *row, const Row *old, TableId table, int column);
 extern int option_choice(Row *row, int column, const char *const *names, const char *option);
 extern List *option_names(const Row *row, int column, const char *option);
 extern void check_owner_column(TableId table, const Row *row);
 
 /* reference.c */
-extern bool object_read(TableId table, Datum name, Row *row);
+
 extern bool object_lock(TableId table, Datum name, LockTupleMode mode, Row *row);
 extern void object_await_creation(TableId table, Datum name);
 extern void object_refer(TableId table, const char *name);

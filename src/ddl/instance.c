@@ -9,7 +9,7 @@
 
 #include "arguments.h"
 #include "ddl/ddl.h"
-#include "messaging/dialog.h"
+#include "messaging/dequeue.h"
 #include "store/agenda.h"
 #include "store/buffer.h"
 #include "store/scan.h"
@@ -56,7 +56,7 @@ instance_switch(Instance *instance, bool enabled)
 	instance->enabled = enabled;
 	instance->is_copy &= !enabled;
 	instance_write(instance);
-	for (Chore chore = 0; chore < CHORES; chore++)
+	for (Chore chore = 0; chore < KEEPER_CHORES; chore++)
 		agenda_at_commit(chore, 0);
 	if (enabled)
 		transmission_retry(false);
@@ -155,6 +155,27 @@ remove_endpoint(const Endpoint *endpoint, void *unused)
 	endpoint_remove(endpoint, true);
 }
 
+static void
+bury_post(Cursor *row, void *unused)
+{
+	int count = 0;
+	const Message *messages = row_remove(row, &count);
+
+	for (int i = 0; i < count; i++)
+		dead_letter_add_for(
+			NULL, messages[i].envelope->waybill->to_service, &messages[i],
+			"It was waiting for a route when the database was copied, so the original sends it.");
+}
+
+static void
+leave_routes_to_original(void)
+{
+	storage_each_row(table_oid(TABLE_TRANSMISSION), bury_post, NULL);
+	delete_all_rows(TABLE_LINK);
+	delete_all_rows(TABLE_OUTBOUND_BATCH);
+	delete_all_rows(TABLE_INBOUND_BATCH);
+}
+
 /* BID-4.  Posts belong to no conversation, so they stay. */
 PG_FUNCTION_INFO_V1(broker_new_broker);
 Datum
@@ -168,6 +189,8 @@ broker_new_broker(PG_FUNCTION_ARGS)
 		storage_each_row(lfirst_oid(cell), delete_unless_post, NULL);
 	each_endpoint(remove_endpoint, NULL);
 	delete_all_rows(TABLE_DIALOG_GROUP);
+	if (instance.is_copy)
+		leave_routes_to_original();
 	instance.id = id_new();
 	instance_switch(&instance, true);
 	PG_RETURN_VOID();
@@ -176,9 +199,8 @@ broker_new_broker(PG_FUNCTION_ARGS)
 static void
 error_endpoint(const Endpoint *endpoint, void *unused)
 {
-	dialog_error(&endpoint->handle, DIALOG_DATABASE_RESTORED,
+	dialog_abort(endpoint, DIALOG_DATABASE_RESTORED, DIALOG_FAR_DATABASE_RESTORED,
 				 "The database was restored, and its dialogs were ended with an error.");
-	transmission_discard(endpoint);
 }
 
 /* BID-5 */

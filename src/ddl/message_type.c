@@ -17,6 +17,10 @@ prepare_collection(Row *row, const Row *old)
 
 	xml_schemas_compile(option_names(row, COLLECTION_SCHEMAS, "schemas"), trial);
 	MemoryContextDelete(trial);
+
+	/* Backends know what they have compiled by its id. */
+	if (old != NULL)
+		row->values[DEF_ID] = Int32GetDatum(definition_new_id());
 }
 
 static void
@@ -26,11 +30,13 @@ before_collection_drop(const Row *row, bool cascade)
 }
 
 static const Kind collection_kind = {.table = TABLE_SCHEMA_COLLECTION,
+									 .create_function = "create_xml_schema_collection",
 									 .options = 1,
 									 .prepare = prepare_collection,
 									 .before_drop = before_collection_drop};
 
 DDL_FUNCTION(create_xml_schema_collection, object_create, collection_kind);
+DDL_FUNCTION(alter_xml_schema_collection, object_alter, collection_kind);
 DDL_FUNCTION(drop_xml_schema_collection, object_drop, collection_kind);
 
 static void

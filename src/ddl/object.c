@@ -157,18 +157,12 @@ object_report_missing(TableId table, const char *name, bool if_exists)
 	ereport(NOTICE, errmsg("%s \"%s\" does not exist, skipping", definition_noun(table), name));
 }
 
-int32
-object_new_id(void)
-{
-	return (int32) sequence_reserve(SEQUENCE_OBJECT_IDS, 1) + 1;
-}
-
 /* The row has been prepared. */
 void
 object_insert(const Kind *kind, Row *row)
 {
 	if (row->nulls[DEF_ID])
-		row_set(row, DEF_ID, Int32GetDatum(object_new_id()), true);
+		row_set(row, DEF_ID, Int32GetDatum(definition_new_id()), true);
 	row_insert(kind->table, row);
 	if (kind->after_write != NULL)
 		kind->after_write(row, NULL);
@@ -253,7 +247,7 @@ lock_for_change(const Kind *kind, const char *name, LockTupleMode mode, Row *row
 {
 	Datum key = CStringGetTextDatum(name);
 
-	if (!object_read(kind->table, key, row))
+	if (!row_read_named(kind->table, key, row))
 		return false;
 	check_right(kind, row);
 	if (!object_lock(kind->table, key, mode, row))

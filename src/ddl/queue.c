@@ -133,7 +133,7 @@ create_storage(const Row *row)
 	int32 id;
 
 	do
-		id = object_new_id();
+		id = definition_new_id();
 	while (OidIsValid(get_relname_relid(storage_name(id), get_namespace_oid("broker", false))));
 	execute_as(
 		tables_owner(),
@@ -172,7 +172,7 @@ broker_create_queue(PG_FUNCTION_ARGS)
 
 	object_read_options(&queue_kind, fcinfo, &row);
 	row.values[DEF_NAME] = ObjectIdGetDatum(existing);
-	if (OidIsValid(existing) && object_read(TABLE_QUEUE, row.values[DEF_NAME], &old))
+	if (OidIsValid(existing) && row_read_named(TABLE_QUEUE, row.values[DEF_NAME], &old))
 	{
 		object_report_exists(&queue_kind, fcinfo, &row, &old);
 		PG_RETURN_VOID();

@@ -26,26 +26,10 @@ object_name(TableId table, const Row *row)
 	return name ? name : dropped_view_name;
 }
 
-/* A queue's name is its relation's OID. */
-bool
-object_read(TableId table, Datum name, Row *row)
-{
-	Cursor cursor;
-
-	cursor_find(&cursor, table, DEF_NAME, name);
-
-	bool found = cursor_next(&cursor);
-
-	if (found)
-		cursor_copy_row(&cursor, row);
-	cursor_close(&cursor);
-	return found;
-}
-
 bool
 object_lock(TableId table, Datum name, LockTupleMode mode, Row *row)
 {
-	while (object_read(table, name, row))
+	while (row_read_named(table, name, row))
 		if (row_lock(table, &row->tid, mode, true) == TM_Ok)
 			return true;
 	return false;

@@ -7,10 +7,12 @@
  */
 #include "postgres.h"
 
+#include "miscadmin.h"
+#include "utils/fmgrprotos.h"
+
 #include "arguments.h"
 #include "ddl/ddl.h"
-#include "messaging/dialog.h"
-#include "store/agenda.h"
+#include "messaging/outbox.h"
 
 static void
 check_route_right(const Row *row)
@@ -22,11 +24,26 @@ static void
 prepare_route(Row *row, const Row *old)
 {
 	const char *address = OPTION_STRING(row, ROUTE_ADDRESS);
+	bool is_transport = pg_strcasecmp(address, ADDRESS_TRANSPORT) == 0;
 
-	if (pg_strcasecmp(address, "LOCAL") != 0)
-		ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
-				errmsg("a route's address must be LOCAL, not \"%s\"", address));
-	row->values[ROUTE_ADDRESS] = CStringGetTextDatum("LOCAL");
+	if (is_transport || pg_strcasecmp(address, ADDRESS_LOCAL) == 0)
+		row->values[ROUTE_ADDRESS] =
+			CStringGetTextDatum(is_transport ? ADDRESS_TRANSPORT : ADDRESS_LOCAL);
+	else if (address[0] == '\0' || strlen(address) >= NAMEDATALEN)
+		ereport(
+			ERROR, errcode(ERRCODE_INVALID_NAME),
+			errmsg(
+				"a route's address must be LOCAL, TRANSPORT, or a foreign server's name of 1 to %d bytes",
+				NAMEDATALEN - 1));
+	if (is_transport && !row->nulls[ROUTE_SERVICE])
+		ereport(ERROR, errcode(ERRCODE_INVALID_OBJECT_DEFINITION),
+				errmsg("a route to TRANSPORT cannot name a service"));
+
+	/* Otherwise the database's owner could send anywhere with a superuser's user mapping. */
+	if (old != NULL && option_changed(row, old, TABLE_ROUTE, ROUTE_ADDRESS))
+		row_set(row, DEF_OWNER,
+				DirectFunctionCall1(namein, CStringGetDatum(GetUserNameFromId(GetUserId(), false))),
+				true);
 	if (!row->nulls[ROUTE_SERVICE])
 		check_name_length("service", OPTION_STRING(row, ROUTE_SERVICE), MAX_FAR_NAME_CHARACTERS);
 	else if (!row->nulls[ROUTE_BROKER_INSTANCE])
@@ -44,49 +61,36 @@ prepare_route(Row *row, const Row *old)
 	}
 }
 
-static void
-after_route_write(const Row *row, const Row *old)
-{
-	transmission_retry(false);
-}
-
-static void
-before_route_drop(const Row *row, bool cascade)
-{
-	/* It may have hidden another. */
-	agenda_at_commit(CHORE_TRANSMISSION, 0);
-}
-
 static const Kind route_kind = {.table = TABLE_ROUTE,
 								.create_function = "create_route",
 								.options = 4,
 								.check_right = check_route_right,
-								.prepare = prepare_route,
-								.after_write = after_route_write,
-								.before_drop = before_route_drop};
+								.prepare = prepare_route};
 
 static void
-store_default_route_if_named(FunctionCallInfo fcinfo)
+begin_route_change(FunctionCallInfo fcinfo)
 {
 	Row row;
 
 	broker_enter(true);
+	check_route_right(NULL);
+	outbox_lock(ShareRowExclusiveLock);
 	if (strcmp(REQUIRED_STRING(0), DEFAULT_ROUTE_NAME) != 0 ||
 		!catalog_instance()->has_default_route)
 		return;
-	check_route_right(NULL);
 	instance_forget_default_route();
 	memset(row.nulls, true, sizeof(row.nulls));
 	row_set(&row, DEF_NAME, PG_GETARG_DATUM(0), true);
-	row_set(&row, ROUTE_ADDRESS, CStringGetTextDatum("LOCAL"), true);
+	row_set(&row, ROUTE_ADDRESS, CStringGetTextDatum(ADDRESS_LOCAL), true);
 	object_insert(&route_kind, &row);
 }
 
 #define ROUTE_FUNCTION(action) \
 	static void route_##action(const Kind *kind, FunctionCallInfo fcinfo) \
 	{ \
-		store_default_route_if_named(fcinfo); \
+		begin_route_change(fcinfo); \
 		object_##action(kind, fcinfo); \
+		routes_changed(); \
 	} \
 	DDL_FUNCTION(action##_route, route_##action, route_kind)
 

@@ -13,6 +13,7 @@
 #include "arguments.h"
 #include "ddl/ddl.h"
 #include "messaging/dequeue.h"
+#include "messaging/outbox.h"
 #include "store/buffer.h"
 #include "store/scan.h"
 #include "store/state.h"
@@ -32,8 +33,7 @@ check_service_right(const Row *row)
 	if (row == NULL)
 		check_owner_column(TABLE_SERVICE, NULL);
 	else if (!row->nulls[SERVICE_DISTRIBUTION])
-		ereport(ERROR, errcode(ERRCODE_WRONG_OBJECT_TYPE),
-				errmsg("\"%s\" is a topic, not a service", object_name(TABLE_SERVICE, row)));
+		report_is_topic(object_name(TABLE_SERVICE, row));
 	else
 		relation_check_owner("queue", DatumGetObjectId(row->values[SERVICE_QUEUE]));
 }
@@ -101,15 +101,12 @@ void
 service_forget_contract(Row *service, Datum contract)
 {
 	List *names = text_array_to_list(service->values[SERVICE_CONTRACTS]);
-	Datum *kept = palloc(list_length(names) * sizeof(Datum));
-	int count = 0;
 	ListCell *cell;
 
 	foreach (cell, names)
-		if (strcmp(lfirst(cell), TextDatumGetCString(contract)) != 0)
-			kept[count++] = CStringGetTextDatum(lfirst(cell));
-	service->values[SERVICE_CONTRACTS] =
-		PointerGetDatum(construct_array(kept, count, TEXTOID, -1, false, TYPALIGN_INT));
+		if (strcmp(lfirst(cell), TextDatumGetCString(contract)) == 0)
+			names = foreach_delete_current(names, cell);
+	service->values[SERVICE_CONTRACTS] = list_to_text_array(names);
 	row_update(TABLE_SERVICE, service);
 }
 
@@ -148,12 +145,16 @@ delete_endpoint(const Endpoint *endpoint, void *argument)
 	if (endpoint->service_id != change->service_id)
 		return;
 	endpoint_remove(endpoint, true);
+
+	const char *reason =
+		psprintf("Service \"%s\" has been dropped.", object_name(TABLE_SERVICE, change->row));
+
+	outbox_tell_far_side(endpoint, DatumGetTextPP(change->row->values[DEF_NAME]),
+						 DIALOG_FAR_SERVICE_DROPPED, reason);
 	if (endpoint->phase == PHASE_OPEN && group_find(&group))
 		row_delete(TABLE_DIALOG_GROUP, &group.tid, true);
 	if (endpoint_fetch(&far_handle, &far) && far.service_id != change->service_id)
-		dialog_error(
-			&far_handle, DIALOG_FAR_SERVICE_DROPPED,
-			psprintf("Service \"%s\" has been dropped.", object_name(TABLE_SERVICE, change->row)));
+		dialog_error(&far_handle, DIALOG_FAR_SERVICE_DROPPED, reason);
 }
 
 /* DDL-2 */
@@ -168,8 +169,7 @@ before_service_drop(const Row *row, bool cascade)
 	/* pg_restore --clean may have dropped the storage already. */
 	if (OidIsValid(queue_require(DatumGetObjectId(row->values[SERVICE_QUEUE]))->storage))
 		storage_each_row(lock_out_traffic(row)->storage, delete_row, &change);
-	LockRelationOid(table_oid(TABLE_TRANSMISSION), RowExclusiveLock);
-	storage_each_row(table_oid(TABLE_TRANSMISSION), delete_row, &change);
+	storage_each_row(outbox_lock(RowExclusiveLock), delete_row, &change);
 	each_endpoint(delete_endpoint, &change);
 }
 

@@ -174,8 +174,17 @@ leads_to(const char *from, const char *to, List **searched)
 static void
 check_subscriber(const Service *topic, const char *name)
 {
+	Post post = {.service = cstring_to_text(name),
+				 .type = cstring_to_text(DEFAULT_NAME),
+				 .role = GetUserId()};
+	const List *exits;
 	List *searched = NIL;
 
+	if (target_is_remote(&post, &exits))
+	{
+		post_check(&post, NULL, 0);
+		return;
+	}
 	object_refer(TABLE_SERVICE, name);
 
 	const Service *service = catalog_require(TABLE_SERVICE, name);
@@ -203,14 +212,13 @@ static Datum
 distinct_tags(Datum array)
 {
 	List *tags = text_array_to_list(array_without_nulls(array, "tags"));
-	Datum *elements = palloc(list_length(tags) * sizeof(Datum));
-	int count = 0;
+	List *distinct = NIL;
 
 	list_sort(tags, compare_names);
 	for (int i = 0; i < list_length(tags); i++)
 		if (i == 0 || strcmp(list_nth(tags, i), list_nth(tags, i - 1)) != 0)
-			elements[count++] = CStringGetTextDatum(list_nth(tags, i));
-	return PointerGetDatum(construct_array(elements, count, TEXTOID, -1, false, TYPALIGN_INT));
+			distinct = lappend(distinct, list_nth(tags, i));
+	return list_to_text_array(distinct);
 }
 
 /* Its maker may change it, and so may the owner of either end. */
@@ -223,6 +231,9 @@ check_subscription_right(const Service *topic, const Row *row)
 					relation_owner(topic->queue),
 					service ? relation_owner(service->queue) : InvalidOid};
 
+	/* Its maker has been renamed or dropped, and it delivers nothing. */
+	if (!OidIsValid(owners[0]) && may_post(cstring_to_text(name), GetUserId()))
+		return;
 	for (int i = 0; i < lengthof(owners); i++)
 		if (OidIsValid(owners[i]) && has_privs_of_role(GetUserId(), owners[i]))
 			return;

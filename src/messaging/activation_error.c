@@ -8,6 +8,7 @@
 #include "mb/pg_wchar.h"
 #include "utils/builtins.h"
 
+#include "arguments.h"
 #include "messaging/dequeue.h"
 
 #define ERRORS_KEPT 1000
@@ -64,4 +65,29 @@ activation_error_add(const Queue *queue, int sqlstate, const char *message, cons
 	row_insert(TABLE_ACTIVATION_ERROR, &row);
 	if (added++ % ERRORS_BETWEEN_TRIMS == 0)
 		trim(queue);
+}
+
+/* Counts a queue's errors of one kind for a message, and finds the time of the last. */
+int
+activation_errors_for(const Queue *queue, int sqlstate, const pg_uuid_t *message_id,
+					  TimestampTz *last, bool remove)
+{
+	const text *wanted = cstring_to_text(unpack_sql_state(sqlstate));
+	int count = 0;
+	Cursor cursor;
+
+	cursor_find(&cursor, TABLE_ACTIVATION_ERROR, ERROR_QUEUE, Int32GetDatum(queue->id));
+	while (cursor_next(&cursor))
+	{
+		if (cursor.nulls[ERROR_MESSAGE_ID] ||
+			!id_equal(DatumGetUUIDP(cursor.values[ERROR_MESSAGE_ID]), message_id) ||
+			!text_equal(DatumGetTextPP(cursor.values[ERROR_SQLSTATE]), wanted))
+			continue;
+		count++;
+		*last = DatumGetTimestampTz(cursor.values[ERROR_OCCURRED_AT]);
+		if (remove)
+			row_delete(TABLE_ACTIVATION_ERROR, &cursor.tuple->t_self, false);
+	}
+	cursor_close(&cursor);
+	return count;
 }

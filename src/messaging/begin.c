@@ -59,6 +59,8 @@ broker_begin_dialog(PG_FUNCTION_ARGS)
 	TimestampTz lifetime = argument_deadline(fcinfo, 3, false);
 	const Queue *queue = service_lock(service->named.id, RowExclusiveLock, &service);
 
+	if (service != NULL && service->is_topic)
+		report_is_topic(from);
 	if (queue == NULL)
 		catalog_report_unknown(TABLE_SERVICE, from);
 	queue_check_privilege(queue, GetUserId(), ACL_DELETE);

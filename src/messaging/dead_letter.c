@@ -164,8 +164,11 @@ post_again(const Row *old)
 				 .tag = column_text(old, MESSAGE_TAG),
 				 .headers = column_text(old, MESSAGE_HEADERS),
 				 .priority = DatumGetInt16(old->values[MESSAGE_PRIORITY])};
+	const List *exits;
 
-	return may_post(post.service, post.role) &&
+	return (target_is_remote(&post, &exits) ||
+			catalog_by_name(TABLE_SERVICE, text_to_cstring(post.service))) &&
+		   may_post(post.service, post.role) &&
 		   post_one(&post, body_of(old), &(PostId){true, *DatumGetUUIDP(old->values[MESSAGE_ID])});
 }
 
@@ -225,4 +228,18 @@ dead_letters_redrive(const Queue *queue, const pg_uuid_t *id)
 	cursor_close(&cursor);
 	MemoryContextDelete(scratch);
 	return count;
+}
+
+bool
+dead_letter_discard(const Queue *queue, const pg_uuid_t *id)
+{
+	bool found = false;
+	Cursor cursor;
+
+	open_letters(&cursor, queue, id, NULL);
+	while (cursor_next(&cursor))
+		if (DatumGetInt32(cursor.values[LETTER_QUEUE]) == id_of(queue))
+			found |= row_delete(TABLE_DEAD_LETTER, &cursor.tuple->t_self, true);
+	cursor_close(&cursor);
+	return found;
 }

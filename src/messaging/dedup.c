@@ -7,6 +7,7 @@
  */
 #include "postgres.h"
 
+#include "common/hashfn.h"
 #include "miscadmin.h"
 #include "storage/lmgr.h"
 
@@ -23,7 +24,7 @@ enum
 	DEDUP_ID
 };
 
-/* A topic has no queue of its own to say. */
+/* A topic or a remote service has no queue here to say. */
 static int64
 window_of(const Service *service)
 {
@@ -63,7 +64,12 @@ find_claim(const pg_uuid_t *hash, const text *dedup_id, TimestampTz since, pg_uu
 bool
 dedup_claim(const Target *target, const text *dedup_id, pg_uuid_t *id, ItemPointer claim)
 {
-	int32 service_id = target->service->named.id;
+	/* A remote service has no id, so one below zero is made from its name. */
+	int32 service_id = target->service
+						   ? target->service->named.id
+						   : (int32) (hash_bytes((const unsigned char *) VARDATA_ANY(target->name),
+												 VARSIZE_ANY_EXHDR(target->name)) |
+									  PG_INT32_MIN);
 	int64 window = window_of(target->service);
 	pg_uuid_t hash = id_of_key(service_id, dedup_id);
 

@@ -56,8 +56,8 @@ warn_if_copy(void)
 					"broker.new_broker() if it does not."));
 }
 
-static void
-refuse(Destination *to, Verdict verdict, int32 code, const char *reason)
+void
+destination_refuse(Destination *to, Verdict verdict, int32 code, const char *reason)
 {
 	to->verdict = verdict;
 	to->code = code;
@@ -65,79 +65,68 @@ refuse(Destination *to, Verdict verdict, int32 code, const char *reason)
 }
 
 /* Decides whether a dialog's first message may create its target (DLG-3). */
-static void
-find_new_target(const Side *side, LOCKMODE mode, Destination *to)
-{
-	const Endpoint *own = &side->endpoint;
-	const char *name = text_to_cstring(own->far_service);
-	const Service *service = catalog_by_name(TABLE_SERVICE, name);
-	const Contract *contract = catalog_by_id(TABLE_CONTRACT, own->contract_id);
-
-	if (!catalog_routes_locally(name, own->far_broker_instance))
-		refuse(to, VERDICT_HOLD, 0,
-			   psprintf("No route leads to service \"%s\". Create one.", name));
-	else if (service != NULL && service->is_topic)
-		refuse(to, VERDICT_REJECT, DIALOG_CONTRACT_NOT_ACCEPTED,
-			   psprintf("\"%s\" is a topic, which takes posts only.", name));
-	else if (service == NULL || !(to->queue = service_lock(service->named.id, mode, &service)))
-		refuse(to, own->far_broker_instance ? VERDICT_REJECT : VERDICT_HOLD, DIALOG_NO_SUCH_SERVICE,
-			   psprintf("Service \"%s\" does not exist. Check its name, or create it.", name));
-	else if (contract == NULL || !list_has_string(service->contracts, contract->named.name))
-		refuse(to, VERDICT_REJECT, DIALOG_CONTRACT_NOT_ACCEPTED,
-			   psprintf("Service \"%s\" does not accept contract \"%s\".", name,
-						contract ? contract->named.name : "(dropped)"));
-	else if (!queue_permits(to->queue, relation_owner(side->queue->relation), ACL_INSERT))
-		refuse(to, VERDICT_REJECT, DIALOG_NO_PERMISSION,
-			   psprintf("The owner of service \"%s\" lacks the INSERT privilege on the queue of "
-						"service \"%s\".",
-						side->service->named.name, name));
-	else
-		to->envelope = (Envelope){
-			.storage = to->queue->storage,
-			.service_id = service->named.id,
-			.lane = LANE(catalog_priority(contract->named.name, name, side->service->named.name),
-						 false),
-			.stream = id_far(own->handle),
-			.contract = stored_name(&contract->named)};
-}
-
-/* is_first: whether no message of this side has arrived yet. */
 void
-destination_find(const Side *side, bool is_first, LOCKMODE mode, Destination *to)
+destination_new_target(Destination *to, const char *name, bool names_broker, LOCKMODE mode)
 {
-	pg_uuid_t far_handle = id_far(side->endpoint.handle);
-	Side far;
+	const Origin *origin = &to->origin;
+	const char *from = text_to_cstring(origin->service);
+	const Service *service = catalog_by_name(TABLE_SERVICE, name);
+	const Contract *contract = catalog_by_id(TABLE_CONTRACT, origin->contract_id);
 
-	*to = (Destination){.verdict = VERDICT_DELIVER};
-	to->far_exists = side_find(&far_handle, mode, &far);
-	if (to->far_exists && far.endpoint.phase != PHASE_OPEN)
-		to->verdict = VERDICT_DISCARD;
-	else if (!catalog_instance()->enabled)
-		refuse(to, VERDICT_HOLD, 0, "The broker is disabled. Call broker.enable_broker().");
-	else if (to->far_exists)
-	{
-		to->queue = far.queue;
-		to->envelope = side_envelope(&far);
-	}
-	else if (is_first && id_is_initiator(&side->endpoint.handle))
-		find_new_target(side, mode, to);
+	if (service != NULL && service->is_topic)
+		destination_refuse(to, VERDICT_REJECT, DIALOG_CONTRACT_NOT_ACCEPTED,
+						   psprintf("\"%s\" is a topic, which takes posts only.", name));
+	else if (service == NULL || !(to->queue = service_lock(service->named.id, mode, &service)))
+		destination_refuse(
+			to, names_broker ? VERDICT_REJECT : VERDICT_HOLD, DIALOG_NO_SUCH_SERVICE,
+			psprintf("Service \"%s\" does not exist. Check its name, or create it.", name));
+	else if (contract == NULL || !list_has_string(service->contracts, contract->named.name))
+		destination_refuse(to, VERDICT_REJECT, DIALOG_CONTRACT_NOT_ACCEPTED,
+						   psprintf("Service \"%s\" does not accept contract \"%s\".", name,
+									contract ? contract->named.name : "(dropped)"));
+	else if (!queue_permits(to->queue, origin->role, ACL_INSERT))
+		destination_refuse(
+			to, VERDICT_REJECT, DIALOG_NO_PERMISSION,
+			origin->broker
+				? psprintf("Role \"%s\" lacks the INSERT privilege on the queue of service \"%s\".",
+						   GetUserNameFromId(origin->role, false), name)
+				: psprintf(
+					  "The owner of service \"%s\" lacks the INSERT privilege on the queue of service \"%s\".",
+					  from, name));
 	else
-		refuse(to, VERDICT_REJECT, DIALOG_FAR_ENDPOINT_GONE, "The far endpoint no longer exists.");
+		to->envelope =
+			(Envelope){.storage = to->queue->storage,
+					   .service_id = service->named.id,
+					   .lane = LANE(catalog_priority(contract->named.name, name, from), false),
+					   .stream = id_far(origin->handle),
+					   .contract = stored_name(&contract->named)};
+}
+
+void
+destination_in_side(Destination *to, const Side *far)
+{
+	to->far_exists = true;
+	to->queue = far->queue;
+	to->envelope = side_envelope(far);
+	if (far->endpoint.phase != PHASE_OPEN)
+		to->verdict = VERDICT_DISCARD;
 }
 
 static void
-create_target(const Side *side, Destination *to)
+create_target(Destination *to)
 {
 	const pg_uuid_t *handle = &to->envelope.stream;
 	GroupLock group = {TABLE_DIALOG_GROUP, id_as(*handle, ID_GROUP), to->envelope.service_id};
 	Endpoint target = {.handle = *handle,
 					   .group = group.id,
 					   .service_id = group.service_id,
-					   .contract_id = side->endpoint.contract_id,
+					   .contract_id = to->origin.contract_id,
 					   .priority = LANE_PRIORITY(to->envelope.lane),
 					   .phase = PHASE_OPEN,
-					   .lifetime = side->endpoint.lifetime,
-					   .far_service = side->service->named.name_text};
+					   .lifetime = to->origin.lifetime,
+					   .far_broker_instance = to->origin.broker,
+					   .address = to->origin.broker ? cstring_to_text("") : NULL,
+					   .far_service = to->origin.service};
 
 	/* The id can be worked out in advance, and may have been named as a related group. */
 	if (!group_create_if_absent(&group))
@@ -154,7 +143,7 @@ create_target(const Side *side, Destination *to)
 
 /* MSG-3 */
 static void
-reject_body(const Side *side, Destination *to, const MessageType *type, const char *fault)
+reject_body(Destination *to, const MessageType *type, const char *fault)
 {
 	bool is_xml =
 		type->validation == VALIDATE_WELL_FORMED_XML || type->validation == VALIDATE_VALID_XML;
@@ -165,35 +154,28 @@ reject_body(const Side *side, Destination *to, const MessageType *type, const ch
 	{
 		dialog_error(&to->envelope.stream, is_xml ? DIALOG_XML_INVALID : DIALOG_BODY_MALFORMED,
 					 reason);
-		refuse(to, VERDICT_REJECT, DIALOG_FAR_ENDPOINT_GONE, reason);
+		destination_refuse(to, VERDICT_REJECT, DIALOG_FAR_ENDPOINT_GONE, reason);
 	}
 	else
-		refuse(to, VERDICT_REJECT, is_xml ? DIALOG_XML_INVALID : DIALOG_BODY_INVALID, reason);
+		destination_refuse(to, VERDICT_REJECT, is_xml ? DIALOG_XML_INVALID : DIALOG_BODY_INVALID,
+						   reason);
 }
 
-/*
- * For any verdict but to hold.  Returns whether the message arrived.  If it is
- * rejected the sender gets an Error, and what follows it is discarded.
- */
-bool
-deliver(const Side *side, Destination *to, const MessageType *type, Body body, int64 sequence)
+/* Enqueues the message if the verdict is to deliver, unless its body changes the verdict. */
+void
+arrive(Destination *to, const MessageType *type, Body body, int64 sequence)
 {
 	const char *name = type->named.name;
 	bool is_system = type->named.id != DEFAULT_ID && type->named.id < FIRST_USER_ID;
 	bool is_error = is_system && strcmp(name, ERROR_TYPE) == 0;
-	char *fault = to->verdict == VERDICT_DELIVER && !is_error ? body_fault(type, body) : NULL;
+	char *fault = to->verdict == VERDICT_DELIVER ? body_fault(type, body) : NULL;
 
 	if (fault != NULL)
-		reject_body(side, to, type, fault);
-	if (to->verdict == VERDICT_REJECT)
-	{
-		dialog_error(&side->endpoint.handle, to->code, to->reason);
-		to->verdict = VERDICT_DISCARD;
-	}
+		reject_body(to, type, fault);
 	if (to->verdict != VERDICT_DELIVER)
-		return false;
+		return;
 	if (!to->far_exists)
-		create_target(side, to);
+		create_target(to);
 
 	Envelope envelope = to->envelope;
 
@@ -201,7 +183,27 @@ deliver(const Side *side, Destination *to, const MessageType *type, Body body, i
 	enqueue(&envelope, body, is_error ? SEQUENCE_ERROR : sequence);
 	if (is_error || (is_system && strcmp(name, END_DIALOG_TYPE) == 0))
 		endpoint_add_event(&to->envelope.stream, is_error ? EVENT_ERROR : EVENT_FAR_ENDED);
-	return true;
+}
+
+/* For a sender in this database.  If it is rejected it gets an Error, and what follows is
+ * discarded. */
+void
+deliver(Destination *to, const MessageType *type, Body body, int64 sequence)
+{
+	if (to->verdict == VERDICT_HOLD || to->verdict == VERDICT_TRANSMIT)
+	{
+		Envelope envelope = to->envelope;
+
+		envelope.type = stored_name(&type->named);
+		enqueue(&envelope, body, sequence);
+		return;
+	}
+	arrive(to, type, body, sequence);
+	if (to->verdict == VERDICT_REJECT)
+	{
+		dialog_error(&to->origin.handle, to->code, to->reason);
+		to->verdict = VERDICT_DISCARD;
+	}
 }
 
 /* Queues an Error from the broker for an endpoint, unless it has had one. */

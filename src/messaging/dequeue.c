@@ -363,12 +363,21 @@ dequeue(Dequeue *request)
 bool
 queue_has_work(const Queue *queue, TimestampTz *next_due)
 {
+	pg_uuid_t unused;
+
+	return queue_next_message(queue, next_due, &unused);
+}
+
+bool
+queue_next_message(const Queue *queue, TimestampTz *next_due, pg_uuid_t *id)
+{
 	Dequeue request = {.take = {.queue = queue, .top = 1, .only_looks = true},
 					   .max_groups = 1,
 					   .locking = GROUP_PROBE};
 	bool found = dequeue(&request);
 
 	*next_due = request.next_due;
+	*id = request.take.seen;
 	return found;
 }
 

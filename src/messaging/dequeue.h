@@ -28,6 +28,7 @@ typedef struct Dequeue
 /* The queue's storage is locked.  Returns whether anything was found. */
 extern bool dequeue(Dequeue *request);
 extern bool queue_has_work(const Queue *queue, TimestampTz *next_due);
+extern bool queue_next_message(const Queue *queue, TimestampTz *next_due, pg_uuid_t *id);
 extern bool queue_is_enabled(const Queue *queue);
 extern const Queue *queue_argument(FunctionCallInfo fcinfo, AclMode privilege);
 extern const pg_uuid_t *message_group(const Message *message, pg_uuid_t *group);
@@ -90,6 +91,7 @@ extern void dead_letter_add(const Queue *queue, const Message *message, const ch
 extern void dead_letter_add_for(const Queue *queue, const text *service, const Message *message,
 								const char *reason);
 extern void dead_letter_give_up(const Queue *queue, const Message *message, const char *reason);
+extern bool dead_letter_discard(const Queue *queue, const pg_uuid_t *id);
 extern int64 dead_letters_redrive(const Queue *queue, const pg_uuid_t *id);
 extern void dead_letters_find(const Queue *queue, const pg_uuid_t *id, const pg_uuid_t *group,
 							  void (*found)(Datum message, void *argument), void *argument);
@@ -105,6 +107,9 @@ extern void enqueue_as_post(const Message *message, const Queue *queue);
 /* activation_error.c */
 extern void activation_error_add(const Queue *queue, int sqlstate, const char *message,
 								 const char *context, const pg_uuid_t *message_id);
+
+extern int activation_errors_for(const Queue *queue, int sqlstate, const pg_uuid_t *message_id,
+								 TimestampTz *last, bool remove);
 
 /* notify.c */
 extern void notify_event(const Queue *queue, QueueEvent event);

@@ -5,21 +5,32 @@
 #ifndef BROKER_DIALOG_H
 #define BROKER_DIALOG_H
 
+#include "catalog/routing.h"
 #include "store/endpoint.h"
 #include "store/group.h"
 
 /* The codes that the broker puts in Error messages (ERR-1) */
 #define DIALOG_CONTRACT_NOT_ACCEPTED (-8408)
+#define DIALOG_NO_SUCH_CONTRACT (-8425)
+#define DIALOG_NO_SUCH_TYPE (-8428)
 #define DIALOG_BODY_INVALID (-8430)
+#define DIALOG_NOT_FOR_TARGET (-8437)
+#define DIALOG_NOT_FOR_INITIATOR (-8457)
 #define DIALOG_FAR_ENDPOINT_GONE (-8462)
+#define DIALOG_BAD_HEADER (-8472)
 #define DIALOG_FAR_SERVICE_DROPPED (-8470)
 #define DIALOG_CONTRACT_DROPPED (-8487)
 #define DIALOG_LIFETIME_EXPIRED (-8489)
 #define DIALOG_NO_SUCH_SERVICE (-8490)
 #define DIALOG_NO_PERMISSION (-8494)
+#define DIALOG_TYPE_NOT_IN_CONTRACT (-8498)
 #define DIALOG_BODY_MALFORMED (-8499)
 #define DIALOG_XML_INVALID (-9615)
 #define DIALOG_DATABASE_RESTORED (-9719)
+#define DIALOG_FAR_DATABASE_RESTORED (-9720)
+
+#define FAR_ENDPOINT_GONE_REASON "The far endpoint no longer exists."
+#define BROKER_DISABLED_REASON "The broker is disabled. Call broker.enable_broker()."
 
 /* One end of a dialog, with its queue locked */
 typedef struct Side
@@ -32,20 +43,38 @@ typedef struct Side
 typedef enum Verdict
 {
 	VERDICT_DELIVER,
+	VERDICT_TRANSMIT,
 	VERDICT_HOLD,
 	VERDICT_REJECT,
 	VERDICT_DISCARD /* the far side has ended */
 } Verdict;
 
+/* The side that a message comes from, in this database or another */
+typedef struct Origin
+{
+	pg_uuid_t handle;
+	const text *service;
+	int32 contract_id;
+	TimestampTz lifetime;
+	Oid role;				 /* whose right to begin the dialog counts */
+	const pg_uuid_t *broker; /* NULL for this one */
+} Origin;
+
 /* Where a side's messages go */
 typedef struct Destination
 {
+	Origin origin;
 	Verdict verdict;
 	int32 code;
 	const char *reason;
+	TimestampTz retry_at; /* for a hold that only time will end, or 0 */
 	bool far_exists;
 	const Queue *queue;
 	Envelope envelope; /* all but the type */
+
+	/* To hold or to transmit */
+	const Exit *exit;
+	Waybill waybill;
 } Destination;
 
 extern int broker_closed_endpoint_retention;
@@ -64,9 +93,12 @@ extern void group_leave(const Queue *queue, const pg_uuid_t *id);
 /* deliver.c */
 extern text *stored_name(const Named *named);
 extern char *body_fault(const MessageType *type, Body body);
-extern void destination_find(const Side *side, bool is_first, LOCKMODE mode, Destination *to);
-extern bool deliver(const Side *side, Destination *to, const MessageType *type, Body body,
-					int64 sequence);
+extern void destination_refuse(Destination *to, Verdict verdict, int32 code, const char *reason);
+extern void destination_in_side(Destination *to, const Side *far);
+extern void destination_new_target(Destination *to, const char *name, bool names_broker,
+								   LOCKMODE mode);
+extern void arrive(Destination *to, const MessageType *type, Body body, int64 sequence);
+extern void deliver(Destination *to, const MessageType *type, Body body, int64 sequence);
 extern void dialog_error(const pg_uuid_t *handle, int32 code, const char *description);
 extern void warn_if_copy(void);
 
@@ -75,10 +107,15 @@ extern void send_system_message(Side *side, Destination *to, const char *type, B
 extern void destination_open(Side *side, Destination *to);
 
 /* transmission.c */
-extern void transmission_hold(Side *side, const MessageType *type, Body body, int64 sequence);
-extern bool transmission_drain(const Side *side);
+extern pg_uuid_t far_broker_of(const Endpoint *endpoint);
+extern void destination_find(const Side *side, bool is_first, LOCKMODE mode, Destination *to);
+extern void transmission_begin(Side *side, Destination *to);
+extern const char *transmission_status(const Side *side);
+extern bool transmission_drain(Side *side);
 extern void transmission_discard(const Endpoint *endpoint);
-extern bool transmission_retry(bool after_commit);
+extern void dialog_abort(const Endpoint *endpoint, int32 code, int32 far_code,
+						 const char *description);
+extern TimestampTz transmission_retry(bool after_commit);
 
 /* end.c */
 extern void dialog_end(Side *side, int32 error_code, const char *description);

@@ -4,7 +4,7 @@
  *
  * The first side to end stays in DO.  The second closes both.  If two ENDs
  * cross, neither sees the other: the events that they leave make both sides CD,
- * and upkeep closes the rows.
+ * and upkeep closes the rows.  Across a route, the acknowledgement closes a side.
  */
 #include "postgres.h"
 
@@ -48,9 +48,13 @@ endpoint_discard_messages(const Endpoint *endpoint, const Queue *queue)
 static void
 drop_attachments(const Endpoint *endpoint)
 {
+	Peer peer;
+
 	transmission_discard(endpoint);
 	timers_cancel(endpoint);
 	endpoint_delete_events(&endpoint->handle);
+	if (endpoint->address != NULL && peer_fetch(&endpoint->handle, &peer))
+		row_delete(TABLE_DIALOG_PEER, &peer.tid, false);
 	catalog_epoch++;
 }
 
@@ -116,7 +120,7 @@ announce_end(Side *side, int32 error_code, const char *description)
 		transmission_discard(&side->endpoint);
 	destination_open(side, &to);
 	if (to.verdict == VERDICT_REJECT || to.verdict == VERDICT_DISCARD ||
-		(error_code != 0 && !endpoint_fetch(&far_handle, &far)))
+		(error_code != 0 && side->endpoint.address == NULL && !endpoint_fetch(&far_handle, &far)))
 		return false;
 	if (error_code != 0)
 		send_system_message(side, &to, ERROR_TYPE, error_body_make(error_code, description));

@@ -238,7 +238,7 @@ half_message_check(const pg_uuid_t *id)
 	ask_checker(&row);
 }
 
-/* Whether any half message is for a service or a topic. */
+/* Whether any half message is for a service or is checked by it.  The first kind can be removed. */
 bool
 half_messages_of(const text *service, bool remove)
 {
@@ -248,10 +248,10 @@ half_messages_of(const text *service, bool remove)
 	cursor_open_table(&cursor, TABLE_HALF_MESSAGE, NO_INDEX);
 	while (cursor_next(&cursor))
 	{
-		if (!text_equal(DatumGetTextPP(cursor.values[HALF_SERVICE]), service))
-			continue;
-		found = true;
-		if (remove)
+		bool is_for_it = text_equal(DatumGetTextPP(cursor.values[HALF_SERVICE]), service);
+
+		found |= is_for_it || text_equal(DatumGetTextPP(cursor.values[HALF_CHECKER]), service);
+		if (is_for_it && remove)
 			row_delete(TABLE_HALF_MESSAGE, &cursor.tuple->t_self, true);
 	}
 	cursor_close(&cursor);

@@ -111,20 +111,14 @@ search_dead_letter(Datum message, void *argument)
 	MemoryContextReset(lookup->scratch);
 }
 
-/* A topic can put a copy in the queue for each of its services. */
 static void
 search_by_id(Lookup *lookup)
 {
-	int copies = list_length(catalog_services_of(lookup->queue->relation));
 	Cursor row;
 
 	storage_find_id(&row, lookup->queue->storage, lookup->id);
-	while (copies > 0 && cursor_next(&row))
-	{
-		lookup->has_found = false;
+	while (!lookup->has_found && cursor_next(&row))
 		search_row(&row, lookup);
-		copies -= lookup->has_found;
-	}
 	cursor_close(&row);
 	dead_letters_find(lookup->queue, lookup->id, NULL, search_dead_letter, lookup);
 }
@@ -211,41 +205,24 @@ broker_replay(PG_FUNCTION_ARGS)
 	TimestampTz since = DatumGetTimestampTz(argument_required(fcinfo, 1));
 	MemoryContext scratch =
 		AllocSetContextCreate(CurrentMemoryContext, "broker replay", ALLOCSET_DEFAULT_SIZES);
-	Cursor *lanes = palloc(LANES * sizeof(Cursor));
-	bool has_row[LANES];
+	BandScan scan;
+	Cursor *oldest;
 	int64 replayed = 0;
 
 	if (queue->history == 0)
 		ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
 				errmsg("queue \"%s\" keeps no history", queue_name(queue)),
 				errhint("Set its option \"history\"."));
-	for (int lane = 0; lane < LANES; lane++)
+	band_scan_begin(&scan, queue->storage, BAND_PAST, BAND_PAST);
+	while ((oldest = band_scan_next(&scan)) != NULL)
 	{
-		storage_open_cursor(&lanes[lane], queue->storage, ROW_LANE);
-		cursor_where(&lanes[lane], 0, BTEqualStrategyNumber,
-					 Int16GetDatum(LANE_IN_BAND(lane, BAND_PAST)));
-		has_row[lane] = cursor_next(&lanes[lane]);
-	}
-	for (;;)
-	{
-		Cursor *oldest = NULL;
-
-		for (int lane = 0; lane < LANES; lane++)
-			if (has_row[lane] &&
-				(oldest == NULL || ROW_POSITION_OF(&lanes[lane]) < ROW_POSITION_OF(oldest)))
-				oldest = &lanes[lane];
-		if (oldest == NULL)
-			break;
-
 		MemoryContext caller = MemoryContextSwitchTo(scratch);
 
 		if (ROW_TIME_OF(oldest, ROW_ENQUEUED_AT) >= since)
 			replayed += replay_row(queue, oldest);
 		MemoryContextSwitchTo(caller);
 		MemoryContextReset(scratch);
-		has_row[oldest - lanes] = cursor_next(oldest);
 	}
-	for (int lane = 0; lane < LANES; lane++)
-		cursor_close(&lanes[lane]);
+	band_scan_end(&scan);
 	PG_RETURN_INT64(replayed);
 }

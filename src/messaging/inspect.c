@@ -53,17 +53,24 @@ broker_endpoint_status(PG_FUNCTION_ARGS)
 
 	pg_uuid_t conversation = id_as(*handle, ID_CONVERSATION);
 	pg_uuid_t far_handle = id_far(*handle);
-	bool has_far = endpoint_fetch(&far_handle, &far);
+	bool has_far = own.address == NULL && endpoint_fetch(&far_handle, &far);
+	Peer peer = {0};
+
+	if (own.address != NULL)
+		peer_fetch(handle, &peer);
+	else if (has_far || !id_is_initiator(handle))
+		peer = (Peer){.broker = catalog_instance()->id,
+					  .next_sequence = has_far ? far.send_sequence : 0};
 
 	row_set_pointer(&row, 0, &conversation);
 	row_set(&row, 1, BoolGetDatum(id_is_initiator(handle)), true);
 	row_set_pointer(&row, 2, &own.group);
 	row_set_pointer(&row, 3, cstring_to_text(dialog_state_names[state]));
 	row_set(&row, 4, Int64GetDatum(own.send_sequence), true);
-	row_set(&row, 5, Int64GetDatum(has_far ? far.send_sequence : 0),
-			has_far || !id_is_initiator(handle));
+	row_set(&row, 5, Int64GetDatum(peer.next_sequence), true);
 	row_set(&row, 6, TimestampTzGetDatum(own.timer),
 			deadline_exists((Deadline){own.timer, *handle, DEADLINE_TIMER}));
+	row_set_pointer(&row, 7, id_or_null(&peer.broker));
 	return record_datum(fcinfo, &row);
 }
 
@@ -96,10 +103,17 @@ broker_monitor_status(PG_FUNCTION_ARGS)
 	return record_datum(fcinfo, &row);
 }
 
-PG_FUNCTION_INFO_V1(broker_has_default_route);
+PG_FUNCTION_INFO_V1(broker_instance_status);
 Datum
-broker_has_default_route(PG_FUNCTION_ARGS)
+broker_instance_status(PG_FUNCTION_ARGS)
 {
 	broker_enter(false);
-	PG_RETURN_BOOL(catalog_instance()->has_default_route);
+
+	const Instance *instance = catalog_instance();
+	Row row;
+
+	row_set(&row, 0, BoolGetDatum(instance->enabled), true);
+	row_set(&row, 1, BoolGetDatum(instance->is_copy), true);
+	row_set(&row, 2, BoolGetDatum(instance->has_default_route), true);
+	return record_datum(fcinfo, &row);
 }

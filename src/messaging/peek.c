@@ -12,16 +12,19 @@
 #include "utils/memutils.h"
 #include "utils/snapmgr.h"
 
+#include "arguments.h"
 #include "messaging/dequeue.h"
+#include "messaging/outbox.h"
 #include "store/buffer.h"
 
-#define TRANSMISSION_ID 0
-
-static const Band shown_bands[] = {BAND_READY, BAND_RECEIVED, BAND_SENT};
+static const Band queue_bands[] = {BAND_READY, BAND_RECEIVED, BAND_SENT, BANDS};
+static const Band transmission_bands[] = {BAND_READY, BAND_DELAYED, BANDS};
 
 typedef struct Peek
 {
 	bool is_transmission;
+	const Band *bands;	/* ends with BANDS */
+	const char *status; /* of a row of the transmission table */
 	bool has_notes;
 	Cursor cursor;
 	int step; /* which lane the cursor is in */
@@ -36,7 +39,7 @@ typedef struct Peek
 static void
 scan_lane(Peek *peek)
 {
-	int lane = LANE_IN_BAND(LANES - 1 - peek->step % LANES, shown_bands[peek->step / LANES]);
+	int lane = LANE_IN_BAND(LANES - 1 - peek->step % LANES, peek->bands[peek->step / LANES]);
 
 	cursor_restart(&peek->cursor);
 	cursor_where(&peek->cursor, 0, BTEqualStrategyNumber, Int16GetDatum(lane));
@@ -51,12 +54,6 @@ peek_end(Datum peek)
 static Oid
 lock_storage(int32 queue_id)
 {
-	if (queue_id == TRANSMISSION_ID)
-	{
-		LockRelationOid(table_oid(TABLE_TRANSMISSION), AccessShareLock);
-		return table_oid(TABLE_TRANSMISSION);
-	}
-
 	const Queue *queue = catalog_by_id(TABLE_QUEUE, queue_id);
 
 	if (queue == NULL)
@@ -68,16 +65,18 @@ lock_storage(int32 queue_id)
 }
 
 static Peek *
-peek_begin(int32 queue_id)
+peek_begin(FunctionCallInfo fcinfo, bool is_transmission)
 {
 	Peek *peek = palloc0(sizeof(Peek));
-	Relation heap = storage_open(lock_storage(queue_id));
+	Relation heap = storage_open(is_transmission ? outbox_lock(AccessShareLock)
+												 : lock_storage(PG_GETARG_INT32(0)));
 
 	buffer_flush_for(RelationGetRelid(heap));
-	peek->is_transmission = queue_id == TRANSMISSION_ID;
+	peek->is_transmission = is_transmission;
+	peek->bands = is_transmission ? transmission_bands : queue_bands;
 	peek->has_notes =
 		!RecoveryInProgress() && failures_caution(RelationGetRelid(heap)).note_count > 0;
-	peek->descriptor = message_descriptor();
+	get_call_result_type(fcinfo, NULL, &peek->descriptor);
 	peek->row_context =
 		AllocSetContextCreate(CurrentMemoryContext, "broker peek", ALLOCSET_DEFAULT_SIZES);
 	cursor_open(&peek->cursor, heap, ROW_LANE);
@@ -110,13 +109,72 @@ is_shown(Peek *peek)
 	if (!endpoint_fetch(&peek->group, &endpoint))
 		return false;
 	peek->group = endpoint.group;
-	if (!peek->is_transmission)
-		return endpoint.phase == PHASE_OPEN;
+	return endpoint.phase == PHASE_OPEN;
+}
 
-	const Service *service = catalog_by_id(TABLE_SERVICE, endpoint.service_id);
+/* A dialog's rows are shown to those who may read its queue; a post, to its poster. */
+static bool
+is_shown_in_transmission(Peek *peek)
+{
+	const Cursor *row = &peek->cursor;
+	const Waybill *waybill = waybill_read(row);
+	pg_uuid_t handle = row->nulls[ROW_SEQUENCE] ? (pg_uuid_t){{0}} : row_stream(row);
+	Side side;
 
-	return service != NULL &&
-		   queue_permits(queue_require(service->queue), GetUserId(), ACL_SELECT | ACL_DELETE);
+	peek->status = waybill->address ? outbox_status(waybill) : NULL;
+	if (DatumGetInt32(row->values[ROW_SERVICE]) != 0)
+	{
+		if (!side_find(&handle, AccessShareLock, &side))
+			return false;
+		if (peek->status == NULL)
+			peek->status = transmission_status(&side);
+		return queue_permits(side.queue, GetUserId(), ACL_SELECT | ACL_DELETE);
+	}
+
+	const char *service = text_to_cstring(waybill->to_service);
+
+	if (peek->status == NULL)
+		peek->status =
+			waybill->reason ? text_to_cstring(waybill->reason)
+			: route_match(service, id_or_null(&waybill->to_broker)).exits == NIL
+				? psprintf(NO_ROUTE_REASON, service)
+			: row->nulls[ROW_KEY]
+				? "It is not known yet which route leads to its broker. See broker.links."
+				: "Its key is moving, and waits until the old container has consumed what it was sent. See broker.key_placements.";
+	return is_database_owner() ||
+		   text_equal(waybill->sender, cstring_to_text(GetUserNameFromId(GetUserId(), false)));
+}
+
+/* The columns of broker.held_message (CAT-2) */
+static Datum
+held_message_datum(const Peek *peek, const Message *message)
+{
+	const Envelope *envelope = message->envelope;
+	const Waybill *waybill = envelope->waybill;
+	bool is_error = message_has_type(message, ERROR_TYPE);
+	Output output;
+	Row row;
+	int n = 0;
+
+	output_begin_row(&output, message, NULL);
+	output_message(&output, message);
+	row_set_pointer(&row, n++, message_is_post(message) ? NULL : &envelope->stream);
+	row_set_pointer(&row, n++, waybill->to_service);
+	row_set_pointer(&row, n++, id_or_null(&waybill->to_broker));
+	row_set_pointer(&row, n++, waybill->from_service);
+	row_set(&row, n++, output.values[MESSAGE_CONTRACT], !message_is_post(message));
+	row_set(&row, n++, output.values[MESSAGE_ENQUEUED_AT], true);
+	row_set(&row, n++, output.values[MESSAGE_SEQUENCE], !message_is_post(message));
+	row_set(&row, n++, output.values[MESSAGE_TYPE], true);
+	row_set(&row, n++, BoolGetDatum(is_error), true);
+	row_set(&row, n++, BoolGetDatum(is_error || message_has_type(message, END_DIALOG_TYPE)), true);
+	row_set(&row, n++, output.values[MESSAGE_BODY], !output.nulls[MESSAGE_BODY]);
+	row_set_pointer(&row, n++, cstring_to_text(peek->status));
+	row_set(&row, n++, output.values[MESSAGE_PRIORITY], true);
+	row_set_pointer(&row, n++, &message->id);
+	row_set_pointer(&row, n++, envelope->key);
+	row_set_pointer(&row, n, waybill->address);
+	return HeapTupleGetDatum(heap_form_tuple(peek->descriptor, row.values, row.nulls));
 }
 
 static bool
@@ -127,14 +185,14 @@ read_row(Peek *peek, MemoryContext scan_context)
 		MemoryContextSwitchTo(scan_context);
 		if (!cursor_next(&peek->cursor))
 		{
-			if (++peek->step == LANES * lengthof(shown_bands))
+			if (peek->bands[++peek->step / LANES] == BANDS)
 				return false;
 			scan_lane(peek);
 			continue;
 		}
 		MemoryContextReset(peek->row_context);
 		MemoryContextSwitchTo(peek->row_context);
-		if (is_shown(peek))
+		if (peek->is_transmission ? is_shown_in_transmission(peek) : is_shown(peek))
 			break;
 	}
 	peek->messages = row_unpack(&peek->cursor, &peek->count);
@@ -144,9 +202,8 @@ read_row(Peek *peek, MemoryContext scan_context)
 	return true;
 }
 
-PG_FUNCTION_INFO_V1(broker_peek);
-Datum
-broker_peek(PG_FUNCTION_ARGS)
+static Datum
+peek_next(FunctionCallInfo fcinfo, bool is_transmission)
 {
 	MemoryContext caller = CurrentMemoryContext;
 	FuncCallContext *call;
@@ -156,7 +213,7 @@ broker_peek(PG_FUNCTION_ARGS)
 		broker_enter(false);
 		call = SRF_FIRSTCALL_INIT();
 		MemoryContextSwitchTo(call->multi_call_memory_ctx);
-		call->user_fctx = peek_begin(PG_GETARG_INT32(0));
+		call->user_fctx = peek_begin(fcinfo, is_transmission);
 		RegisterExprContextCallback(((ReturnSetInfo *) fcinfo->resultinfo)->econtext, peek_end,
 									PointerGetDatum(call->user_fctx));
 	}
@@ -176,9 +233,25 @@ broker_peek(PG_FUNCTION_ARGS)
 
 	const Message *message = &peek->messages[peek->next++];
 
+	if (is_transmission)
+		SRF_RETURN_NEXT(call, held_message_datum(peek, message));
 	SRF_RETURN_NEXT(call,
 					message_datum(peek->descriptor, message,
 								  LANE_IS_UNKEYED(message->envelope->lane) ? NULL : &peek->group));
+}
+
+PG_FUNCTION_INFO_V1(broker_peek);
+Datum
+broker_peek(PG_FUNCTION_ARGS)
+{
+	return peek_next(fcinfo, false);
+}
+
+PG_FUNCTION_INFO_V1(broker_peek_transmission);
+Datum
+broker_peek_transmission(PG_FUNCTION_ARGS)
+{
+	return peek_next(fcinfo, true);
 }
 
 PG_FUNCTION_INFO_V1(broker_peek_text);

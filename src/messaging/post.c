@@ -9,6 +9,7 @@
 #include "utils/memutils.h"
 
 #include "arguments.h"
+#include "catalog/routing.h"
 #include "messaging/dialog.h"
 #include "messaging/post.h"
 #include "store/buffer.h"
@@ -17,66 +18,106 @@
 #define TARGETS 8
 
 static const Contract *
-find_contract(const Service *service, const MessageType *type)
+accepting_contract(const Service *service, const MessageType *type, bool *is_for_target)
 {
-	bool is_for_target = false;
 	ListCell *cell;
 
+	*is_for_target = false;
 	foreach (cell, service->contracts)
 	{
 		const Contract *contract = catalog_require(TABLE_CONTRACT, lfirst(cell));
 
 		if (list_has_string(contract->initiator_types, type->named.name))
 			return contract;
-		is_for_target |= list_has_string(contract->target_types, type->named.name);
+		*is_for_target |= list_has_string(contract->target_types, type->named.name);
 	}
-	ereport(ERROR,
-			errcode(is_for_target ? ERRCODE_BROKER_WRONG_DIRECTION
-								  : ERRCODE_BROKER_TYPE_NOT_IN_CONTRACT),
-			errmsg("service \"%s\" does not accept message type \"%s\"", service->named.name,
-				   type->named.name),
-			errdetail("None of its contracts lets an initiator send that type."));
+	return NULL;
 }
 
-/* Whether target_open would find the service, and let the role post to it. */
+static const Contract *
+find_contract(const Service *service, const MessageType *type)
+{
+	bool is_for_target;
+	const Contract *contract = accepting_contract(service, type, &is_for_target);
+
+	if (contract == NULL)
+		ereport(ERROR,
+				errcode(is_for_target ? ERRCODE_BROKER_WRONG_DIRECTION
+									  : ERRCODE_BROKER_TYPE_NOT_IN_CONTRACT),
+				errmsg("service \"%s\" does not accept message type \"%s\"", service->named.name,
+					   type->named.name),
+				errdetail("None of its contracts lets an initiator send that type."));
+	return contract;
+}
+
+/* Whether the role has the rights that posting takes, as far as there is anything to check. */
 bool
 may_post(const text *name, Oid role)
 {
-	const Service *service = catalog_by_name(TABLE_SERVICE, text_to_cstring(name));
+	const List *exits;
 
-	return service != NULL && relation_permits(service->queue, role, ACL_INSERT);
+	if (!target_is_remote(&(Post){.service = name, .may_be_held = true}, &exits))
+		return relation_permits(
+			((const Service *) catalog_require(TABLE_SERVICE, text_to_cstring(name)))->queue, role,
+			ACL_INSERT);
+	return may_use_exits(exits, role);
+}
+
+/* For a post that was accepted earlier: NULL if the local service takes it, or else why not. */
+const char *
+post_refusal(const Post *post, Body body)
+{
+	const Service *service = catalog_require(TABLE_SERVICE, text_to_cstring(post->service));
+	const MessageType *type = catalog_by_name(TABLE_MESSAGE_TYPE, text_to_cstring(post->type));
+	bool is_for_target;
+
+	if (!OidIsValid(post->role) || !relation_permits(service->queue, post->role, ACL_INSERT))
+		return "Its poster may not post to the service.";
+	if (type == NULL || service->is_topic ||
+		accepting_contract(service, type, &is_for_target) == NULL)
+		return "The service does not accept its type.";
+	return body_fault(type, body);
+}
+
+static void
+target_open_here(Target *target, const Post *post)
+{
+	char *name = text_to_cstring(post->service);
+
+	target->service = catalog_require(TABLE_SERVICE, name);
+	target->name = target->service->named.name_text;
+	if (target->service->is_topic)
+	{
+		relation_check_privilege("topic", target->service->queue, post->role, ACL_INSERT);
+		return;
+	}
+	target->queue = service_lock(target->service->named.id, RowExclusiveLock, &target->service);
+	if (target->queue == NULL)
+		catalog_report_unknown(TABLE_SERVICE, name);
+	queue_check_privilege(target->queue, post->role, ACL_INSERT);
+
+	const Contract *contract = find_contract(target->service, target->type);
+
+	target->priority = catalog_priority(contract->named.name, name, NULL);
+	target->envelope = (Envelope){.storage = target->queue->storage,
+								  .service_id = target->service->named.id,
+								  .contract = stored_name(&contract->named),
+								  .type = stored_name(&target->type->named)};
 }
 
 void
 target_open(Target *target, const Post *post)
 {
-	char *name = text_to_cstring(post->service);
 	uint64 epoch = catalog_epoch;
-	const Service *service = catalog_require(TABLE_SERVICE, name);
-	const Queue *queue = NULL;
+	const List *exits;
 
-	target->epoch = 0;
-	if (service->is_topic)
-		relation_check_privilege("topic", service->queue, post->role, ACL_INSERT);
-	else if ((queue = service_lock(service->named.id, RowExclusiveLock, &service)) != NULL)
-		queue_check_privilege(queue, post->role, ACL_INSERT);
+	*target = (Target){.role = post->role, .hops = post->hops};
+	target->type = catalog_require(TABLE_MESSAGE_TYPE, text_to_cstring(post->type));
+	if (target_is_remote(post, &exits))
+		target_open_remote(target, post);
 	else
-		catalog_report_unknown(TABLE_SERVICE, name);
+		target_open_here(target, post);
 	warn_if_copy();
-
-	const MessageType *type = catalog_require(TABLE_MESSAGE_TYPE, text_to_cstring(post->type));
-
-	*target = (Target){.role = post->role, .service = service, .type = type, .queue = queue};
-	if (queue != NULL)
-	{
-		const Contract *contract = find_contract(service, type);
-
-		target->priority = catalog_priority(contract->named.name, name, NULL);
-		target->envelope = (Envelope){.storage = queue->storage,
-									  .service_id = service->named.id,
-									  .contract = stored_name(&contract->named),
-									  .type = stored_name(&type->named)};
-	}
 	target->epoch = epoch;
 }
 
@@ -88,7 +129,7 @@ target_get(const Post *post)
 
 	for (const Target *target = targets; target < targets + TARGETS; target++)
 		if (target->epoch == catalog_epoch && target->role == post->role &&
-			text_equal(target->service->named.name_text, post->service) &&
+			target->hops == post->hops && text_equal(target->name, post->service) &&
 			text_equal(target->type->named.name_text, post->type))
 			return target;
 
@@ -155,7 +196,10 @@ void
 target_put(const Target *target, const Post *post, const Body *bodies, int count, PostId *id)
 {
 	Envelope envelope = target_envelope(target, post);
+	Waybill waybill;
 
+	if (target->service == NULL)
+		target_address(target, post, &envelope, &waybill);
 	for (int i = 0; i < count; i++)
 	{
 		Message *message = enqueue(&envelope, bodies[i], SEQUENCE_NONE);
@@ -170,7 +214,7 @@ target_put(const Target *target, const Post *post, const Body *bodies, int count
 static bool
 put_one(const Target *target, const Post *post, Body body, PostId *id)
 {
-	if (target->service->is_topic)
+	if (target_is_topic(target))
 		return topic_publish(target->service, post, body, id);
 	target_put(target, post, &body, 1, id);
 	return true;
@@ -270,7 +314,7 @@ broker_post_batch(PG_FUNCTION_ARGS)
 	Body *bodies = bodies_from_argument(fcinfo, 1, &count);
 	const Target *target = post_check(&post, bodies, count);
 
-	if (!target->service->is_topic)
+	if (!target_is_topic(target))
 	{
 		target_put(target, &post, bodies, count, NULL);
 		PG_RETURN_VOID();

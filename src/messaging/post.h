@@ -24,6 +24,8 @@ typedef struct Post
 	int priority;
 	TimestampTz deliver_at;
 	TimestampTz expires_at;
+	int16 hops;		  /* above 0 if it comes from another database */
+	bool may_be_held; /* for want of a route, since it is for a subscriber */
 } Post;
 
 /* A message's id: given, or taken by the first copy that is enqueued. */
@@ -38,15 +40,23 @@ typedef struct Target
 {
 	uint64 epoch;
 	Oid role;
-	const Service *service;
+	int16 hops;
+	const text *name;
+	const Service *service; /* NULL if it is in another database */
 	const MessageType *type;
-	const Queue *queue; /* NULL for a topic */
+	const Queue *queue; /* NULL unless it is a service here */
 	int priority;
 	Envelope envelope;
+
+	/* For another database */
+	const List *exits;
+	text *sender;
+	bool is_authorized;
 } Target;
 
 /* post.c */
 extern bool may_post(const text *name, Oid role);
+extern const char *post_refusal(const Post *post, Body body);
 extern void target_open(Target *target, const Post *post);
 extern const Target *post_check(const Post *post, const Body *bodies, int count);
 extern Envelope target_envelope(const Target *target, const Post *post);
@@ -54,6 +64,19 @@ extern void target_put(const Target *target, const Post *post, const Body *bodie
 					   PostId *id);
 extern bool post_one(const Post *post, Body body, PostId *id);
 extern Post post_from_arguments(FunctionCallInfo fcinfo, int type_argument);
+
+/* remote_post.c */
+extern bool target_is_remote(const Post *post, const List **exits);
+extern void target_open_remote(Target *target, const Post *post);
+extern void target_address(const Target *target, const Post *post, Envelope *envelope,
+						   Waybill *waybill);
+extern Post post_from_waybill(const Envelope *envelope, Oid role);
+
+static inline bool
+target_is_topic(const Target *target)
+{
+	return target->service != NULL && target->service->is_topic;
+}
 
 /* topic.c */
 extern bool topic_publish(const Service *topic, const Post *post, Body body, PostId *id);

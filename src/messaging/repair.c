@@ -30,6 +30,17 @@ repair_begin(FunctionCallInfo fcinfo)
 	return (Repair){queue};
 }
 
+/* The dead letters that have no queue go by the name of the transmission queue. */
+static bool
+names_no_queue(FunctionCallInfo fcinfo)
+{
+	broker_enter(true);
+	if (REQUIRED_OID(0) != table_oid(VIEW_TRANSMISSION_QUEUE))
+		return false;
+	check_database_owner("handle dead letters that have no queue");
+	return true;
+}
+
 /* The message keeps its count of attempts, so that an old note does not hold it again. */
 static void
 release_hold(Cursor *row, void *argument)
@@ -56,12 +67,8 @@ PG_FUNCTION_INFO_V1(broker_redrive);
 Datum
 broker_redrive(PG_FUNCTION_ARGS)
 {
-	if (REQUIRED_OID(0) == table_oid(VIEW_TRANSMISSION_QUEUE))
-	{
-		broker_enter(true);
-		check_database_owner("redrive posts that have no queue");
+	if (names_no_queue(fcinfo))
 		PG_RETURN_INT64(dead_letters_redrive(NULL, argument_id_or_any(fcinfo, 1)));
-	}
 
 	Repair repair = repair_begin(fcinfo);
 	Oid storage = repair.queue->storage;
@@ -125,4 +132,12 @@ broker_cancel(PG_FUNCTION_ARGS)
 	if (messages[0].held_until != 0 || failures_caution(storage).note_count > 0)
 		window_release_holds(storage);
 	PG_RETURN_BOOL(true);
+}
+
+PG_FUNCTION_INFO_V1(broker_discard);
+Datum
+broker_discard(PG_FUNCTION_ARGS)
+{
+	PG_RETURN_BOOL(dead_letter_discard(
+		names_no_queue(fcinfo) ? NULL : queue_argument(fcinfo, ACL_DELETE), REQUIRED_UUID(1)));
 }

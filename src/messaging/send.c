@@ -12,6 +12,7 @@
 
 #include "arguments.h"
 #include "messaging/dialog.h"
+#include "messaging/outbox.h"
 #include "store/buffer.h"
 
 #define CHANNELS 256
@@ -25,6 +26,7 @@ typedef struct Channel
 	Side side;
 	const Contract *contract;
 	const MessageType *last_type;
+	MemoryContext context;
 	Destination to;
 } Channel;
 
@@ -38,6 +40,8 @@ destination_open(Side *side, Destination *to)
 		*to = (Destination){.verdict = VERDICT_DISCARD};
 	else
 		destination_find(side, side->endpoint.send_sequence == 0, RowExclusiveLock, to);
+	if (to->verdict == VERDICT_HOLD || to->verdict == VERDICT_TRANSMIT)
+		transmission_begin(side, to);
 }
 
 static void
@@ -63,6 +67,21 @@ channel_open(Channel *channel, const pg_uuid_t *handle)
 	warn_if_copy();
 	channel->last_type = NULL;
 	destination_open(side, &channel->to);
+	if (channel->to.envelope.waybill == NULL)
+		return;
+
+	/* The waybill's texts must last as long as the channel. */
+	outbox_authorize(&channel->to.waybill, GetUserId());
+	if (channel->context == NULL)
+		channel->context =
+			AllocSetContextCreate(TopMemoryContext, "broker channel", ALLOCSET_SMALL_SIZES);
+	MemoryContextReset(channel->context);
+
+	MemoryContext caller = MemoryContextSwitchTo(channel->context);
+	Size unused = 0;
+
+	channel->to.envelope.waybill = waybill_copy(&channel->to.waybill, &unused);
+	MemoryContextSwitchTo(caller);
 }
 
 /* Later calls must not use the endpoint's pointers or the reason for a rejection. */
@@ -115,15 +134,6 @@ channel_type(Channel *channel, const text *name)
 				   contract->named.name));
 }
 
-static void
-transmit(Side *side, Destination *to, const MessageType *type, Body body, int64 sequence)
-{
-	if (to->verdict == VERDICT_HOLD)
-		transmission_hold(side, type, body, sequence);
-	else
-		deliver(side, to, type, body, sequence);
-}
-
 /* QUE-3.  The copy needs its sequence number now, so this returns one for the original. */
 static int64
 retain_sent(Side *side, const MessageType *type, Body body)
@@ -148,16 +158,15 @@ send_bodies(const pg_uuid_t *handle, const text *type_name, const Body *bodies, 
 	Side *side = &channel->side;
 
 	for (int i = 0; i < count; i++)
-		transmit(side, &channel->to, type, bodies[i],
-				 side->queue->retention ? retain_sent(side, type, bodies[i]) : SEQUENCE_NEXT);
+		deliver(&channel->to, type, bodies[i],
+				side->queue->retention ? retain_sent(side, type, bodies[i]) : SEQUENCE_NEXT);
 }
 
 /* The side's sequence number must be up to date; its caller writes the endpoint. */
 void
 send_system_message(Side *side, Destination *to, const char *type, Body body)
 {
-	transmit(side, to, catalog_require(TABLE_MESSAGE_TYPE, type), body,
-			 side->endpoint.send_sequence++);
+	deliver(to, catalog_require(TABLE_MESSAGE_TYPE, type), body, side->endpoint.send_sequence++);
 }
 
 PG_FUNCTION_INFO_V1(broker_send);

@@ -17,6 +17,7 @@ typedef struct Member
 	const Subscription *subscription;
 	uint64 checked_in; /* the epoch in which is_allowed was worked out */
 	bool is_allowed;
+	bool shares_queue; /* with other services */
 	Oid role;
 	Target target;
 } Member;
@@ -41,14 +42,16 @@ typedef struct Fanout
 	Filtered message;
 	PostId *id;
 	List *reached;
-	bool is_nested; /* a subscriber is a topic */
-	bool has_matched;
+	List *shared_queues; /* that have a copy */
+	bool is_nested;		 /* a subscriber is a topic */
+	int copies;
 } Fanout;
 
 typedef struct Choice
 {
 	Member *member;
 	uint64 score;
+	List *tried; /* topics that had nobody for the post */
 } Choice;
 
 static void publish(const Service *topic, Fanout *fanout);
@@ -113,6 +116,22 @@ audience_of(const Service *topic)
 	return topic->audience;
 }
 
+/* False if it has been dropped, perhaps while we waited for the lock. */
+static bool
+lock_if_local(Member *member)
+{
+	const Service *service =
+		catalog_by_name(TABLE_SERVICE, text_to_cstring(member->subscription->service));
+
+	if (service == NULL || service->is_topic)
+		return true;
+
+	const Queue *queue = service_lock(service->named.id, RowExclusiveLock, &service);
+
+	member->shares_queue = queue != NULL && list_length(catalog_services_of(queue->relation)) > 1;
+	return queue != NULL;
+}
+
 /* The subscriber must still have the rights that subscribing took. */
 static bool
 is_allowed(const Service *topic, Member *member)
@@ -122,12 +141,24 @@ is_allowed(const Service *topic, Member *member)
 		uint64 epoch = catalog_epoch;
 
 		member->role = get_role_oid(member->subscription->role, true);
-		member->is_allowed = OidIsValid(member->role) &&
+		member->is_allowed = lock_if_local(member) && OidIsValid(member->role) &&
 							 relation_permits(topic->queue, member->role, ACL_SELECT) &&
 							 may_post(member->subscription->service, member->role);
+
 		member->checked_in = epoch;
 	}
 	return member->is_allowed;
+}
+
+static bool
+has_reached(const Fanout *fanout, const text *service)
+{
+	ListCell *cell;
+
+	foreach (cell, fanout->reached)
+		if (text_equal(lfirst(cell), service))
+			return true;
+	return false;
 }
 
 static void
@@ -138,21 +169,34 @@ deliver_to(Member *member, Fanout *fanout)
 
 	post.service = member->subscription->service;
 	post.role = member->role;
+	post.may_be_held = true;
+	post.hops = 0; /* the subscriber is found as this database's own posters would find it */
 	if (target->epoch != catalog_epoch || !text_equal(target->type->named.name_text, post.type))
 		target_open(target, &post);
 
 	/* Two paths may lead to one service, which gets one copy. */
-	fanout->is_nested |= target->service->is_topic;
-	if (fanout->is_nested && list_member_int(fanout->reached, target->service->named.id))
+	fanout->is_nested |= target_is_topic(target);
+	if (fanout->is_nested && has_reached(fanout, post.service))
+	{
+		fanout->copies += !target_is_topic(target);
 		return;
-	fanout->reached = lappend_int(fanout->reached, target->service->named.id);
-	if (target->service->is_topic)
+	}
+	fanout->reached = lappend(fanout->reached, unconstify(text *, post.service));
+	if (target_is_topic(target))
 	{
 		publish(target->service, fanout);
 		return;
 	}
-	target_put(target, &post, &fanout->message.body, 1, fanout->id);
-	fanout->has_matched = true;
+	post.hops = fanout->message.post->hops;
+
+	/* Within a queue an id must name one copy, for ack and cancel. */
+	bool is_second =
+		member->shares_queue && list_member_oid(fanout->shared_queues, target->envelope.storage);
+
+	if (member->shares_queue)
+		fanout->shared_queues = lappend_oid(fanout->shared_queues, target->envelope.storage);
+	target_put(target, &post, &fanout->message.body, 1, is_second ? NULL : fanout->id);
+	fanout->copies++;
 }
 
 /* The best score wins, so a key moves only to a newcomer, or when its subscriber leaves. */
@@ -178,9 +222,10 @@ consider(const Service *topic, Member *member, Fanout *fanout, Choice *choice)
 		return;
 	}
 
-	Choice candidate = {member, score(member, fanout->message.post->key)};
+	Choice candidate = {member, score(member, fanout->message.post->key), choice->tried};
 
-	if (choice->member == NULL || candidate.score > choice->score)
+	if (!list_member_ptr(choice->tried, member) &&
+		(choice->member == NULL || candidate.score > choice->score))
 		*choice = candidate;
 }
 
@@ -203,30 +248,45 @@ first_with_hash(const Audience *audience, uint32 hash)
 }
 
 static void
-publish(const Service *topic, Fanout *fanout)
+consider_all(const Service *topic, Fanout *fanout, Choice *choice)
 {
 	const Audience *audience = audience_of(topic);
 	const text *tag = fanout->message.post->tag;
-	Choice choice = {0};
 	ListCell *cell;
 
-	check_stack_depth();
 	foreach (cell, audience->untagged)
-		consider(topic, lfirst(cell), fanout, &choice);
-	if (tag != NULL)
-	{
-		uint32 hash = hash_text(tag);
+		consider(topic, lfirst(cell), fanout, choice);
+	if (tag == NULL)
+		return;
 
-		for (int i = first_with_hash(audience, hash);
-			 i < audience->tagged_count && audience->tagged[i].hash == hash; i++)
-			if (text_equal(audience->tagged[i].tag, tag))
-				consider(topic, audience->tagged[i].member, fanout, &choice);
-	}
-	if (choice.member != NULL)
-		deliver_to(choice.member, fanout);
+	uint32 hash = hash_text(tag);
+
+	for (int i = first_with_hash(audience, hash);
+		 i < audience->tagged_count && audience->tagged[i].hash == hash; i++)
+		if (text_equal(audience->tagged[i].tag, tag))
+			consider(topic, audience->tagged[i].member, fanout, choice);
 }
 
-/* Returns whether anyone got it.  All copies have one id. */
+static void
+publish(const Service *topic, Fanout *fanout)
+{
+	int copies = fanout->copies;
+	Choice choice = {0};
+
+	check_stack_depth();
+	for (;;)
+	{
+		consider_all(topic, fanout, &choice);
+		if (choice.member == NULL)
+			return;
+		deliver_to(choice.member, fanout);
+		if (fanout->copies > copies)
+			return;
+		choice = (Choice){.tried = lappend(choice.tried, choice.member)};
+	}
+}
+
+/* Returns whether anyone got it. */
 bool
 topic_publish(const Service *topic, const Post *post, Body body, PostId *id)
 {
@@ -234,5 +294,5 @@ topic_publish(const Service *topic, const Post *post, Body body, PostId *id)
 
 	publish(topic, &fanout);
 	list_free(fanout.reached);
-	return fanout.has_matched;
+	return fanout.copies > 0;
 }

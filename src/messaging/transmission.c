@@ -1,9 +1,9 @@
 /*
  * transmission.c
- *	  Holding a dialog's messages until they can be delivered (SND-7).
+ *	  Where a dialog's messages go, and holding them until they can (SND-7).
  *
- * Held messages are delivered by whoever next has the side's lock: its sender,
- * the DDL that clears their way, or the keeper.
+ * Held messages are sent on by whoever next has the side's lock: its sender, the
+ * DDL that clears their way, or the keeper.
  */
 #include "postgres.h"
 
@@ -14,6 +14,7 @@
 
 #include "arguments.h"
 #include "messaging/dialog.h"
+#include "messaging/outbox.h"
 #include "store/agenda.h"
 #include "store/buffer.h"
 #include "store/take.h"
@@ -21,48 +22,147 @@
 /* DDL delivers this many dialogs itself, and leaves the rest to the keeper. */
 #define DIALOGS_BEFORE_COMMIT 1000
 
+#define RETRY_WHEN_BUSY 200000
+#define RETRY_BEHIND_LINK USECS_PER_SEC
+
 typedef struct Drain
 {
-	const Side *side;
+	Side *side;
 	Destination to;
 	bool has_destination;
 } Drain;
 
-static Oid
-lock_transmission(LOCKMODE mode)
+/* Zero until it is named or has answered (RTE-7). */
+pg_uuid_t
+far_broker_of(const Endpoint *endpoint)
 {
-	Oid table = table_oid(TABLE_TRANSMISSION);
+	Peer peer = {0};
 
-	LockRelationOid(table, mode);
-	return table;
+	if (endpoint->far_broker_instance != NULL)
+		return *endpoint->far_broker_instance;
+	if (endpoint->address != NULL)
+		peer_fetch(&endpoint->handle, &peer);
+	return peer.broker;
 }
 
-void
-transmission_hold(Side *side, const MessageType *type, Body body, int64 sequence)
-{
-	Envelope envelope = side_envelope(side);
-
-	if (!side->endpoint.has_held)
-	{
-		Endpoint current;
-
-		endpoint_fetch(&side->endpoint.handle, &current);
-		current.has_held = side->endpoint.has_held = true;
-		endpoint_update(&current);
-		side->endpoint.tid = current.tid;
-	}
-	envelope.storage = lock_transmission(RowExclusiveLock);
-	envelope.type = stored_name(&type->named);
-	enqueue(&envelope, body, sequence);
-
-	/* The obstacle may be removed before we commit. */
-	agenda_at_commit(CHORE_TRANSMISSION, 0);
-}
-
+/* Nothing may overtake what is still on its way by another address. */
 static bool
-is_first_row(const Cursor *row)
+must_wait_for_link(const Endpoint *own, const Exit *exit)
 {
-	return DatumGetInt64(row->values[ROW_SEQUENCE]) == 0;
+	return own->address != NULL &&
+		   (exit == NULL || strcmp(exit->address, text_to_cstring(own->address)) != 0) &&
+		   outbox_has_rows(&own->handle, BAND_READY, PG_INT64_MAX);
+}
+
+static void
+follow_routes(const Side *side, bool is_first, LOCKMODE mode, Destination *to)
+{
+	const Endpoint *own = &side->endpoint;
+	const char *name = text_to_cstring(own->far_service);
+	pg_uuid_t far_broker = far_broker_of(own);
+	const pg_uuid_t *broker = id_or_null(&far_broker);
+	Routing routing = route_match(name, broker);
+
+	if (!routing.is_local || own->address != NULL)
+	{
+		outbox_lock(mode);
+		routing = route_match(name, broker);
+	}
+	to->exit = exit_for_endpoint(own, routing.exits, broker, is_first);
+	if (!routing.is_local && routing.exits == NIL)
+		destination_refuse(to, VERDICT_HOLD, 0, psprintf(NO_ROUTE_REASON, name));
+	else if (!routing.is_local && to->exit == NULL)
+		destination_refuse(
+			to, VERDICT_HOLD, 0,
+			psprintf(
+				"It is not known yet which route to service \"%s\" leads to broker %s. See broker.links, or name the broker in a route.",
+				name, broker ? id_to_string(broker) : "of this dialog"));
+	else if (must_wait_for_link(own, to->exit))
+	{
+		destination_refuse(
+			to, VERDICT_HOLD, 0,
+			psprintf("Earlier messages are not yet acknowledged by \"%s\". See broker.links.",
+					 text_to_cstring(own->address)));
+		to->retry_at = GetCurrentTimestamp() + RETRY_BEHIND_LINK;
+	}
+	else if (to->exit != NULL)
+		to->verdict = VERDICT_TRANSMIT;
+	else if (is_first && id_is_initiator(&own->handle))
+		destination_new_target(to, name, broker != NULL, mode);
+	else if (own->address != NULL && broker == NULL)
+		destination_refuse(to, VERDICT_HOLD, 0, psprintf(NO_ROUTE_REASON, name));
+	else
+		destination_refuse(to, VERDICT_REJECT, DIALOG_FAR_ENDPOINT_GONE, FAR_ENDPOINT_GONE_REASON);
+}
+
+/* is_first: whether no message of this side has left yet. */
+void
+destination_find(const Side *side, bool is_first, LOCKMODE mode, Destination *to)
+{
+	const Endpoint *own = &side->endpoint;
+	pg_uuid_t far_handle = id_far(own->handle);
+	Side far;
+
+	*to = (Destination){.origin = {own->handle, side->service->named.name_text, own->contract_id,
+								   own->lifetime, relation_owner(side->queue->relation)}};
+	if (side_find(&far_handle, mode, &far) && !must_wait_for_link(own, NULL))
+		destination_in_side(to, &far);
+	if (to->verdict == VERDICT_DISCARD)
+		return;
+	if (!catalog_instance()->enabled)
+		destination_refuse(to, VERDICT_HOLD, 0, BROKER_DISABLED_REASON);
+	else if (to->far_exists)
+		return;
+	else if (own->address == NULL && !(is_first && id_is_initiator(&own->handle)))
+		destination_refuse(to, VERDICT_REJECT, DIALOG_FAR_ENDPOINT_GONE, FAR_ENDPOINT_GONE_REASON);
+	else
+		follow_routes(side, is_first, mode, to);
+}
+
+/* Notes in the endpoint that it uses the transmission table, and by which address. */
+static void
+remember_exit(Side *side, const Exit *exit)
+{
+	const text *address = exit ? cstring_to_text(exit->address) : side->endpoint.address;
+	Endpoint current;
+
+	if (side->endpoint.has_held && text_equal(address, side->endpoint.address))
+		return;
+	endpoint_fetch(&side->endpoint.handle, &current);
+	current.has_held = side->endpoint.has_held = true;
+	current.address = side->endpoint.address = address;
+	endpoint_update(&current);
+	side->endpoint.tid = current.tid;
+}
+
+/* Prepares a destination whose verdict is to hold or to transmit.  It then points into itself. */
+void
+transmission_begin(Side *side, Destination *to)
+{
+	const Exit *exit = to->verdict == VERDICT_TRANSMIT ? to->exit : NULL;
+
+	outbox_lock(RowExclusiveLock);
+	remember_exit(side, exit);
+	to->envelope = side_envelope(side);
+	to->envelope.expires_at = side->endpoint.lifetime;
+	to->waybill = (Waybill){.to_service = unconstify(text *, side->endpoint.far_service),
+							.from_service = side->service->named.name_text,
+							.to_broker = far_broker_of(&side->endpoint)};
+	outbox_address(&to->envelope, &to->waybill, exit);
+}
+
+/* The far side may have asked us to try again later. */
+static void
+find_for_row(Drain *drain, const Cursor *row, LOCKMODE mode)
+{
+	TimestampTz until = ROW_TIME_OF(row, ROW_HELD_UNTIL);
+
+	destination_find(drain->side, DatumGetInt64(row->values[ROW_SEQUENCE]) == 0, mode, &drain->to);
+	if (drain->to.verdict != VERDICT_TRANSMIT || row->nulls[ROW_REASON] ||
+		until <= GetCurrentTimestamp())
+		return;
+	destination_refuse(&drain->to, VERDICT_HOLD, 0, TextDatumGetCString(row->values[ROW_REASON]));
+	drain->to.retry_at = until;
 }
 
 static bool
@@ -71,7 +171,11 @@ drain_row(Cursor *row, void *argument)
 	Drain *drain = argument;
 
 	if (!drain->has_destination)
-		destination_find(drain->side, is_first_row(row), RowExclusiveLock, &drain->to);
+	{
+		find_for_row(drain, row, RowExclusiveLock);
+		if (drain->to.verdict == VERDICT_TRANSMIT)
+			remember_exit(drain->side, drain->to.exit);
+	}
 	drain->has_destination = true;
 	if (drain->to.verdict == VERDICT_HOLD)
 		return false;
@@ -80,7 +184,12 @@ drain_row(Cursor *row, void *argument)
 		AllocSetContextCreate(CurrentMemoryContext, "broker transmission", ALLOCSET_DEFAULT_SIZES);
 	MemoryContext caller = MemoryContextSwitchTo(scratch);
 	int count = 0;
-	Message *messages = row_remove(row, &count);
+	Message *messages = NULL;
+
+	if (drain->to.verdict == VERDICT_TRANSMIT)
+		outbox_readdress(row, drain->to.exit, NULL, 0);
+	else
+		messages = row_remove(row, &count);
 
 	for (int i = 0; i < count; i++)
 	{
@@ -90,7 +199,7 @@ drain_row(Cursor *row, void *argument)
 
 		/* Its contract went with it, and that has ended the dialog with an Error. */
 		if (type != NULL)
-			deliver(drain->side, &drain->to, type, messages[i].body, messages[i].sequence);
+			deliver(&drain->to, type, messages[i].body, messages[i].sequence);
 	}
 	MemoryContextSwitchTo(caller);
 	MemoryContextDelete(scratch);
@@ -99,28 +208,40 @@ drain_row(Cursor *row, void *argument)
 
 /* The caller holds the side's lock.  Returns whether nothing is held any more. */
 bool
-transmission_drain(const Side *side)
+transmission_drain(Side *side)
 {
-	Oid table = lock_transmission(RowExclusiveLock);
+	Oid table = outbox_lock(RowExclusiveLock);
+	pg_uuid_t held = stream_in_band(side->endpoint.handle, BAND_DELAYED);
 	Drain drain = {side};
 
 	buffer_flush_for(table);
-	return stream_each_row(table, &side->endpoint.handle, drain_row, &drain);
+	return stream_each_row(table, &held, drain_row, &drain);
+}
+
+/* A broker's Error shares the stream, but belongs to no service and outlives the endpoint. */
+static bool
+discard_own_row(Cursor *row, void *unused)
+{
+	if (DatumGetInt32(row->values[ROW_SERVICE]) != 0)
+		row_remove(row, NULL);
+	return true;
 }
 
 void
 transmission_discard(const Endpoint *endpoint)
 {
-	if (endpoint->has_held)
-		stream_discard(lock_transmission(RowExclusiveLock), &endpoint->handle);
+	pg_uuid_t held = stream_in_band(endpoint->handle, BAND_DELAYED);
+
+	if (!endpoint->has_held)
+		return;
+	stream_each_row(outbox_lock(RowExclusiveLock), &held, discard_own_row, NULL);
+	stream_each_row(table_oid(TABLE_TRANSMISSION), &endpoint->handle, discard_own_row, NULL);
 }
 
 static bool
 find_for_first_row(Cursor *row, void *argument)
 {
-	Drain *drain = argument;
-
-	destination_find(drain->side, is_first_row(row), AccessShareLock, &drain->to);
+	find_for_row(argument, row, AccessShareLock);
 	return false;
 }
 
@@ -128,16 +249,17 @@ find_for_first_row(Cursor *row, void *argument)
 static bool
 transmission_outlook(const Side *side, Destination *to)
 {
-	Drain drain = {side};
-	bool is_empty = stream_each_row(lock_transmission(AccessShareLock), &side->endpoint.handle,
-									find_for_first_row, &drain);
+	pg_uuid_t held = stream_in_band(side->endpoint.handle, BAND_DELAYED);
+	Drain drain = {unconstify(Side *, side)};
+	bool is_empty =
+		stream_each_row(outbox_lock(AccessShareLock), &held, find_for_first_row, &drain);
 
 	*to = drain.to;
 	return !is_empty;
 }
 
-/* False if it should be tried again. */
-static bool
+/* Returns when to try again. */
+static TimestampTz
 retry_dialog(const pg_uuid_t *handle, bool after_commit)
 {
 	Obstacle obstacle = {0};
@@ -145,19 +267,20 @@ retry_dialog(const pg_uuid_t *handle, bool after_commit)
 	GroupLock group;
 	Side side;
 
-	if (!side_find(handle, RowExclusiveLock, &side) || !transmission_outlook(&side, &to) ||
-		to.verdict == VERDICT_HOLD)
-		return true;
+	if (!side_find(handle, RowExclusiveLock, &side) || !transmission_outlook(&side, &to))
+		return NEVER;
+	if (to.verdict == VERDICT_HOLD)
+		return to.retry_at != 0 ? to.retry_at : NEVER;
 
 	/* A GRANT later in the same transaction may yet turn a rejection into a delivery. */
 	if (to.verdict == VERDICT_REJECT && !after_commit)
-		return false;
+		return GetCurrentTimestamp() + RETRY_WHEN_BUSY;
 	if (!side_lock(&side, GROUP_TRY, &group, &obstacle))
-		return true;
+		return NEVER;
 	if (obstacle.present ||
 		(side.endpoint.phase != PHASE_OPEN &&
 		 row_lock(TABLE_ENDPOINT, &side.endpoint.tid, LockTupleExclusive, false) != TM_Ok))
-		return false;
+		return GetCurrentTimestamp() + RETRY_WHEN_BUSY;
 
 	/* An Error has gone to both sides already, or the lifetime is over and will send one. */
 	DialogState state = endpoint_state(&side.endpoint);
@@ -175,40 +298,70 @@ retry_dialog(const pg_uuid_t *handle, bool after_commit)
 		endpoint_close_if_ended(handle);
 		endpoint_close_if_ended(&far);
 	}
-	return true;
+	return NEVER;
 }
 
-/* Delivers what can be delivered now, and returns whether that was all. */
-bool
+/* Sends on what can be sent now, and returns when to call again. */
+TimestampTz
 transmission_retry(bool after_commit)
 {
 	MemoryContext scratch =
 		AllocSetContextCreate(CurrentMemoryContext, "broker retries", ALLOCSET_DEFAULT_SIZES);
-	pg_uuid_t handle = {0};
-	bool finished = true;
-	Cursor cursor;
+	TimestampTz next = after_commit ? reroute(REROUTE_HELD) : NEVER;
+	pg_uuid_t previous = {0};
+	int dialogs = 0;
+	Cursor row;
 
 	buffer_flush_for(table_oid(TABLE_TRANSMISSION));
-	cursor_open_table(&cursor, TABLE_TRANSMISSION, ROW_STREAM);
-	for (int dialogs = 0; after_commit || dialogs < DIALOGS_BEFORE_COMMIT; dialogs++)
+	cursor_open_table(&row, TABLE_TRANSMISSION, ROW_LANE);
+	cursor_where(&row, 0, BTGreaterEqualStrategyNumber,
+				 Int16GetDatum(LANE_IN_BAND(0, BAND_DELAYED)));
+	while ((after_commit || dialogs < DIALOGS_BEFORE_COMMIT) && cursor_next(&row))
 	{
-		cursor_restart(&cursor);
-		cursor_where(&cursor, 0, BTGreaterStrategyNumber, PointerGetDatum(&handle));
-		if (!cursor_next(&cursor))
-			break;
-		handle = *ROW_STREAM_OF(&cursor);
+		if (row.nulls[ROW_SEQUENCE] || DatumGetInt32(row.values[ROW_SERVICE]) == 0)
+			continue;
+
+		pg_uuid_t handle = row_stream(&row);
+
+		if (id_equal(&handle, &previous))
+			continue;
 
 		MemoryContext caller = MemoryContextSwitchTo(scratch);
+		TimestampTz retry_at = retry_dialog(&handle, after_commit);
 
-		finished &= retry_dialog(&handle, after_commit);
 		MemoryContextSwitchTo(caller);
 		MemoryContextReset(scratch);
+		next = Min(next, retry_at);
+		previous = handle;
+		dialogs++;
 	}
-	cursor_close(&cursor);
+	cursor_close(&row);
 	MemoryContextDelete(scratch);
 	if (!after_commit)
 		agenda_at_commit(CHORE_TRANSMISSION, 0);
-	return finished;
+	return next;
+}
+
+static bool
+read_status(Cursor *row, void *status)
+{
+	const Waybill *waybill = waybill_read(row);
+
+	*(const char **) status = outbox_status(waybill);
+	return false;
+}
+
+/* Empty if nothing is in the way. */
+const char *
+transmission_status(const Side *side)
+{
+	const char *status = "";
+	Destination to = {0};
+
+	stream_each_row(outbox_lock(AccessShareLock), &side->endpoint.handle, read_status, &status);
+	if (status[0] == '\0' && transmission_outlook(side, &to) && to.reason != NULL)
+		status = to.reason;
+	return status;
 }
 
 /* SND-9 */
@@ -216,13 +369,25 @@ PG_FUNCTION_INFO_V1(broker_get_transmission_status);
 Datum
 broker_get_transmission_status(PG_FUNCTION_ARGS)
 {
-	Destination to = {0};
+	const char *status = "";
 	Side side;
 
 	broker_enter(false);
 	buffer_flush_for(table_oid(TABLE_TRANSMISSION));
 	if (side_find(REQUIRED_UUID(0), AccessShareLock, &side) &&
 		queue_permits(side.queue, GetUserId(), ACL_SELECT | ACL_DELETE))
-		transmission_outlook(&side, &to);
-	PG_RETURN_TEXT_P(cstring_to_text(to.reason ? to.reason : ""));
+		status = transmission_status(&side);
+	PG_RETURN_TEXT_P(cstring_to_text(status));
+}
+
+/* Gives an endpoint an Error in place of all that it has yet to send, and a remote far side too. */
+void
+dialog_abort(const Endpoint *endpoint, int32 code, int32 far_code, const char *description)
+{
+	const Service *service = catalog_by_id(TABLE_SERVICE, endpoint->service_id);
+
+	transmission_discard(endpoint);
+	if (service != NULL)
+		outbox_tell_far_side(endpoint, service->named.name_text, far_code, description);
+	dialog_error(&endpoint->handle, code, description);
 }

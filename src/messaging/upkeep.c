@@ -49,15 +49,18 @@ sweep_endpoints(Cursor *cursor, Sweep *sweep)
 	}
 }
 
-/* An event can be added while its endpoint is being removed. */
+/* An event or a peer can be written while its endpoint is being removed. */
 static void
-sweep_events(Cursor *cursor, Sweep *sweep)
+sweep_attachments(Cursor *cursor, Sweep *sweep)
 {
 	Row endpoint;
 
 	while (cursor_next(cursor))
 		if (!row_fetch(TABLE_ENDPOINT, DatumGetUUIDP(cursor->values[0]), &endpoint))
-			row_delete(TABLE_ENDPOINT_EVENT, &cursor->tuple->t_self, false);
+		{
+			LockRelation(cursor->heap, RowExclusiveLock);
+			relation_delete(cursor->heap, &cursor->tuple->t_self, false, NULL);
+		}
 }
 
 static bool
@@ -100,7 +103,8 @@ upkeep_step(Sweep *sweep)
 		TableId table;
 		void (*sweep)(Cursor *, Sweep *);
 	} stages[] = {{TABLE_ENDPOINT, sweep_endpoints},
-				  {TABLE_ENDPOINT_EVENT, sweep_events},
+				  {TABLE_ENDPOINT_EVENT, sweep_attachments},
+				  {TABLE_DIALOG_PEER, sweep_attachments},
 				  {TABLE_KEY_GROUP, sweep_key_groups},
 				  {TABLE_DEDUP, sweep_dedup}};
 	Cursor cursor;

@@ -52,6 +52,26 @@ CREATE TYPE broker.found_message AS (
 COMMENT ON TYPE broker.found_message IS
     'a message with its state: ready, delayed, leased, held, dead or past';
 
+CREATE TYPE broker.held_message AS (
+    conversation_handle uuid,
+    to_service_name text,
+    to_broker_instance uuid,
+    from_service_name text,
+    service_contract_name text,
+    enqueue_time timestamptz,
+    message_sequence_number bigint,
+    message_type_name text,
+    is_conversation_error boolean,
+    is_end_of_dialog boolean,
+    message_body bytea,
+    transmission_status text,
+    priority smallint,
+    message_id uuid,
+    key text,
+    address text
+);
+COMMENT ON TYPE broker.held_message IS 'internal: a row of transmission_queue';
+
 -- Consecutive messages of one stream; src/store/row.c reads and writes it.
 CREATE TYPE broker.packed_row AS (
     lane smallint,

@@ -113,6 +113,24 @@ CREATE TABLE broker.notification_def (
     channel text
 );
 
+-- The transmitter writes these two.  A link is named for its address.
+CREATE TABLE broker.link (
+    id integer PRIMARY KEY,
+    owner name,
+    name text COLLATE "C" NOT NULL UNIQUE,
+    chain uuid NOT NULL,
+    far_broker uuid,
+    status text
+);
+
+CREATE TABLE broker.key_placement (
+    id integer PRIMARY KEY,
+    owner name, -- unused
+    name text COLLATE "C" NOT NULL UNIQUE,
+    addresses text[] NOT NULL,
+    next_addresses text[]
+);
+
 -- Ids below 100 are built in, and left out of dumps.
 INSERT INTO broker.message_type_def (id, name, validation) VALUES
     (1, 'DEFAULT', 'none'),
@@ -135,7 +153,8 @@ DECLARE
     definitions text;
 BEGIN
     FOREACH definitions IN ARRAY '{instance, schema_collection_def, message_type_def, contract_def,
-        queue_def, service_def, subscription_def, priority_def, route_def, notification_def}'::text[]
+        queue_def, service_def, subscription_def, priority_def, route_def, notification_def, link,
+        key_placement}'::text[]
     LOOP
         EXECUTE pg_catalog.format('CREATE TRIGGER restored AFTER INSERT ON broker.%I
             EXECUTE FUNCTION broker.definitions_restored()', definitions);

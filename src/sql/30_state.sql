@@ -14,7 +14,8 @@ CREATE TABLE broker.endpoint (
     lifetime timestamptz,
     timer timestamptz,
     security_timestamp timestamptz,
-    far_service text COLLATE "C" NOT NULL
+    far_service text COLLATE "C" NOT NULL,
+    address text
 ) WITH (fillfactor = 80, vacuum_truncate = false);
 CREATE INDEX ON broker.endpoint (joined_group) WHERE joined_group IS NOT NULL;
 
@@ -44,10 +45,50 @@ CREATE TABLE broker.deadline (
     PRIMARY KEY (due, subject, kind)
 ) WITH (vacuum_truncate = false);
 
--- Messages that cannot be delivered yet.  A stream here is the sender's handle.
-CREATE TABLE broker.transmission OF broker.packed_row (PRIMARY KEY (lane, "position"))
-    WITH (toast_tuple_target = 8160, vacuum_truncate = false);
+-- Messages for another database, and those that are held.  A stream here is the sender's handle.
+CREATE TABLE broker.transmission (
+    LIKE broker.packed_row,
+    channel uuid,
+    address text,
+    to_service text NOT NULL,
+    from_service text,
+    to_broker uuid,
+    from_broker uuid,
+    deliver_at timestamptz,
+    hops smallint NOT NULL,
+    priority_by_rule boolean NOT NULL,
+    sender text,
+    is_authorized boolean NOT NULL,
+    reason text,
+    PRIMARY KEY (lane, "position")
+) WITH (toast_tuple_target = 8160, vacuum_truncate = false, autovacuum_vacuum_scale_factor = 0.05);
+ALTER TABLE broker.transmission ALTER bodies SET STORAGE EXTERNAL;
 CREATE INDEX ON broker.transmission (stream, "position") WHERE stream IS NOT NULL;
+CREATE INDEX ON broker.transmission (channel, "position") WHERE channel IS NOT NULL;
+
+CREATE TABLE broker.outbound_batch (
+    link_id integer,
+    number bigint,
+    token uuid NOT NULL,
+    claimed bigint[] NOT NULL,
+    PRIMARY KEY (link_id, number)
+) WITH (vacuum_truncate = false);
+
+CREATE TABLE broker.inbound_batch (
+    chain uuid,
+    number bigint,
+    token uuid NOT NULL,
+    role text NOT NULL,
+    reply bytea NOT NULL, -- sent again if the batch is
+    PRIMARY KEY (chain, number)
+) WITH (vacuum_truncate = false);
+
+CREATE TABLE broker.dialog_peer (
+    handle uuid PRIMARY KEY,
+    broker_instance uuid NOT NULL,
+    next_sequence bigint NOT NULL,
+    role text NOT NULL
+) WITH (fillfactor = 80, vacuum_truncate = false);
 
 CREATE TABLE broker.dead_letter (
     queue_id integer,

@@ -4,6 +4,12 @@ CREATE FUNCTION broker.create_xml_schema_collection(
     LANGUAGE C VOLATILE PARALLEL UNSAFE;
 COMMENT ON FUNCTION broker.create_xml_schema_collection IS 'create an XML schema collection';
 
+CREATE FUNCTION broker.alter_xml_schema_collection(
+    name text, schemas text[] = NULL, reset text[] = NULL)
+    RETURNS void AS 'MODULE_PATHNAME', 'broker_alter_xml_schema_collection'
+    LANGUAGE C VOLATILE PARALLEL UNSAFE;
+COMMENT ON FUNCTION broker.alter_xml_schema_collection IS 'replace the schemas of a collection';
+
 CREATE FUNCTION broker.drop_xml_schema_collection(
     name text, if_exists bool = false, cascade bool = false)
     RETURNS void AS 'MODULE_PATHNAME', 'broker_drop_xml_schema_collection'

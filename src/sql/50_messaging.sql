@@ -99,6 +99,11 @@ CREATE FUNCTION broker.redrive(
     LANGUAGE C VOLATILE PARALLEL UNSAFE;
 COMMENT ON FUNCTION broker.redrive IS 'retry dead or held messages now';
 
+CREATE FUNCTION broker.discard(queue regclass, message_id uuid)
+    RETURNS bool AS 'MODULE_PATHNAME', 'broker_discard'
+    LANGUAGE C VOLATILE PARALLEL UNSAFE;
+COMMENT ON FUNCTION broker.discard IS 'delete a dead letter';
+
 CREATE FUNCTION broker.purge(queue regclass)
     RETURNS bigint AS 'MODULE_PATHNAME', 'broker_purge'
     LANGUAGE C VOLATILE PARALLEL UNSAFE;

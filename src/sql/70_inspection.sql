@@ -4,7 +4,12 @@ CREATE FUNCTION broker.peek(queue_id int)
     RETURNS SETOF broker.message AS 'MODULE_PATHNAME', 'broker_peek'
     LANGUAGE C VOLATILE PARALLEL UNSAFE STRICT;
 COMMENT ON FUNCTION broker.peek IS
-    'internal: a queue''s messages, or with 0 those held for transmission';
+    'internal: a queue''s messages';
+
+CREATE FUNCTION broker.peek_transmission()
+    RETURNS SETOF broker.held_message AS 'MODULE_PATHNAME', 'broker_peek_transmission'
+    LANGUAGE C VOLATILE PARALLEL UNSAFE;
+COMMENT ON FUNCTION broker.peek_transmission IS 'internal: the messages that wait for transmission';
 
 CREATE FUNCTION broker.peek_text(body bytea)
     RETURNS text AS 'MODULE_PATHNAME', 'broker_peek_text'
@@ -14,16 +19,17 @@ COMMENT ON FUNCTION broker.peek_text IS 'internal: a body as text, or NULL if it
 CREATE FUNCTION broker.endpoint_status(
     handle uuid, OUT conversation_id uuid, OUT is_initiator bool, OUT group_id uuid,
     OUT state text, OUT send_sequence bigint, OUT receive_sequence bigint,
-    OUT dialog_timer timestamptz)
+    OUT dialog_timer timestamptz,
+    OUT far_broker_instance uuid)
     RETURNS record AS 'MODULE_PATHNAME', 'broker_endpoint_status'
     LANGUAGE C VOLATILE PARALLEL UNSAFE STRICT;
 COMMENT ON FUNCTION broker.endpoint_status IS 'internal: what is derived about an endpoint';
 
-CREATE FUNCTION broker.has_default_route()
-    RETURNS bool AS 'MODULE_PATHNAME', 'broker_has_default_route'
+CREATE FUNCTION broker.instance_status(
+    OUT is_enabled bool, OUT is_copy bool, OUT has_default_route bool)
+    RETURNS record AS 'MODULE_PATHNAME', 'broker_instance_status'
     LANGUAGE C STABLE PARALLEL UNSAFE;
-COMMENT ON FUNCTION broker.has_default_route IS
-    'internal: whether the route AutoCreatedLocal is as installed';
+COMMENT ON FUNCTION broker.instance_status IS 'internal: the state of this database''s broker';
 
 CREATE FUNCTION broker.monitor_status(
     queue_id int, OUT state text, OUT last_empty_rowset_time timestamptz,

@@ -5,6 +5,12 @@ CREATE VIEW broker.visible_queues WITH (security_barrier) AS
        OR pg_catalog.pg_has_role(c.relowner, 'USAGE');
 COMMENT ON VIEW broker.visible_queues IS 'internal: the queues that the caller has a privilege on';
 
+CREATE VIEW broker.databases AS
+    SELECT pg_catalog.current_database() AS name, broker.broker_instance() AS service_broker_guid,
+           is_enabled AND NOT is_copy AS is_broker_enabled, is_copy
+    FROM broker.instance_status();
+COMMENT ON VIEW broker.databases IS 'this database''s broker';
+
 CREATE VIEW broker.xml_schema_collections AS
     SELECT name, id AS xml_collection_id,
            pg_catalog.to_regrole(pg_catalog.quote_ident(owner))::oid AS principal_id, owner, schemas
@@ -106,7 +112,7 @@ CREATE VIEW broker.routes WITH (security_barrier) AS
     FROM (SELECT * FROM broker.route_def
           UNION ALL
           SELECT 1, NULL, 'AutoCreatedLocal', NULL, 'LOCAL', NULL, NULL, NULL
-          WHERE broker.has_default_route()) r
+          FROM broker.instance_status() WHERE has_default_route) r
     WHERE pg_catalog.pg_has_role('pg_database_owner', 'USAGE');
 COMMENT ON VIEW broker.routes IS 'routes';
 
@@ -135,11 +141,9 @@ CREATE VIEW broker.conversation_endpoints WITH (security_barrier) AS
                         WHEN 'DI' THEN 'DISCONNECTED_INBOUND' WHEN 'DO' THEN 'DISCONNECTED_OUTBOUND'
                         WHEN 'ER' THEN 'ERROR' WHEN 'CD' THEN 'CLOSED' END AS state_desc,
            e.far_service,
-           COALESCE(e.far_broker_instance, CASE WHEN d.receive_sequence IS NOT NULL
-                                                THEN broker.broker_instance() END)
-               AS far_broker_instance,
+           COALESCE(e.far_broker_instance, d.far_broker_instance) AS far_broker_instance,
            q.relowner AS principal_id, e.security_timestamp, d.dialog_timer, d.send_sequence,
-           COALESCE(d.receive_sequence, 0) AS receive_sequence, false AS is_system, e.priority
+           d.receive_sequence, false AS is_system, e.priority
     FROM broker.endpoint e
     JOIN broker.service_def s ON s.id = e.service_id
     JOIN pg_catalog.pg_class q ON q.oid = s.queue
@@ -154,18 +158,23 @@ CREATE VIEW broker.conversation_groups WITH (security_barrier) AS
     WHERE pg_catalog.has_table_privilege(s.queue, 'SELECT, DELETE');
 COMMENT ON VIEW broker.conversation_groups IS 'the conversation groups of dialogs';
 
-CREATE VIEW broker.transmission_queue WITH (security_barrier) AS
-    SELECT (m).conversation_handle, e.far_service AS to_service_name,
-           e.far_broker_instance AS to_broker_instance, (m).service_name AS from_service_name,
-           (m).service_contract_name, (m).message_enqueue_time AS enqueue_time,
-           (m).message_sequence_number, (m).message_type_name,
-           (m).message_type_name = broker.error_type() AS is_conversation_error,
-           (m).message_type_name IN (broker.end_dialog_type(), broker.error_type())
-               AS is_end_of_dialog,
-           (m).message_body, broker.get_transmission_status(e.handle) AS transmission_status,
-           (m).priority
-    FROM (SELECT broker.peek(0) AS m) held JOIN broker.endpoint e ON e.handle = (m).conversation_handle;
+CREATE VIEW broker.transmission_queue AS
+    SELECT (m).* FROM (SELECT broker.peek_transmission() AS m) held;
 COMMENT ON VIEW broker.transmission_queue IS 'sent messages that cannot be delivered yet, and why';
+
+CREATE VIEW broker.links WITH (security_barrier) AS
+    SELECT l.name AS address, l.owner AS mapped_role, l.far_broker AS far_broker_instance,
+           (SELECT pg_catalog.count(*) - 1 FROM broker.outbound_batch b WHERE b.link_id = l.id)
+               AS batches_in_flight,
+           COALESCE(l.status, '') AS status
+    FROM broker.link l
+    WHERE pg_catalog.pg_has_role('pg_database_owner', 'USAGE');
+COMMENT ON VIEW broker.links IS 'the addresses that have been contacted, and what is wrong with each';
+
+CREATE VIEW broker.key_placements WITH (security_barrier) AS
+    SELECT name AS service, addresses, next_addresses FROM broker.key_placement
+    WHERE pg_catalog.pg_has_role('pg_database_owner', 'USAGE');
+COMMENT ON VIEW broker.key_placements IS 'where each remote service''s keys go, and are moving to';
 
 CREATE VIEW broker.queue_monitors WITH (security_barrier) AS
     SELECT d.oid AS database_id, q.relation::oid AS queue_id, q.relation AS queue,
@@ -199,10 +208,10 @@ CREATE VIEW broker.dead_letters WITH (security_barrier) AS
                    pg_catalog.pg_has_role('pg_database_owner', 'USAGE'));
 COMMENT ON VIEW broker.dead_letters IS 'messages that were given up on';
 
-GRANT SELECT ON broker.xml_schema_collections, broker.service_message_types,
+GRANT SELECT ON broker.databases, broker.xml_schema_collections, broker.service_message_types,
     broker.service_contracts, broker.service_contract_message_usages, broker.service_queues,
     broker.services, broker.service_contract_usages, broker.routes, broker.conversation_priorities,
     broker.event_notifications, broker.conversation_endpoints, broker.conversation_groups,
     broker.transmission_queue, broker.queue_monitors, broker.activated_tasks,
     broker.activation_errors, broker.dead_letters, broker.topics, broker.subscriptions,
-    broker.half_messages TO PUBLIC;
+    broker.half_messages, broker.links, broker.key_placements TO PUBLIC;

@@ -1,6 +1,6 @@
 /*
  * agenda.c
- *	  When each database next needs its keeper, and for what.
+ *	  When each database next needs its keeper or its transmitter, and for what.
  *
  * A database with nothing due has no entry.  If there is no room for one, the
  * launcher is told to go through all databases, as it does when it starts.
@@ -18,7 +18,7 @@
 typedef struct Entry
 {
 	Oid database;
-	Latch *keeper;
+	Latch *workers[WORKER_READER];
 	TimestampTz due[CHORES];
 } Entry;
 
@@ -53,14 +53,27 @@ agenda_start(void *memory, bool is_new)
 
 const SharedArea agenda_area = {"broker agenda", agenda_size, agenda_start};
 
+static WorkerKind
+worker_for(Chore chore)
+{
+	return chore < KEEPER_CHORES ? WORKER_KEEPER : WORKER_TRANSMITTER;
+}
+
 static TimestampTz
-earliest(const Entry *entry)
+earliest(const Entry *entry, WorkerKind kind)
 {
 	TimestampTz due = NEVER;
 
 	for (int chore = 0; chore < CHORES; chore++)
-		due = Min(due, entry->due[chore]);
+		if (worker_for(chore) == kind)
+			due = Min(due, entry->due[chore]);
 	return due;
+}
+
+static bool
+is_idle(const Entry *entry, WorkerKind kind)
+{
+	return entry->workers[kind] == NULL && earliest(entry, kind) == NEVER;
 }
 
 static Entry *
@@ -80,7 +93,8 @@ find_or_add(Oid database)
 	if (entry != NULL)
 		return entry;
 	for (int i = 0; i < agenda->count && entry == NULL; i++)
-		if (agenda->entries[i].keeper == NULL && earliest(&agenda->entries[i]) == NEVER)
+		if (is_idle(&agenda->entries[i], WORKER_KEEPER) &&
+			is_idle(&agenda->entries[i], WORKER_TRANSMITTER))
 			entry = &agenda->entries[i];
 	if (entry == NULL && agenda->count == MAX_DATABASES)
 	{
@@ -111,7 +125,8 @@ agenda_request(Oid database, Chore chore, TimestampTz due)
 	Entry *entry = find_or_add(database);
 
 	if (entry == NULL || due < entry->due[chore])
-		latch = entry && entry->keeper ? entry->keeper : agenda->launcher;
+		latch = entry && entry->workers[worker_for(chore)] ? entry->workers[worker_for(chore)]
+														   : agenda->launcher;
 	if (entry != NULL)
 		entry->due[chore] = Min(entry->due[chore], due);
 	LWLockRelease(&agenda->lock);
@@ -119,10 +134,11 @@ agenda_request(Oid database, Chore chore, TimestampTz due)
 		SetLatch(latch);
 }
 
+/* The survey calls the transmitter if it is needed. */
 void
 agenda_request_all(Oid database, TimestampTz due)
 {
-	for (int chore = 0; chore < CHORES; chore++)
+	for (int chore = 0; chore < KEEPER_CHORES; chore++)
 		agenda_request(database, chore, due);
 }
 
@@ -144,14 +160,14 @@ agenda_end_transaction(bool committed)
 }
 
 void
-agenda_set_keeper(Oid database, Latch *latch)
+agenda_set_worker(Oid database, WorkerKind kind, Latch *latch)
 {
 	LWLockAcquire(&agenda->lock, LW_EXCLUSIVE);
 
 	Entry *entry = latch ? find_or_add(database) : find(database);
 
 	if (entry != NULL)
-		entry->keeper = latch;
+		entry->workers[kind] = latch;
 	LWLockRelease(&agenda->lock);
 }
 
@@ -189,18 +205,21 @@ agenda_wake_launcher(void)
 		SetLatch(launcher);
 }
 
-/* Walks the databases, each with its earliest chore.  Start with *index at 0. */
+/* Walks each database's two workers, with their earliest chores.  Start with *index at 0. */
 bool
-agenda_next_database(int *index, Oid *database, TimestampTz *due)
+agenda_next_worker(int *index, Oid *database, WorkerKind *kind, TimestampTz *due)
 {
 	LWLockAcquire(&agenda->lock, LW_SHARED);
 
-	bool found = *index < agenda->count;
+	bool found = *index / WORKER_READER < agenda->count;
 
 	if (found)
 	{
-		*database = agenda->entries[*index].database;
-		*due = earliest(&agenda->entries[(*index)++]);
+		const Entry *entry = &agenda->entries[*index / WORKER_READER];
+
+		*database = entry->database;
+		*kind = (*index)++ % WORKER_READER;
+		*due = earliest(entry, *kind);
 	}
 	LWLockRelease(&agenda->lock);
 	return found;
@@ -220,13 +239,14 @@ agenda_overflowed(void)
 }
 
 void
-agenda_forget(Oid database)
+agenda_forget(Oid database, WorkerKind kind)
 {
 	LWLockAcquire(&agenda->lock, LW_EXCLUSIVE);
 
 	Entry *entry = find(database);
 
 	for (int chore = 0; entry != NULL && chore < CHORES; chore++)
-		entry->due[chore] = NEVER;
+		if (worker_for(chore) == kind)
+			entry->due[chore] = NEVER;
 	LWLockRelease(&agenda->lock);
 }

@@ -1,6 +1,6 @@
 /*
  * agenda.h
- *	  When each database next needs its keeper, and for what.
+ *	  When each database next needs its keeper or its transmitter, and for what.
  */
 #ifndef BROKER_AGENDA_H
 #define BROKER_AGENDA_H
@@ -17,23 +17,33 @@ typedef enum Chore
 	CHORE_FAILURES,
 	CHORE_TRANSMISSION,
 	CHORE_UPKEEP,
+	CHORE_TRANSMIT, /* the transmitter's one chore; all before it are the keeper's */
 	CHORES
 } Chore;
+
+#define KEEPER_CHORES CHORE_TRANSMIT
+
+typedef enum WorkerKind
+{
+	WORKER_KEEPER,
+	WORKER_TRANSMITTER,
+	WORKER_READER /* has no agenda */
+} WorkerKind;
 
 extern void agenda_request(Oid database, Chore chore, TimestampTz due);
 extern void agenda_request_all(Oid database, TimestampTz due);
 extern void agenda_at_commit(Chore chore, TimestampTz due);
 extern void agenda_end_transaction(bool committed);
 
-/* For the keeper */
-extern void agenda_set_keeper(Oid database, Latch *latch);
+/* For the keeper and the transmitter */
+extern void agenda_set_worker(Oid database, WorkerKind kind, Latch *latch);
 extern bool agenda_take(Chore chore, TimestampTz now, TimestampTz *next);
 
 /* For the launcher */
 extern void agenda_set_launcher(Latch *latch);
 extern void agenda_wake_launcher(void);
-extern bool agenda_next_database(int *index, Oid *database, TimestampTz *due);
+extern bool agenda_next_worker(int *index, Oid *database, WorkerKind *kind, TimestampTz *due);
 extern bool agenda_overflowed(void);
-extern void agenda_forget(Oid database);
+extern void agenda_forget(Oid database, WorkerKind kind);
 
 #endif

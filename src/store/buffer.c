@@ -118,6 +118,16 @@ batch_keep_envelope(Batch *batch, const Envelope *envelope)
 }
 
 static int
+compare_addresses(const text *a, const text *b)
+{
+	int a_length = a ? VARSIZE_ANY_EXHDR(a) : 0;
+	int b_length = b ? VARSIZE_ANY_EXHDR(b) : 0;
+
+	return a_length != b_length || a_length == 0 ? a_length - b_length
+												 : memcmp(VARDATA_ANY(a), VARDATA_ANY(b), a_length);
+}
+
+static int
 compare_streams(const Envelope *a, const Envelope *b)
 {
 	if (a == b)
@@ -127,8 +137,12 @@ compare_streams(const Envelope *a, const Envelope *b)
 
 	int order = memcmp(&a->stream, &b->stream, UUID_LEN);
 
+	if (order == 0 && a->waybill != NULL && a->lane == b->lane && LANE_IS_UNKEYED(a->lane))
+		return compare_addresses(a->waybill->address, b->waybill->address);
+
 	/* A key's messages keep their order across priorities; unkeyed ones have none to keep. */
-	return order == 0 && (LANE_IS_UNKEYED(a->lane) || LANE_BAND(a->lane) != LANE_BAND(b->lane))
+	return order == 0 && (LANE_IS_UNKEYED(a->lane) ||
+						  (a->waybill == NULL && LANE_BAND(a->lane) != LANE_BAND(b->lane)))
 			   ? a->lane - b->lane
 			   : order;
 }
@@ -159,9 +173,7 @@ number_stream(Message *messages, int count)
 	if (wanted == 0)
 		return;
 
-	pg_uuid_t sender = envelope->storage == table_oid(TABLE_TRANSMISSION)
-						   ? envelope->stream
-						   : id_far(envelope->stream);
+	pg_uuid_t sender = envelope->waybill != NULL ? envelope->stream : id_far(envelope->stream);
 	int64 next = endpoint_take_sequence(&sender, wanted);
 
 	for (int i = 0; i < count; i++)
@@ -214,7 +226,9 @@ write_storage(Message *messages, int count)
 			writer_add(&writer, &messages[start], end - start, 1, true);
 		else
 			writer_add(&writer, &messages[start], end - start,
-					   LANE_IS_UNKEYED(envelope->lane) ? unkeyed_per_row : end - start, false);
+					   LANE_IS_UNKEYED(envelope->lane) && !envelope->waybill ? unkeyed_per_row
+																			 : end - start,
+					   false);
 	}
 	writer_finish(&writer);
 }

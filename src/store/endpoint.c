@@ -4,6 +4,8 @@
  */
 #include "postgres.h"
 
+#include "utils/builtins.h"
+
 #include "store/endpoint.h"
 #include "store/fetch.h"
 
@@ -21,7 +23,16 @@ enum
 	ENDPOINT_LIFETIME,
 	ENDPOINT_TIMER,
 	ENDPOINT_SECURITY_TIMESTAMP,
-	ENDPOINT_FAR_SERVICE
+	ENDPOINT_FAR_SERVICE,
+	ENDPOINT_ADDRESS
+};
+
+enum
+{
+	PEER_HANDLE,
+	PEER_BROKER,
+	PEER_NEXT_SEQUENCE,
+	PEER_ROLE
 };
 
 enum
@@ -53,6 +64,7 @@ from_row(const Row *row, Endpoint *endpoint)
 		.timer = DatumGetTimestampTz(values[ENDPOINT_TIMER]),
 		.security_timestamp = DatumGetTimestampTz(values[ENDPOINT_SECURITY_TIMESTAMP]),
 		.far_service = DatumGetTextPP(values[ENDPOINT_FAR_SERVICE]),
+		.address = row->nulls[ENDPOINT_ADDRESS] ? NULL : DatumGetTextPP(values[ENDPOINT_ADDRESS]),
 	};
 	endpoint->group = row->nulls[ENDPOINT_JOINED_GROUP]
 						  ? id_as(endpoint->handle, ID_GROUP)
@@ -80,6 +92,7 @@ to_row(const Endpoint *endpoint, Row *row)
 	row_set(row, ENDPOINT_SECURITY_TIMESTAMP, TimestampTzGetDatum(endpoint->security_timestamp),
 			endpoint->security_timestamp);
 	row_set_pointer(row, ENDPOINT_FAR_SERVICE, endpoint->far_service);
+	row_set_pointer(row, ENDPOINT_ADDRESS, endpoint->address);
 }
 
 bool
@@ -116,7 +129,7 @@ append_if_member(List *members, const Endpoint *endpoint, const pg_uuid_t *group
 	Endpoint *copy = palloc(sizeof(Endpoint));
 
 	*copy = *endpoint;
-	copy->far_service = NULL;
+	copy->far_service = copy->address = NULL;
 	copy->far_broker_instance = NULL;
 	return lappend(members, copy);
 }
@@ -173,6 +186,38 @@ endpoint_take_sequence(const pg_uuid_t *handle, int count)
 	endpoint.send_sequence += count;
 	endpoint_update(&endpoint);
 	return endpoint.send_sequence - count;
+}
+
+bool
+peer_fetch(const pg_uuid_t *handle, Peer *peer)
+{
+	Row row;
+
+	if (!row_fetch(TABLE_DIALOG_PEER, handle, &row))
+		return false;
+	*peer = (Peer){row.tid, *DatumGetUUIDP(row.values[PEER_BROKER]),
+				   DatumGetInt64(row.values[PEER_NEXT_SEQUENCE]),
+				   TextDatumGetCString(row.values[PEER_ROLE])};
+	return true;
+}
+
+/* Inserts it if it has no tid. */
+void
+peer_write(const pg_uuid_t *handle, Peer *peer)
+{
+	Row row = {.tid = peer->tid};
+	bool exists = ItemPointerIsValid(&peer->tid);
+
+	row_set_pointer(&row, PEER_HANDLE, handle);
+	row_set_pointer(&row, PEER_BROKER, &peer->broker);
+	row_set(&row, PEER_NEXT_SEQUENCE, Int64GetDatum(peer->next_sequence), true);
+	row_set_pointer(&row, PEER_ROLE, cstring_to_text(peer->role));
+	if (exists)
+		row_update(TABLE_DIALOG_PEER, &row);
+	else
+		row_insert(TABLE_DIALOG_PEER, &row);
+	row_remember(TABLE_DIALOG_PEER, handle, &row.tid, exists ? &peer->tid : NULL);
+	peer->tid = row.tid;
 }
 
 void

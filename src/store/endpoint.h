@@ -53,6 +53,7 @@ typedef struct Endpoint
 	TimestampTz timer; /* the last that was set, even if it has fired */
 	TimestampTz security_timestamp;
 	const text *far_service;
+	const text *address; /* where its messages last went; NULL unless the far side is remote */
 } Endpoint;
 
 extern const char *const dialog_state_names[];
@@ -63,6 +64,18 @@ extern List *endpoints_in_group(const pg_uuid_t *group, int limit);
 extern void endpoint_insert(Endpoint *endpoint);
 extern void endpoint_update(Endpoint *endpoint);
 extern int64 endpoint_take_sequence(const pg_uuid_t *handle, int count);
+
+/* Who speaks for a remote far side, and how far it has got.  Only its own link changes this. */
+typedef struct Peer
+{
+	ItemPointerData tid;
+	pg_uuid_t broker;
+	int64 next_sequence;
+	const char *role;
+} Peer;
+
+extern bool peer_fetch(const pg_uuid_t *handle, Peer *peer);
+extern void peer_write(const pg_uuid_t *handle, Peer *peer);
 
 extern void endpoint_add_event(const pg_uuid_t *handle, EventKind kind);
 extern void endpoint_delete_events(const pg_uuid_t *handle);

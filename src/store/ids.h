@@ -38,6 +38,18 @@ id_equal(const pg_uuid_t *a, const pg_uuid_t *b)
 	return memcmp(a, b, UUID_LEN) == 0;
 }
 
+static inline bool
+id_is_zero(const pg_uuid_t *id)
+{
+	return id_equal(id, &(pg_uuid_t){{0}});
+}
+
+static inline const pg_uuid_t *
+id_or_null(const pg_uuid_t *id)
+{
+	return id_is_zero(id) ? NULL : id;
+}
+
 static inline pg_uuid_t
 id_plus(pg_uuid_t id, int64 offset)
 {

@@ -15,6 +15,7 @@
 #include "utils/lsyscache.h"
 
 #include "arguments.h"
+#include "store/agenda.h"
 #include "store/head.h"
 #include "store/row.h"
 #include "store/transaction.h"
@@ -22,6 +23,7 @@
 
 /* Leaves room in a page for the other columns and the headers of page and tuple. */
 #define ROW_BYTES (BLCKSZ - 192)
+#define WAYBILL_BYTES 256 /* as a rule; a longer one makes the row go out of line */
 #define MAX_PREFIX_BYTES 8
 #define MAX_PREFIX_BYTES_IN_PAGE 6
 
@@ -31,6 +33,8 @@ storage_open(Oid storage)
 	static Oid row_type;
 	Relation heap = table_open(storage, NoLock);
 
+	if (heap->rd_att->natts == TRANSMISSION_COLUMNS && storage == table_oid(TABLE_TRANSMISSION))
+		return heap;
 	if (unlikely(heap->rd_rel->reloftype != row_type || !OidIsValid(row_type)))
 		row_type = get_rel_type_id(table_oid(COMPOSITE_PACKED_ROW));
 	if (heap->rd_rel->reloftype != row_type || heap->rd_rel->relkind != RELKIND_RELATION ||
@@ -53,12 +57,12 @@ storage_open_cursor(Cursor *cursor, Oid storage, int index_column)
 bool
 envelope_equal(const Envelope *a, const Envelope *b)
 {
-	return a == b ||
-		   (id_equal(&a->stream, &b->stream) && a->storage == b->storage && a->lane == b->lane &&
-			a->service_id == b->service_id && a->expires_at == b->expires_at &&
-			a->due_at == b->due_at && text_equal(a->type, b->type) &&
-			text_equal(a->contract, b->contract) && text_equal(a->key, b->key) &&
-			text_equal(a->tag, b->tag) && text_equal(a->headers, b->headers));
+	return a == b || (id_equal(&a->stream, &b->stream) && a->storage == b->storage &&
+					  a->lane == b->lane && a->service_id == b->service_id &&
+					  a->expires_at == b->expires_at && a->due_at == b->due_at &&
+					  text_equal(a->type, b->type) && text_equal(a->contract, b->contract) &&
+					  text_equal(a->key, b->key) && text_equal(a->tag, b->tag) &&
+					  text_equal(a->headers, b->headers) && waybill_equal(a->waybill, b->waybill));
 }
 
 static Size
@@ -86,6 +90,8 @@ envelope_copy(const Envelope *envelope, Size *bytes)
 	char *next = (char *) (copy + 1);
 
 	*copy = *envelope;
+	if (envelope->waybill != NULL)
+		copy->waybill = waybill_copy(envelope->waybill, bytes);
 	for (int i = 0; i < lengthof(parts); i++)
 	{
 		if (*parts[i] == NULL)
@@ -169,7 +175,8 @@ indexed_stream(const Message *message)
 
 	if (LANE_BAND(envelope->lane) != BAND_READY)
 		return stream_in_band(envelope->stream, LANE_BAND(envelope->lane));
-	if (message->sequence == SEQUENCE_TIMER || message->sequence == SEQUENCE_ERROR)
+	if (envelope->waybill == NULL &&
+		(message->sequence == SEQUENCE_TIMER || message->sequence == SEQUENCE_ERROR))
 		return id_as(envelope->stream,
 					 message->sequence == SEQUENCE_TIMER ? ID_TIMER_STREAM : ID_ERROR_STREAM);
 	return envelope->stream;
@@ -220,6 +227,7 @@ write_row(Writer *writer, const Message *messages, int count, Size bytes, bool c
 	Band band = LANE_BAND(envelope->lane);
 	TimestampTz due = band == BAND_READY ? envelope->expires_at : envelope->due_at;
 	pg_uuid_t stream = indexed_stream(first);
+	pg_uuid_t channel;
 	Row row;
 
 	for (int i = 0; i < count; i++)
@@ -255,11 +263,21 @@ write_row(Writer *writer, const Message *messages, int count, Size bytes, bool c
 	row_set_pointer(&row, ROW_TAG, envelope->tag);
 	row_set_pointer(&row, ROW_HEADERS, envelope->headers);
 	row_set_pointer(&row, ROW_BODIES, bodies);
+	if (envelope->waybill != NULL)
+		waybill_write(envelope, &channel, &row);
 	inserter_add(&writer->inserter, &row);
 	pfree(bodies);
 
 	if (!LANE_IS_UNKEYED(envelope->lane))
 		head_note_arrival(envelope->storage, &stream, first->position);
+	if (envelope->waybill != NULL)
+	{
+		if (envelope->waybill->address != NULL)
+			head_note_arrival(envelope->storage, &channel, first->position);
+		agenda_at_commit(envelope->waybill->address ? CHORE_TRANSMIT : CHORE_TRANSMISSION,
+						 first->held_until);
+		return;
+	}
 	if (due != 0)
 		writer->first_due = Min(writer->first_due, due);
 	writer->has_leases |= band == BAND_LEASED && !LANE_IS_UNKEYED(envelope->lane);
@@ -287,7 +305,8 @@ writer_add(Writer *writer, const Message *messages, int count, int per_row, bool
 	{
 		const Message *first = &messages[0];
 
-		Size extra = envelope_extra_bytes(first->envelope);
+		Size extra =
+			envelope_extra_bytes(first->envelope) + (first->envelope->waybill ? WAYBILL_BYTES : 0);
 		Size bytes = MAX_PREFIX_BYTES + first->body.length;
 		int n = 1;
 
@@ -405,6 +424,8 @@ row_unpack(Cursor *cursor, int *count)
 	};
 	if (!nulls[ROW_STREAM])
 		envelope->stream = row_stream(cursor);
+	if (RelationGetDescr(cursor->heap)->natts == TRANSMISSION_COLUMNS)
+		envelope->waybill = waybill_read(cursor);
 
 	Message first = {
 		.envelope = envelope,

@@ -29,14 +29,29 @@ enum
 	ROW_TAG,
 	ROW_HEADERS,
 	ROW_BODIES,
-	ROW_COLUMNS
+	ROW_COLUMNS,
+
+	/* The transmission table goes on with these. */
+	ROW_CHANNEL = ROW_COLUMNS,
+	ROW_ADDRESS,
+	ROW_TO_SERVICE,
+	ROW_FROM_SERVICE,
+	ROW_TO_BROKER,
+	ROW_FROM_BROKER,
+	ROW_DELIVER_AT,
+	ROW_HOPS,
+	ROW_PRIORITY_BY_RULE,
+	ROW_SENDER,
+	ROW_IS_AUTHORIZED,
+	ROW_REASON,
+	TRANSMISSION_COLUMNS
 };
 
 /* What a stored message is there for */
 typedef enum Band
 {
 	BAND_READY,
-	BAND_DELAYED,
+	BAND_DELAYED, /* in the transmission table: without an address to go to */
 	BAND_LEASED,
 	BAND_RECEIVED, /* this and the next are kept by retention (QUE-3) */
 	BAND_SENT,
@@ -58,6 +73,22 @@ typedef enum Band
 #define SEQUENCE_NONE (-3) /* a post */
 #define SEQUENCE_NEXT (-4) /* to be taken from the sender's endpoint when written */
 
+/* Where a message in the transmission table is going.  Ids are zero where there is none. */
+typedef struct Waybill
+{
+	text *address; /* NULL while it is held */
+	text *to_service;
+	text *from_service;
+	text *sender; /* a role */
+	text *reason; /* why it is held, where that cannot be worked out again */
+	pg_uuid_t to_broker;
+	pg_uuid_t from_broker;
+	TimestampTz deliver_at;
+	int16 hops;
+	bool priority_by_rule; /* the far side's rules decide */
+	bool is_authorized;	   /* the sender was seen to have USAGE on the server */
+} Waybill;
+
 /* What the messages in one row have in common.  NULL names stand for DEFAULT. */
 typedef struct Envelope
 {
@@ -72,6 +103,7 @@ typedef struct Envelope
 	text *key;
 	text *tag;
 	struct varlena *headers;
+	const Waybill *waybill; /* only in the transmission table */
 } Envelope;
 
 typedef struct Message
@@ -113,6 +145,13 @@ extern pg_uuid_t stream_in_band(pg_uuid_t stream, Band band);
 extern pg_uuid_t row_stream(const Cursor *row);
 extern bool row_has_expired(const Cursor *row);
 extern Message *messages_in_band(const Message *messages, int count, Band band, TimestampTz due_at);
+
+/* waybill.c */
+extern bool waybill_equal(const Waybill *a, const Waybill *b);
+extern Waybill *waybill_copy(const Waybill *waybill, Size *bytes);
+extern pg_uuid_t channel_of(const text *address, int priority);
+extern void waybill_write(const Envelope *envelope, pg_uuid_t *channel, Row *row);
+extern Waybill *waybill_read(const Cursor *row);
 
 #define ROW_POSITION_OF(cursor) DatumGetInt64((cursor)->values[ROW_POSITION])
 #define ROW_LANE_OF(cursor) DatumGetInt16((cursor)->values[ROW_LANE])

@@ -4,8 +4,10 @@
  */
 #include "postgres.h"
 
+#include "access/stratnum.h"
 #include "access/xact.h"
 #include "utils/memutils.h"
+#include "utils/snapmgr.h"
 
 #include "store/row.h"
 #include "store/scan.h"
@@ -57,4 +59,49 @@ each_endpoint(EndpointAction action, void *argument)
 	}
 	cursor_close(&cursor);
 	MemoryContextDelete(scratch);
+}
+
+void
+band_scan_begin(BandScan *scan, Oid storage, Band first, Band last)
+{
+	Snapshot snapshot = RegisterSnapshot(GetLatestSnapshot());
+
+	scan->count = 0;
+	scan->current = -1;
+	for (int lane = LANE_IN_BAND(0, first); lane < LANE_IN_BAND(0, last + 1); lane++)
+	{
+		Cursor *cursor = palloc(sizeof(Cursor));
+
+		storage_open_cursor(cursor, storage, ROW_LANE);
+		cursor_use_snapshot(cursor, snapshot);
+		cursor_where(cursor, 0, BTEqualStrategyNumber, Int16GetDatum(lane));
+		if (cursor_next(cursor))
+			scan->lanes[scan->count++] = cursor;
+		else
+			cursor_close(cursor);
+	}
+	UnregisterSnapshot(snapshot);
+}
+
+/* A cursor on the next row, or NULL. */
+Cursor *
+band_scan_next(BandScan *scan)
+{
+	if (scan->current >= 0 && !cursor_next(scan->lanes[scan->current]))
+	{
+		cursor_close(scan->lanes[scan->current]);
+		scan->lanes[scan->current] = scan->lanes[--scan->count];
+	}
+	scan->current = scan->count - 1;
+	for (int i = 0; i < scan->count - 1; i++)
+		if (ROW_POSITION_OF(scan->lanes[i]) < ROW_POSITION_OF(scan->lanes[scan->current]))
+			scan->current = i;
+	return scan->current < 0 ? NULL : scan->lanes[scan->current];
+}
+
+void
+band_scan_end(BandScan *scan)
+{
+	while (scan->count > 0)
+		cursor_close(scan->lanes[--scan->count]);
 }

@@ -6,11 +6,24 @@
 #define BROKER_SCAN_H
 
 #include "store/endpoint.h"
+#include "store/row.h"
 
 typedef void (*StorageAction)(Cursor *row, void *argument);
 typedef void (*EndpointAction)(const Endpoint *endpoint, void *argument);
 
 extern void storage_each_row(Oid storage, StorageAction action, void *argument);
 extern void each_endpoint(EndpointAction action, void *argument);
+
+/* The rows of one or two bands in the order of their positions, whatever their lanes */
+typedef struct BandScan
+{
+	Cursor *lanes[2 * LANES];
+	int count; /* of the lanes that still have a row */
+	int current;
+} BandScan;
+
+extern void band_scan_begin(BandScan *scan, Oid storage, Band first, Band last);
+extern Cursor *band_scan_next(BandScan *scan);
+extern void band_scan_end(BandScan *scan);
 
 #endif

@@ -154,6 +154,7 @@ take_row(Take *take, Cursor *row, Obstacle *obstacle)
 		return;
 	if (take->only_looks)
 	{
+		take->seen = *DatumGetUUIDP(row->values[ROW_MESSAGE_ID]);
 		take->taken = 1;
 		take->wanted = 0;
 		return;

@@ -22,6 +22,7 @@ typedef struct Take
 	/* The group that the rows at hand belong to, or NULL */
 	const pg_uuid_t *group;
 
+	pg_uuid_t seen; /* the message that a look found */
 	Caution caution;
 	int64 wanted;
 	int64 taken;

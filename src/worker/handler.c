@@ -207,28 +207,13 @@ call_for_all(Batch *batch, Handling *handling)
  * A message that takes the whole server down leaves no note.  So after a crash,
  * a batch's worth of messages each have a failure committed before their call.
  */
-static bool
-is_under_suspicion(const Queue *queue)
-{
-	if (!server_crashed())
-		return false;
-
-	QueueState *state = state_lock(queue->storage);
-	bool suspects = state->failures.tried_since_crash < queue->batch_size;
-
-	state_unlock(state);
-	return suspects;
-}
-
 static void
 charge_ahead(const Queue *queue, Message *message, Handling *handling)
 {
 	bool is_poison = message->attempts >= queue->max_attempts;
 	Note note = failure_judge(queue, true, message->attempts + 1, false);
-	QueueState *state = state_lock(queue->storage);
 
-	state->failures.tried_since_crash++;
-	state_unlock(state);
+	suspicion_lessen(queue, 1);
 	note.position = message->position;
 	note.lane = message->envelope->lane;
 

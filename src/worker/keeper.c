@@ -11,6 +11,7 @@
 
 #include "arguments.h"
 #include "messaging/dequeue.h"
+#include "messaging/outbox.h"
 #include "store/state.h"
 #include "worker/keeper.h"
 
@@ -53,8 +54,9 @@ fire_deadlines(void *next)
 static void
 retry_transmission(void *next)
 {
-	if (!transmission_retry(true))
-		*(TimestampTz *) next = GetCurrentTimestamp() + RETRY_WHEN_BUSY;
+	*(TimestampTz *) next = transmission_retry(true);
+	if (transmitter_has_work())
+		agenda_at_commit(CHORE_TRANSMIT, 0);
 }
 
 static void
@@ -148,15 +150,8 @@ PGDLLEXPORT void broker_keeper_main(Datum unused);
 void
 broker_keeper_main(Datum unused)
 {
-	static const char *const settings[][2] = {{"lock_timeout", LOCK_TIMEOUT},
-											  {"default_transaction_isolation", "read committed"},
-											  {"default_transaction_read_only", "off"},
-											  {"search_path", "pg_catalog"}};
-
 	worker_connect(slot_attach());
-	for (int i = 0; i < lengthof(settings); i++)
-		SetConfigOption(settings[i][0], settings[i][1], PGC_USERSET, PGC_S_OVERRIDE);
-	agenda_set_keeper(MyDatabaseId, MyLatch);
+	SetConfigOption("lock_timeout", LOCK_TIMEOUT, PGC_USERSET, PGC_S_OVERRIDE);
 
 	TimestampTz last_work = GetCurrentTimestamp();
 
@@ -169,7 +164,7 @@ broker_keeper_main(Datum unused)
 
 		MemoryContextReset(MessageContext);
 		worker_check_interrupts();
-		for (Chore chore = 0; chore < CHORES; chore++)
+		for (Chore chore = 0; chore < KEEPER_CHORES; chore++)
 		{
 			if (!agenda_take(chore, now, &next))
 				continue;

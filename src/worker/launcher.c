@@ -2,9 +2,9 @@
  * launcher.c
  *	  The one worker that is bound to no database, and starts the others.
  *
- * It sleeps until a commit or a time asks for a worker.  Keepers come first.
- * Readers go to the queue with the fewest, and among those to the one that has
- * gone longest without.
+ * It sleeps until a commit or a time asks for a worker.  Keepers and
+ * transmitters come first.  Readers go to the queue with the fewest, and among those to the one
+ *that has gone longest without.
  */
 #include "postgres.h"
 
@@ -75,7 +75,8 @@ launcher_register(void)
 static bool
 launch(Job job)
 {
-	BackgroundWorker worker = describe_worker(OidIsValid(job.storage) ? "reader" : "keeper");
+	static const char *const names[] = {"keeper", "transmitter", "reader"};
+	BackgroundWorker worker = describe_worker(names[job.kind]);
 	uint64 generation;
 	int index = slot_reserve(job, &generation);
 
@@ -151,7 +152,8 @@ may_work_in(Round *round, Oid database)
 	round->has_read_databases = true;
 	if (list_member_oid(round->databases, database))
 		return true;
-	agenda_forget(database);
+	agenda_forget(database, WORKER_KEEPER);
+	agenda_forget(database, WORKER_TRANSMITTER);
 	monitors_stand_down(database);
 	return false;
 }
@@ -168,19 +170,20 @@ survey_databases(TimestampTz due)
 
 /* The longest overdue goes first. */
 static void
-start_keepers(Round *round)
+start_database_workers(Round *round)
 {
 	while (!round->shortage)
 	{
-		Oid chosen = InvalidOid;
+		Job chosen = {0};
 		TimestampTz earliest = NEVER;
 		TimestampTz due;
-		Oid database;
+		Job job = {0};
 
-		for (int index = 0; agenda_next_database(&index, &database, &due);)
-			if (due < earliest && slots_count(database, true) == 0 && !database_is_paused(database))
+		for (int index = 0; agenda_next_worker(&index, &job.database, &job.kind, &due);)
+			if (due < earliest && slots_count(job.database, job.kind) == 0 &&
+				!database_is_paused(job.database))
 			{
-				chosen = database;
+				chosen = job;
 				earliest = due;
 			}
 		if (earliest == NEVER)
@@ -190,8 +193,8 @@ start_keepers(Round *round)
 			round->wake_at = Min(round->wake_at, earliest - KEEPER_LEAD);
 			return;
 		}
-		if (may_work_in(round, chosen))
-			round->shortage = !launch((Job){.database = chosen});
+		if (may_work_in(round, chosen.database))
+			round->shortage = !launch(chosen);
 	}
 }
 
@@ -210,7 +213,7 @@ choose_queue(Round *round, Job *job)
 			monitor->start_at = NEVER;
 
 		Monitor seen = *monitor;
-		Job candidate = {state->database, state->storage, seen.role};
+		Job candidate = {WORKER_READER, state->database, state->storage, seen.role};
 
 		state_unlock(state);
 		if (seen.start_at > round->now)
@@ -233,7 +236,7 @@ start_reader(Round *round, Job job)
 	int limit = broker_max_readers >= 0 ? broker_max_readers
 										: Max(max_worker_processes - SLOTS_NOT_FOR_READERS, 1);
 
-	if (slots_count(InvalidOid, false) >= limit)
+	if (slots_count(InvalidOid, WORKER_READER) >= limit)
 		return false;
 
 	/* Counted before it can exit, and uncounted if it cannot start. */
@@ -325,7 +328,7 @@ broker_launcher_main(Datum unused)
 		reap_failed_starts();
 		if (agenda_overflowed())
 			survey_databases(round.now + USECS_PER_SEC);
-		start_keepers(&round);
+		start_database_workers(&round);
 		start_readers(&round);
 		report_shortage(&round);
 		if (round.shortage)

@@ -7,6 +7,7 @@
 #include "postgres.h"
 
 #include "commands/dbcommands.h"
+#include "messaging/outbox.h"
 #include "miscadmin.h"
 #include "storage/lmgr.h"
 #include "utils/inval.h"
@@ -180,6 +181,8 @@ survey_queues(void *argument)
 	ListCell *cell;
 
 	warn_if_copy();
+	if (transmitter_has_work())
+		chore_again(CHORE_TRANSMIT, 0);
 	foreach (cell, queues)
 	{
 		const Queue *queue = lfirst(cell);

@@ -45,6 +45,8 @@ typedef struct Reader
 	Handling handling;
 	bool expects_work; /* a handler needs no look at the queue before its receive */
 	bool called_own_loop;
+	bool is_guarded; /* against a crash, on account of this message: */
+	pg_uuid_t guarded;
 	bool ignores_poison;
 	Oid schema; /* that is on the search path */
 	char *own_search_path;
@@ -97,6 +99,7 @@ serve(void *argument)
 	Reader *reader = argument;
 	const Queue *queue = open_queue(reader);
 	Routine routine;
+	pg_uuid_t head = {0};
 
 	reader->outcome = OUTCOME_DISMISSED;
 	if (queue == NULL)
@@ -105,7 +108,7 @@ serve(void *argument)
 	reader->ignores_poison = queue->on_poison == POISON_IGNORE;
 	reader->outcome = OUTCOME_IDLE;
 	if (reader->handling.suspect == 0 && !reader->expects_work &&
-		!queue_has_work(queue, &reader->next_due))
+		!queue_next_message(queue, &reader->next_due, &head))
 		return;
 
 	use_schema(reader, get_rel_namespace(queue->relation));
@@ -116,6 +119,15 @@ serve(void *argument)
 		queue_check_privilege(queue, GetUserId(), ACL_DELETE);
 		if (handler_run(queue, &routine, &reader->handling, &reader->next_due))
 			reader->outcome = OUTCOME_WORKED;
+		return;
+	}
+
+	if (!reader->is_guarded && is_under_suspicion(queue))
+	{
+		reader->guarded = head;
+		reader->next_due = crash_guard_arm(queue, &head);
+		reader->is_guarded = reader->next_due == 0;
+		reader->outcome = reader->is_guarded ? OUTCOME_WORKED : OUTCOME_IDLE;
 		return;
 	}
 
@@ -159,6 +171,17 @@ drop_settled_notes(void *argument)
 }
 
 static void
+disarm_guard(void *argument)
+{
+	Reader *reader = argument;
+	const Queue *queue = queue_lock_storage(reader->job.storage);
+
+	reader->is_guarded = false;
+	if (queue != NULL)
+		crash_guard_disarm(queue, &reader->guarded);
+}
+
+static void
 report(Reader *reader, ErrorData *error)
 {
 	reader->error = error;
@@ -178,6 +201,9 @@ take_turn(Reader *reader)
 
 	ErrorData *error = worker_try(serve, reader);
 	bool has_failed = receives_failed > failed;
+
+	if (reader->is_guarded && (reader->called_own_loop || reader->outcome != OUTCOME_WORKED))
+		worker_try(disarm_guard, reader);
 
 	/* A failure that is charged to a message brings its own delay, or its own end. */
 	bool is_paced = has_failed && !(reader->called_own_loop && reader->ignores_poison);
@@ -270,7 +296,7 @@ broker_reader_main(Datum unused)
 			leave(&reader);
 		if (reader.outcome == OUTCOME_WORKED)
 		{
-			if (reader.handling.suspect == 0 &&
+			if (reader.handling.suspect == 0 && !reader.is_guarded &&
 				(note_progress(&reader) || (slots_are_short() && now - started > TURN)))
 				leave(&reader);
 			last_work = now;

@@ -27,6 +27,11 @@ int broker_worker_idle_timeout;
 void
 worker_connect(Job job)
 {
+	static const char *const settings[][2] = {{"default_transaction_isolation", "read committed"},
+											  {"default_transaction_read_only", "off"},
+											  {"lock_timeout", "0"},
+											  {"search_path", "pg_catalog"}};
+
 	pqsignal(SIGHUP, SignalHandlerForConfigReload);
 	pqsignal(SIGTERM, die);
 	BackgroundWorkerUnblockSignals();
@@ -37,6 +42,13 @@ worker_connect(Job job)
 	pgstat_report_appname(MyBgworkerEntry->bgw_name);
 	MessageContext = AllocSetContextCreate(TopMemoryContext, "broker work", ALLOCSET_DEFAULT_SIZES);
 	MemoryContextSwitchTo(MessageContext);
+	if (job.kind == WORKER_READER)
+		return;
+
+	/* The database's owner chooses its defaults, and these two run as a superuser. */
+	for (int i = 0; i < lengthof(settings); i++)
+		SetConfigOption(settings[i][0], settings[i][1], PGC_USERSET, PGC_S_OVERRIDE);
+	agenda_set_worker(job.database, job.kind, MyLatch);
 }
 
 void

@@ -82,10 +82,13 @@ finish_job(Job job, bool in_order)
 {
 	TimestampTz retry = GetCurrentTimestamp() + RESTART_MICROSECONDS;
 
-	if (!in_order && !OidIsValid(job.storage))
+	if (!in_order && job.kind != WORKER_READER)
 	{
-		agenda_forget(job.database);
-		agenda_request_all(job.database, retry);
+		agenda_forget(job.database, job.kind);
+		if (job.kind == WORKER_KEEPER)
+			agenda_request_all(job.database, retry);
+		else
+			agenda_request(job.database, CHORE_TRANSMIT, retry);
 	}
 	else if (!in_order)
 	{
@@ -108,8 +111,8 @@ detach(int code, Datum unused)
 
 	/* An error may have been raised under one of our locks. */
 	LWLockReleaseAll();
-	if (!OidIsValid(job.storage))
-		agenda_set_keeper(job.database, NULL);
+	if (job.kind != WORKER_READER)
+		agenda_set_worker(job.database, job.kind, NULL);
 	LWLockAcquire(&shared->lock, LW_EXCLUSIVE);
 	own_slot->in_use = false;
 	LWLockRelease(&shared->lock);
@@ -189,15 +192,15 @@ slot_set_queue(int32 queue_id)
 	own_slot->queue_id = queue_id;
 }
 
-/* Counts the keepers or the readers of a database, or with InvalidOid of all. */
+/* Counts one kind of worker in a database, or with InvalidOid of all. */
 int
-slots_count(Oid database, bool keepers)
+slots_count(Oid database, WorkerKind kind)
 {
 	int count = 0;
 
 	LWLockAcquire(&shared->lock, LW_SHARED);
 	for (const Slot *slot = shared->slots; slot < shared->slots + max_worker_processes; slot++)
-		count += slot->in_use && OidIsValid(slot->job.storage) != keepers &&
+		count += slot->in_use && slot->job.kind == kind &&
 				 (slot->job.database == database || !OidIsValid(database));
 	LWLockRelease(&shared->lock);
 	return count;

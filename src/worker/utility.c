@@ -75,6 +75,13 @@ finishes_prepared(const Node *node)
 										  statement->kind == TRANS_STMT_ROLLBACK_PREPARED);
 }
 
+static bool
+may_open_route(const Node *node)
+{
+	return IsA(node, CreateForeignServerStmt) || IsA(node, AlterForeignServerStmt) ||
+		   IsA(node, CreateUserMappingStmt) || IsA(node, AlterUserMappingStmt);
+}
+
 static void
 resume(int code, Datum unused)
 {
@@ -96,6 +103,11 @@ after_statement(const Node *node, Oid paused)
 
 		agenda_request_all(database, GetCurrentTimestamp() + USECS_PER_SEC);
 	}
+	else if (may_open_route(node) && tables_exist())
+	{
+		agenda_at_commit(CHORE_TRANSMISSION, 0);
+		agenda_at_commit(CHORE_SURVEY, 0);
+	}
 	else if (finishes_prepared(node) && tables_exist())
 	{
 		receipts_finish_prepared();
@@ -115,7 +127,8 @@ process_utility(PlannedStmt *statement, const char *sql, bool read_only_tree,
 	Oid paused = name ? own_database(name) : InvalidOid;
 
 	/* Another statement may have freed its own tree by the time that it returns. */
-	bool concerns_us = name != NULL || IsA(node, AlterDatabaseStmt) || finishes_prepared(node);
+	bool concerns_us = name != NULL || IsA(node, AlterDatabaseStmt) || finishes_prepared(node) ||
+					   may_open_route(node);
 
 	if (!OidIsValid(paused))
 		run(statement, sql, read_only_tree, context, parameters, environment, destination,

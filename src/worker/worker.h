@@ -1,7 +1,7 @@
 /*
  * worker.h
- *	  Background workers: one launcher, a keeper for each database that needs
- *	  one, and the readers of activated queues.
+ *	  Background workers: one launcher, a keeper and a transmitter for each
+ *	  database that needs them, and the readers of activated queues.
  */
 #ifndef BROKER_WORKER_H
 #define BROKER_WORKER_H
@@ -10,6 +10,7 @@
 
 #include "catalog/definitions.h"
 #include "catalog/routine.h"
+#include "store/agenda.h"
 #include "store/shared.h"
 
 /* A keeper starts this long before it is needed, so that timers fire on time. */
@@ -18,8 +19,9 @@
 /* What a worker was started for */
 typedef struct Job
 {
+	WorkerKind kind;
 	Oid database;
-	Oid storage; /* invalid for a keeper */
+	Oid storage; /* this and the role are for a reader */
 	Oid role;
 } Job;
 
@@ -45,7 +47,7 @@ extern void slot_abandon(int index, uint64 generation);
 extern void slots_abandon_unstarted(void);
 extern pg_noreturn void slot_exit(void);
 extern void slot_set_queue(int32 queue_id);
-extern int slots_count(Oid database, bool keepers);
+extern int slots_count(Oid database, WorkerKind kind);
 extern void slots_set_shortage(bool shortage);
 extern bool slots_are_short(void);
 extern void database_pause(Oid database);
@@ -79,6 +81,12 @@ typedef struct Handling
 
 extern bool handler_run(const Queue *queue, const Routine *routine, Handling *handling,
 						TimestampTz *next_due);
+
+/* crash_guard.c */
+extern bool is_under_suspicion(const Queue *queue);
+extern void suspicion_lessen(const Queue *queue, int messages);
+extern TimestampTz crash_guard_arm(const Queue *queue, const pg_uuid_t *head);
+extern void crash_guard_disarm(const Queue *queue, const pg_uuid_t *head);
 
 /* procedure.c */
 extern void procedure_call(const Routine *routine);

@@ -1,0 +1,290 @@
+/*
+ * reroute.c
+ *	  Correcting the addresses of rows, and the placement of keys.
+ *
+ * A service's keys are spread over the routes that it has when the first is
+ * transmitted, and stay so until a rebalance, or until one of those routes goes.
+ * The keys that must then move are held until their old containers have
+ * consumed what they were sent.  A claimed row is never touched.
+ */
+#include "postgres.h"
+
+#include "access/stratnum.h"
+
+#include "miscadmin.h"
+#include "utils/memutils.h"
+
+#include "arguments.h"
+#include "messaging/dequeue.h"
+#include "messaging/outbox.h"
+#include "messaging/post.h"
+#include "store/agenda.h"
+#include "store/buffer.h"
+#include "store/scan.h"
+
+typedef struct Pass
+{
+	Reroute what;
+	int64 *claimed; /* positions, sorted */
+	int claimed_count;
+	TimestampTz next_retry;
+} Pass;
+
+static int
+compare_positions(const void *a, const void *b)
+{
+	return (*(const int64 *) a > *(const int64 *) b) - (*(const int64 *) a < *(const int64 *) b);
+}
+
+static void
+load_claims(Pass *pass)
+{
+	const List *links = catalog_all(TABLE_LINK);
+	ListCell *link;
+	ListCell *cell;
+
+	pass->claimed = palloc(0);
+	foreach (link, links)
+	{
+		List *claims = claims_of(((const Link *) lfirst(link))->named.id);
+
+		for_each_from (cell, claims, 1)
+		{
+			const Claimed *claim = lfirst(cell);
+
+			pass->claimed =
+				repalloc(pass->claimed, (pass->claimed_count + claim->count) * sizeof(int64));
+			for (int i = 0; i < claim->count; i++)
+				pass->claimed[pass->claimed_count++] = claim->rows[i].position;
+		}
+	}
+	qsort(pass->claimed, pass->claimed_count, sizeof(int64), compare_positions);
+}
+
+static bool
+is_claimed(const Pass *pass, int64 position)
+{
+	return bsearch(&position, pass->claimed, pass->claimed_count, sizeof(int64),
+				   compare_positions) != NULL;
+}
+
+/* A post whose service has turned out to be here. */
+static void
+post_here(Cursor *row)
+{
+	int count = 0;
+	const Message *messages = row_remove(row, &count);
+	const text *sender = count > 0 ? messages[0].envelope->waybill->sender : NULL;
+	Oid role = sender ? get_role_oid(text_to_cstring(sender), true) : InvalidOid;
+
+	for (int i = 0; i < count; i++)
+	{
+		Post post = post_from_waybill(messages[i].envelope, role);
+		const char *refusal = post_refusal(&post, messages[i].body);
+
+		if (refusal != NULL)
+			dead_letter_add_for(NULL, post.service, &messages[i], refusal);
+		else
+			post_one(&post, messages[i].body, &(PostId){true, messages[i].id});
+	}
+}
+
+static void
+reroute_row(Pass *pass, Cursor *row)
+{
+	const Waybill *waybill = waybill_read(row);
+	const char *service = text_to_cstring(waybill->to_service);
+	const char *address = waybill->address ? text_to_cstring(waybill->address) : NULL;
+	const pg_uuid_t *broker = id_or_null(&waybill->to_broker);
+	Routing routing = route_match(service, broker);
+	bool is_post = row->nulls[ROW_SEQUENCE];
+	bool is_routed = address != NULL && exit_named(routing.exits, address) != NULL;
+	const Exit *exit = NULL;
+
+	if (ROW_TIME_OF(row, ROW_HELD_UNTIL) > GetCurrentTimestamp())
+	{
+		pass->next_retry = Min(pass->next_retry, ROW_TIME_OF(row, ROW_HELD_UNTIL));
+		return;
+	}
+	if (is_post && routing.exits == NIL && catalog_by_name(TABLE_SERVICE, service) != NULL)
+	{
+		post_here(row);
+		return;
+	}
+	if (is_routed && row->nulls[ROW_KEY] && !(is_post && address_is_down(address)))
+		return;
+
+	/* An endpoint's rows are given their address under its lock, by transmission_drain. */
+	if (is_post)
+		exit = exit_for_post(service, routing.exits,
+							 row->nulls[ROW_KEY] ? NULL : DatumGetTextPP(row->values[ROW_KEY]));
+	else if (DatumGetInt32(row->values[ROW_SERVICE]) == 0)
+	{
+		pg_uuid_t handle = row_stream(row);
+
+		exit = exit_for_dialog(&handle, routing.exits, broker);
+	}
+	if (is_routed && row->nulls[ROW_KEY] && address_is_down(exit->address))
+		return;
+	if (exit ? address == NULL || strcmp(address, exit->address) != 0 : address != NULL)
+		outbox_readdress(row, exit, NULL, 0);
+}
+
+static bool
+is_concerned(const Pass *pass, const Cursor *row)
+{
+	if (row->nulls[ROW_ADDRESS])
+		return pass->what != REROUTE_UNKEYED &&
+			   (row->nulls[ROW_SEQUENCE] || DatumGetInt32(row->values[ROW_SERVICE]) == 0);
+	return (pass->what == REROUTE_ALL || row->nulls[ROW_STREAM]) &&
+		   !is_claimed(pass, ROW_POSITION_OF(row));
+}
+
+/* Goes by position across the lanes, since a key's posts may be delivered here.  Returns when to
+ * call again. */
+TimestampTz
+reroute(Reroute what)
+{
+	MemoryContext scratch =
+		AllocSetContextCreate(CurrentMemoryContext, "broker reroute", ALLOCSET_DEFAULT_SIZES);
+	Oid table = outbox_lock(RowExclusiveLock);
+	Pass pass = {.what = what, .next_retry = NEVER};
+	BandScan scan;
+	Cursor *row;
+
+	buffer_flush_for(table);
+	load_claims(&pass);
+	band_scan_begin(&scan, table, what == REROUTE_HELD ? BAND_DELAYED : BAND_READY,
+					what == REROUTE_UNKEYED ? BAND_READY : BAND_DELAYED);
+	while ((row = band_scan_next(&scan)) != NULL)
+	{
+		MemoryContext caller = MemoryContextSwitchTo(scratch);
+
+		if (is_concerned(&pass, row))
+			reroute_row(&pass, row);
+		MemoryContextSwitchTo(caller);
+		MemoryContextReset(scratch);
+	}
+	band_scan_end(&scan);
+	MemoryContextDelete(scratch);
+	return pass.next_retry;
+}
+
+/* It gets a new id, by which the transmitter knows to ask the containers afresh. */
+void
+placement_write(const char *service, const List *addresses, const List *next)
+{
+	Row row;
+
+	if (row_read_named(TABLE_PLACEMENT, CStringGetTextDatum(service), &row))
+		row_delete(TABLE_PLACEMENT, &row.tid, true);
+	row_set(&row, DEF_ID, Int32GetDatum(definition_new_id()), true);
+	row_set_pointer(&row, DEF_OWNER, NULL);
+	row_set_pointer(&row, DEF_NAME, cstring_to_text(service));
+	row_set(&row, PLACEMENT_ADDRESSES, list_to_text_array(addresses), true);
+	row_set(&row, PLACEMENT_NEXT, list_to_text_array(next), next != NIL);
+	row_insert(TABLE_PLACEMENT, &row);
+	agenda_at_commit(CHORE_TRANSMIT, 0);
+}
+
+/* A key of the service is about to be transmitted. */
+void
+placement_fix(const text *service)
+{
+	const char *name = text_to_cstring(service);
+	List *addresses =
+		catalog_placements(name) ? NIL : exit_addresses(route_match(name, NULL).exits);
+
+	if (addresses != NIL)
+		placement_write(name, addresses, NIL);
+}
+
+static List *
+intersection(const List *a, const List *b)
+{
+	List *both = NIL;
+	ListCell *cell;
+
+	foreach (cell, a)
+		if (list_has_string(b, lfirst(cell)))
+			both = lappend(both, lfirst(cell));
+	return both;
+}
+
+static bool
+same_addresses(const List *a, const List *b)
+{
+	return list_length(a) == list_length(b) && list_length(intersection(a, b)) == list_length(a);
+}
+
+static void
+placement_move_to(const Placement *placement, const List *addresses)
+{
+	const List *next = same_addresses(addresses, placement->addresses) ? NIL : addresses;
+
+	if (!same_addresses(next, placement->next))
+		placement_write(placement->named.name, placement->addresses, next);
+}
+
+/* The caller has held the exclusive lock since before it changed a route. */
+void
+routes_changed(void)
+{
+	const List *placements = catalog_all(TABLE_PLACEMENT);
+	ListCell *cell;
+
+	foreach (cell, placements)
+	{
+		const Placement *placement = lfirst(cell);
+		List *routed = exit_addresses(route_match(placement->named.name, NULL).exits);
+		List *kept = intersection(placement->next ? placement->next : placement->addresses, routed);
+
+		if (routed != NIL)
+			placement_move_to(placement, kept ? kept : routed);
+	}
+	reroute(REROUTE_ALL);
+	transmission_retry(false);
+	agenda_at_commit(CHORE_SURVEY, 0);
+}
+
+PG_FUNCTION_INFO_V1(broker_rebalance);
+Datum
+broker_rebalance(PG_FUNCTION_ARGS)
+{
+	const char *service = REQUIRED_STRING(0);
+
+	broker_enter(true);
+	check_database_owner("rebalance a service");
+	outbox_lock(ShareRowExclusiveLock);
+
+	List *routed = exit_addresses(route_match(service, NULL).exits);
+	const List *placements = catalog_placements(service);
+
+	if (routed == NIL)
+		ereport(ERROR, errcode(ERRCODE_BROKER_UNKNOWN_SERVICE),
+				errmsg("no route leads to service \"%s\" in another database", service));
+	if (placements != NIL)
+		placement_move_to(linitial(placements), routed);
+	reroute(REROUTE_ALL);
+	PG_RETURN_VOID();
+}
+
+PG_FUNCTION_INFO_V1(broker_reset_link);
+Datum
+broker_reset_link(PG_FUNCTION_ARGS)
+{
+	const char *address = REQUIRED_STRING(0);
+
+	broker_enter(true);
+	check_database_owner("reset a link");
+	outbox_lock(ShareRowExclusiveLock);
+
+	const Link *link = catalog_link(address);
+
+	if (link == NULL)
+		ereport(ERROR, errcode(ERRCODE_UNDEFINED_OBJECT),
+				errmsg("there is no link to \"%s\"", address));
+	link_restart(address, link->owner);
+	routes_changed();
+	PG_RETURN_VOID();
+}

@@ -1,0 +1,26 @@
+CREATE FUNCTION broker.check_options(options text[], catalog oid)
+    RETURNS void AS 'MODULE_PATHNAME', 'broker_check_options'
+    LANGUAGE C VOLATILE PARALLEL UNSAFE STRICT;
+COMMENT ON FUNCTION broker.check_options IS
+    'internal: check the options of a foreign server or a user mapping';
+
+CREATE FOREIGN DATA WRAPPER broker VALIDATOR broker.check_options;
+COMMENT ON FOREIGN DATA WRAPPER broker IS 'the addresses that broker''s routes name';
+
+CREATE FUNCTION broker.link_receive(protocol int, request bytea)
+    RETURNS bytea AS 'MODULE_PATHNAME', 'broker_link_receive'
+    LANGUAGE C VOLATILE PARALLEL UNSAFE STRICT;
+COMMENT ON FUNCTION broker.link_receive IS 'internal: what another database''s transmitter calls';
+
+CREATE FUNCTION broker.rebalance(service text)
+    RETURNS void AS 'MODULE_PATHNAME', 'broker_rebalance'
+    LANGUAGE C VOLATILE PARALLEL UNSAFE;
+COMMENT ON FUNCTION broker.rebalance IS
+    'spread a service''s keys over its present routes, keeping their order';
+
+CREATE FUNCTION broker.reset_link(address text)
+    RETURNS void AS 'MODULE_PATHNAME', 'broker_reset_link'
+    LANGUAGE C VOLATILE PARALLEL UNSAFE;
+COMMENT ON FUNCTION broker.reset_link IS
+    'start a stopped link afresh, sending again what was not acknowledged';
+

@@ -1,0 +1,105 @@
+/*
+ * waybill.c
+ *	  The columns that only the transmission table has.
+ */
+#include "postgres.h"
+
+#include "arguments.h"
+#include "store/row.h"
+
+bool
+waybill_equal(const Waybill *a, const Waybill *b)
+{
+	return a == b ||
+		   (a != NULL && b != NULL && text_equal(a->address, b->address) &&
+			text_equal(a->to_service, b->to_service) &&
+			text_equal(a->from_service, b->from_service) && text_equal(a->sender, b->sender) &&
+			text_equal(a->reason, b->reason) && id_equal(&a->to_broker, &b->to_broker) &&
+			id_equal(&a->from_broker, &b->from_broker) && a->deliver_at == b->deliver_at &&
+			a->hops == b->hops && a->priority_by_rule == b->priority_by_rule &&
+			a->is_authorized == b->is_authorized);
+}
+
+/* Adds what the copy takes to *bytes. */
+Waybill *
+waybill_copy(const Waybill *waybill, Size *bytes)
+{
+	Waybill *copy = palloc(sizeof(Waybill));
+	text **parts[] = {&copy->address, &copy->to_service, &copy->from_service, &copy->sender,
+					  &copy->reason};
+
+	*copy = *waybill;
+	*bytes += sizeof(Waybill);
+	for (int i = 0; i < lengthof(parts); i++)
+		if (*parts[i] != NULL)
+		{
+			*parts[i] = DatumGetTextPCopy(PointerGetDatum(*parts[i]));
+			*bytes += VARSIZE(*parts[i]);
+		}
+	return copy;
+}
+
+/* The transmitter's view of the table: one stream for each address and priority. */
+pg_uuid_t
+channel_of(const text *address, int priority)
+{
+	pg_uuid_t channel = id_of_key(0, address);
+
+	channel.data[UUID_LEN - 1] = (unsigned char) priority;
+	return channel;
+}
+
+/* A key's posts all travel at one priority, which keeps them in order. */
+void
+waybill_write(const Envelope *envelope, pg_uuid_t *channel, Row *row)
+{
+	const Waybill *waybill = envelope->waybill;
+
+	if (waybill->address != NULL)
+		*channel = channel_of(waybill->address,
+							  envelope->key ? DEFAULT_PRIORITY : LANE_PRIORITY(envelope->lane));
+	row_set_pointer(row, ROW_CHANNEL, waybill->address ? channel : NULL);
+	row_set_pointer(row, ROW_ADDRESS, waybill->address);
+	row_set_pointer(row, ROW_TO_SERVICE, waybill->to_service);
+	row_set_pointer(row, ROW_FROM_SERVICE, waybill->from_service);
+	row_set_pointer(row, ROW_TO_BROKER, id_or_null(&waybill->to_broker));
+	row_set_pointer(row, ROW_FROM_BROKER, id_or_null(&waybill->from_broker));
+	row_set(row, ROW_DELIVER_AT, TimestampTzGetDatum(waybill->deliver_at),
+			waybill->deliver_at != 0);
+	row_set(row, ROW_HOPS, Int16GetDatum(waybill->hops), true);
+	row_set(row, ROW_PRIORITY_BY_RULE, BoolGetDatum(waybill->priority_by_rule), true);
+	row_set_pointer(row, ROW_SENDER, waybill->sender);
+	row_set(row, ROW_IS_AUTHORIZED, BoolGetDatum(waybill->is_authorized), true);
+	row_set_pointer(row, ROW_REASON, waybill->reason);
+}
+
+static text *
+text_column(const Cursor *row, int column)
+{
+	return row->nulls[column] ? NULL : DatumGetTextPCopy(row->values[column]);
+}
+
+static pg_uuid_t
+id_column(const Cursor *row, int column)
+{
+	return row->nulls[column] ? (pg_uuid_t){{0}} : *DatumGetUUIDP(row->values[column]);
+}
+
+Waybill *
+waybill_read(const Cursor *row)
+{
+	Waybill *waybill = palloc(sizeof(Waybill));
+
+	*waybill = (Waybill){.address = text_column(row, ROW_ADDRESS),
+						 .to_service = text_column(row, ROW_TO_SERVICE),
+						 .from_service = text_column(row, ROW_FROM_SERVICE),
+						 .sender = text_column(row, ROW_SENDER),
+						 .reason = text_column(row, ROW_REASON),
+						 .to_broker = id_column(row, ROW_TO_BROKER),
+						 .from_broker = id_column(row, ROW_FROM_BROKER),
+						 .deliver_at = ROW_TIME_OF(row, ROW_DELIVER_AT),
+						 .hops = DatumGetInt16(row->values[ROW_HOPS]),
+						 .priority_by_rule = DatumGetBool(row->values[ROW_PRIORITY_BY_RULE]),
+						 .is_authorized = DatumGetBool(row->values[ROW_IS_AUTHORIZED])};
+	return waybill;
+}

@@ -1,0 +1,223 @@
+/*
+ * arrival.c
+ *	  What becomes of a row that has crossed a link: delivered, forwarded or rejected.
+ */
+#include "postgres.h"
+
+#include "miscadmin.h"
+
+#include "arguments.h"
+#include "messaging/dialog.h"
+#include "messaging/post.h"
+#include "store/buffer.h"
+#include "transport/transport.h"
+
+#define HOP_LIMIT_REASON "It has been forwarded too often. The routes probably form a loop."
+
+static void
+post_arrives(const Message *messages, int count, int32 place, StringInfo rejections)
+{
+	Post post = post_from_waybill(messages[0].envelope, GetUserId());
+	const Target *target = post_check(&post, NULL, 0);
+	bool is_here = target->queue != NULL;
+	Envelope envelope = is_here ? target_envelope(target, &post) : (Envelope){0};
+	const MessageType *type = target->type;
+
+	if (!is_here && post.hops >= MAX_HOPS)
+	{
+		wire_put_rejection(rejections,
+						   (Rejection){place, WHOLE_ROW, REJECT_POST, HOP_LIMIT_REASON});
+		return;
+	}
+	for (int i = 0; i < count; i++)
+	{
+		const char *fault = body_fault(type, messages[i].body);
+
+		if (fault != NULL)
+			wire_put_rejection(
+				rejections,
+				(Rejection){
+					place, i, REJECT_POST,
+					psprintf("The far side refused it: invalid body for message type \"%s\". %s",
+							 type->named.name, fault)});
+		else if (is_here)
+			enqueue(&envelope, messages[i].body, SEQUENCE_NONE)->id = messages[i].id;
+		else
+			post_one(&post, messages[i].body, &(PostId){true, messages[i].id});
+	}
+}
+
+/* RTE-9.  A gateway stores what it forwards, and needs none of the dialog's definitions. */
+static void
+forward(const Message *messages, int count, Destination *to)
+{
+	Envelope envelope = *messages[0].envelope;
+	Waybill waybill = *envelope.waybill;
+	const char *service = text_to_cstring(waybill.to_service);
+	const pg_uuid_t *broker = id_or_null(&waybill.to_broker);
+
+	outbox_lock(RowExclusiveLock);
+
+	const List *exits = route_match(service, broker).exits;
+
+	if (exits == NIL)
+		destination_refuse(
+			to, VERDICT_REJECT, broker ? DIALOG_NO_SUCH_SERVICE : REJECT_FOR_NOW,
+			psprintf(
+				"Service \"%s\" does not exist in the far database, and no route leads on to it. Create either there.",
+				service));
+	else if (waybill.hops >= MAX_HOPS)
+		destination_refuse(to, VERDICT_REJECT, DIALOG_NO_SUCH_SERVICE, HOP_LIMIT_REASON);
+	else if (!may_use_exits(exits, GetUserId()))
+		destination_refuse(
+			to, VERDICT_REJECT, DIALOG_NO_PERMISSION,
+			"The gateway's role lacks the USAGE privilege on the next foreign server.");
+	if (to->verdict == VERDICT_REJECT)
+		return;
+
+	outbox_address(&envelope, &waybill, exit_for_dialog(&envelope.stream, exits, broker));
+	outbox_authorize(&waybill, GetUserId());
+	for (int i = 0; i < count; i++)
+		enqueue(&envelope, messages[i].body, messages[i].sequence)->id = messages[i].id;
+}
+
+/* A role may speak only for the dialogs that it has begun, or was the first to answer. */
+static void
+find_existing(const Message *first, const Side *side, Peer *peer, Destination *to)
+{
+	const Waybill *waybill = first->envelope->waybill;
+	bool has_peer = peer_fetch(&side->endpoint.handle, peer);
+
+	destination_in_side(to, side);
+	if (side->endpoint.address == NULL ||
+		!text_equal(side->endpoint.far_service, waybill->from_service) ||
+		!text_equal(side->service->named.name_text, waybill->to_service))
+		destination_refuse(to, VERDICT_REJECT, DIALOG_FAR_ENDPOINT_GONE, FAR_ENDPOINT_GONE_REASON);
+	else if (!queue_permits(side->queue, GetUserId(), ACL_INSERT) ||
+			 (has_peer && strcmp(peer->role, GetUserNameFromId(GetUserId(), false)) != 0))
+		destination_refuse(to, VERDICT_REJECT, DIALOG_NO_PERMISSION,
+						   psprintf("Role \"%s\" may not send to service \"%s\" on this dialog.",
+									GetUserNameFromId(GetUserId(), false),
+									side->service->named.name));
+	to->origin.contract_id = side->endpoint.contract_id;
+}
+
+static void
+find_new(const Message *first, Destination *to)
+{
+	const Envelope *envelope = first->envelope;
+	const char *name = envelope->contract ? text_to_cstring(envelope->contract) : DEFAULT_NAME;
+	const Contract *contract = catalog_by_name(TABLE_CONTRACT, name);
+
+	if (!id_is_initiator(&envelope->stream) || message_has_type(first, ERROR_TYPE))
+		destination_refuse(to, VERDICT_REJECT, DIALOG_FAR_ENDPOINT_GONE, FAR_ENDPOINT_GONE_REASON);
+	else if (first->sequence != 0)
+		destination_refuse(to, VERDICT_REJECT, REJECT_GAP, "The far endpoint does not exist.");
+	else if (contract == NULL)
+		destination_refuse(to, VERDICT_REJECT, DIALOG_NO_SUCH_CONTRACT,
+						   psprintf("The far database has no contract \"%s\".", name));
+	else
+	{
+		to->origin.contract_id = contract->named.id;
+		destination_new_target(to, text_to_cstring(envelope->waybill->to_service), true,
+							   RowExclusiveLock);
+	}
+}
+
+/* CON-2: the receiver goes by its own definitions.  An endpoint that exists is told too. */
+static const MessageType *
+check_type(const Message *first, Destination *to)
+{
+	const char *name =
+		first->envelope->type ? text_to_cstring(first->envelope->type) : DEFAULT_NAME;
+	const MessageType *type = catalog_by_name(TABLE_MESSAGE_TYPE, name);
+	const Contract *contract = catalog_by_id(TABLE_CONTRACT, to->origin.contract_id);
+	bool by_initiator = id_is_initiator(&to->origin.handle);
+
+	if (strcmp(name, ERROR_TYPE) == 0 ||
+		(first->sequence >= 0 && strcmp(name, END_DIALOG_TYPE) == 0))
+		return type;
+	if (type == NULL || first->sequence < 0)
+		destination_refuse(to, VERDICT_REJECT, DIALOG_NO_SUCH_TYPE,
+						   psprintf("The far database has no message type \"%s\".", name));
+	else if (contract == NULL ||
+			 !list_has_string(by_initiator ? contract->initiator_types : contract->target_types,
+							  name))
+	{
+		bool is_listed = contract && list_has_string(by_initiator ? contract->target_types
+																  : contract->initiator_types,
+													 name);
+
+		destination_refuse(
+			to, VERDICT_REJECT,
+			!is_listed	   ? DIALOG_TYPE_NOT_IN_CONTRACT
+			: by_initiator ? DIALOG_NOT_FOR_INITIATOR
+						   : DIALOG_NOT_FOR_TARGET,
+			psprintf("The receiver's contract does not let this side send message type \"%s\".",
+					 name));
+	}
+	if (to->verdict == VERDICT_REJECT && to->far_exists)
+		dialog_error(&to->envelope.stream, to->code, to->reason);
+	return type;
+}
+
+/* NET-1, NET-3: what has arrived before is skipped, and nothing arrives out of turn. */
+static void
+deliver_in_turn(const Message *messages, int count, Peer *peer, Destination *to)
+{
+	const MessageType *type = check_type(messages, to);
+	bool is_error = message_has_type(messages, ERROR_TYPE);
+	int64 before = peer->next_sequence;
+
+	if (to->verdict == VERDICT_DELIVER && !is_error && messages[0].sequence > peer->next_sequence)
+		destination_refuse(to, VERDICT_REJECT, REJECT_GAP,
+						   "An earlier message of the dialog never arrived.");
+	for (int i = 0; i < count && to->verdict == VERDICT_DELIVER; i++)
+	{
+		if (is_error)
+			arrive(to, type, messages[i].body, SEQUENCE_ERROR);
+		else if (messages[i].sequence == peer->next_sequence)
+			arrive(to, type, messages[i].body, peer->next_sequence++);
+	}
+	if (!to->far_exists || peer->next_sequence == before)
+		return;
+	peer->broker = *to->origin.broker;
+	peer->role = GetUserNameFromId(GetUserId(), false);
+	peer_write(&to->envelope.stream, peer);
+}
+
+static void
+dialog_row_arrives(const Message *messages, int count, int32 place, StringInfo rejections)
+{
+	const Envelope *envelope = messages[0].envelope;
+	const Waybill *waybill = envelope->waybill;
+	pg_uuid_t handle = id_far(envelope->stream);
+	Destination to = {.origin = {envelope->stream, waybill->from_service, 0, envelope->expires_at,
+								 GetUserId(), &waybill->from_broker}};
+	Peer peer = {0};
+	Side side;
+
+	if (side_find(&handle, RowExclusiveLock, &side))
+		find_existing(messages, &side, &peer, &to);
+	else if (catalog_by_name(TABLE_SERVICE, text_to_cstring(waybill->to_service)) != NULL &&
+			 (id_is_zero(&waybill->to_broker) || is_this_broker(&waybill->to_broker)))
+		find_new(messages, &to);
+	else
+	{
+		to.verdict = VERDICT_TRANSMIT;
+		forward(messages, count, &to);
+	}
+	if (to.verdict == VERDICT_DELIVER)
+		deliver_in_turn(messages, count, &peer, &to);
+	if (to.verdict == VERDICT_REJECT)
+		wire_put_rejection(rejections, (Rejection){place, WHOLE_ROW, to.code, to.reason});
+}
+
+void
+row_arrives(const Message *messages, int count, int32 place, StringInfo rejections)
+{
+	if (message_is_post(messages))
+		post_arrives(messages, count, place, rejections);
+	else
+		dialog_row_arrives(messages, count, place, rejections);
+}

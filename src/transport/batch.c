@@ -1,0 +1,286 @@
+/*
+ * batch.c
+ *	  Claiming batches for a link, sending them, and settling them when answered.
+ *
+ * A claim lists rows, which stay where they are until the far side has them.
+ */
+#include "postgres.h"
+
+#include "access/stratnum.h"
+#include "utils/memutils.h"
+
+#include "arguments.h"
+#include "messaging/dialog.h"
+#include "store/head.h"
+#include "store/take.h"
+#include "transport/transport.h"
+
+#define BATCH_BYTES (1024 * 1024)
+#define BATCH_ROWS 2000
+#define BATCHES_PER_STEP 2
+#define BATCHES_IN_FLIGHT 12
+#define BYTES_IN_FLIGHT (BATCHES_IN_FLIGHT * (Size) BATCH_BYTES)
+
+/* While a batch is out, a trickle collects for this long rather than pay a commit for each row. */
+#define COLLECT_MICROSECONDS 5000
+
+/* One batch in this many starts with the lowest priority, so that none starves (PRI-4). */
+#define FAIR_EVERY 8
+
+#define RETRY_MICROSECONDS 200000
+
+/* A pass over a link's rows that are not yet claimed */
+typedef struct Filling
+{
+	Sender *sender;
+	Claimed *claim; /* NULL only to see whether there are any */
+	StringInfo message;
+	bool is_full;
+} Filling;
+
+static void
+remember_claim(Sender *sender, const Claimed *claim)
+{
+	MemoryContext caller = MemoryContextSwitchTo(sender->context);
+	Claimed *copy = palloc(sizeof(Claimed) + claim->count * sizeof(RowKey));
+
+	*copy = *claim;
+	copy->rows = memcpy(copy + 1, claim->rows, claim->count * sizeof(RowKey));
+	for (int i = 0; sender->claims != NIL && i < claim->count; i++)
+		hash_search(sender->claimed_positions, &claim->rows[i].position, HASH_ENTER, NULL);
+	sender->claims = lappend(sender->claims, copy);
+	MemoryContextSwitchTo(caller);
+}
+
+void
+batches_load(Sender *sender, const Link *link)
+{
+	HASHCTL control = {
+		.keysize = sizeof(int64), .entrysize = sizeof(int64), .hcxt = sender->context};
+	List *claims = claims_of(link->named.id);
+	ListCell *cell;
+
+	if (claims == NIL)
+		elog(ERROR, "the link to \"%s\" has lost its batches", sender->address);
+	hash_destroy(sender->claimed_positions);
+	list_free_deep(sender->claims);
+	sender->claimed_positions =
+		hash_create("broker claims", BATCH_ROWS, &control, HASH_ELEM | HASH_BLOBS | HASH_CONTEXT);
+	sender->claims = NIL;
+	sender->link = link->named.id;
+	sender->chain = link->chain;
+	foreach (cell, claims)
+		remember_claim(sender, lfirst(cell));
+}
+
+/* For a row that was given its address while there was no foreign server to check. */
+static bool
+reject_if_unauthorized(const Sender *sender, Cursor *row)
+{
+	if (DatumGetBool(row->values[ROW_IS_AUTHORIZED]) || row->nulls[ROW_SENDER])
+		return false;
+
+	const char *name = TextDatumGetCString(row->values[ROW_SENDER]);
+	Oid role = get_role_oid(name, true);
+	const ForeignServer *server = server_at(sender->address);
+
+	if (server == NULL || (OidIsValid(role) && server_permits(server, role)))
+		return false;
+
+	Rejection rejection = {
+		0, WHOLE_ROW, DIALOG_NO_PERMISSION,
+		psprintf("Role \"%s\" lacks the USAGE privilege on foreign server \"%s\".", name,
+				 sender->address)};
+
+	row_settle(row, list_make1(&rejection));
+	return true;
+}
+
+static void
+add_row(Filling *filling, Cursor *row)
+{
+	Claimed *claim = filling->claim;
+
+	if (claim == NULL)
+	{
+		filling->is_full = true;
+		return;
+	}
+	if (reject_if_unauthorized(filling->sender, row))
+		return;
+	if (!row->nulls[ROW_KEY])
+		placement_fix(DatumGetTextPP(row->values[ROW_TO_SERVICE]));
+	wire_put_row(filling->message, claim->count, row);
+	claim->rows[claim->count++] = (RowKey){ROW_POSITION_OF(row), ROW_LANE_OF(row)};
+	filling->is_full = claim->count == BATCH_ROWS || filling->message->len >= BATCH_BYTES;
+}
+
+static void
+fill_from_channel(Filling *filling, Cursor *row, pg_uuid_t channel)
+{
+	Sender *sender = filling->sender;
+	HeadScan head;
+	Version version;
+
+	head_scan_begin(&head, row, &channel, true);
+	stream_scan_range(row, &channel, head.own_floor, PG_INT64_MAX);
+	while (!filling->is_full && cursor_next_version(row, &version))
+	{
+		int64 position = ROW_POSITION_OF(row);
+
+		head_scan_pass(&head, position, version);
+
+		/* Nothing tells us if whoever is discarding it rolls back. */
+		if (version == VERSION_LEAVING)
+			sender->wake_at = Min(sender->wake_at, GetCurrentTimestamp() + RETRY_MICROSECONDS);
+		if (version == VERSION_LIVE &&
+			hash_search(sender->claimed_positions, &position, HASH_FIND, NULL) == NULL)
+			add_row(filling, row);
+	}
+	head_scan_end(&head);
+}
+
+static void
+fill(Filling *filling, bool lowest_first)
+{
+	const text *address = cstring_to_text(filling->sender->address);
+	Cursor row;
+
+	storage_open_cursor(&row, table_oid(TABLE_TRANSMISSION), ROW_CHANNEL);
+	for (int i = 0; i <= MAX_PRIORITY && !filling->is_full; i++)
+		fill_from_channel(filling, &row, channel_of(address, lowest_first ? i : MAX_PRIORITY - i));
+	cursor_close(&row);
+}
+
+bool
+batches_pending(Sender *sender)
+{
+	Filling look = {sender};
+
+	if (list_length(sender->claims) > 1)
+		return true;
+	fill(&look, false);
+	return look.is_full;
+}
+
+static void
+begin_batch(const Sender *sender, StringInfo message, const Claimed *claim,
+			const Claimed *predecessor)
+{
+	sender_begin_request(sender, message, REQUEST_BATCH);
+	pq_sendint64(message, claim->number);
+	wire_put_id(message, &claim->token);
+	wire_put_id(message, &predecessor->token);
+	pq_sendint64(message, ((const Claimed *) linitial(sender->claims))->number);
+}
+
+/* A row that is gone was discarded by its dialog's end, and is not missed. */
+static void
+send_again(Sender *sender)
+{
+	const Claimed *claim = list_nth(sender->claims, sender->sent + 1);
+	StringInfoData message;
+	Cursor row;
+
+	begin_batch(sender, &message, claim, list_nth(sender->claims, sender->sent));
+	for (int i = 0; i < claim->count; i++)
+	{
+		if (storage_find_row(&row, table_oid(TABLE_TRANSMISSION), claim->rows[i].lane,
+							 claim->rows[i].position))
+			wire_put_row(&message, i, &row);
+		cursor_close(&row);
+	}
+	sender_request(sender, &message, (Request){REQUEST_BATCH});
+}
+
+static bool
+send_new(Sender *sender)
+{
+	const Claimed *predecessor = llast(sender->claims);
+	Claimed claim = {sender->link, predecessor->number + 1, id_new(), 0,
+					 palloc(BATCH_ROWS * sizeof(RowKey))};
+	StringInfoData message;
+	Filling filling = {sender, &claim, &message};
+
+	begin_batch(sender, &message, &claim, predecessor);
+	fill(&filling, claim.number % FAIR_EVERY == 0);
+	sender->was_full = filling.is_full;
+	if (claim.count == 0)
+		return false;
+	claim_insert(&claim);
+	remember_claim(sender, &claim);
+	sender_request(sender, &message, (Request){REQUEST_BATCH});
+	sender->last_claim = GetCurrentTimestamp();
+	return true;
+}
+
+static bool
+has_room(const Sender *sender)
+{
+	Size bytes = 0;
+	ListCell *cell;
+
+	foreach (cell, sender->requests)
+		bytes += ((const Request *) lfirst(cell))->bytes;
+	return sender->sent < BATCHES_IN_FLIGHT && bytes < BYTES_IN_FLIGHT;
+}
+
+void
+batches_send(Sender *sender)
+{
+	/* A few to a step, so that the far side has the first while we read the rest. */
+	for (int batches = 0; has_room(sender); batches++)
+	{
+		TimestampTz collected_at = sender->last_claim + COLLECT_MICROSECONDS;
+
+		if (batches == BATCHES_PER_STEP ||
+			(sender->sent > 0 && !sender->was_full && collected_at > GetCurrentTimestamp()))
+		{
+			sender->wake_at = Min(sender->wake_at, batches == BATCHES_PER_STEP ? 0 : collected_at);
+			return;
+		}
+		if (sender->sent + 1 < list_length(sender->claims))
+			send_again(sender);
+		else if (!send_new(sender))
+			return;
+		sender->sent++;
+
+		/* The batch tells the far side what it may forget, so that too must be durable. */
+		sender->needs_durable_commit = true;
+	}
+}
+
+void
+batch_acknowledged(Sender *sender, StringInfo reply)
+{
+	const Claimed *claim = lsecond(sender->claims);
+	List **rejections = palloc0(claim->count * sizeof(List *));
+	int encoding = wire_get_encoding(reply);
+	Cursor row;
+
+	while (reply->cursor < reply->len)
+	{
+		Rejection *rejection = palloc(sizeof(Rejection));
+
+		*rejection = wire_get_rejection(reply, encoding);
+		if (rejection->row >= 0 && rejection->row < claim->count)
+			rejections[rejection->row] = lappend(rejections[rejection->row], rejection);
+	}
+
+	storage_open_cursor(&row, table_oid(TABLE_TRANSMISSION), ROW_LANE);
+	for (int i = 0; i < claim->count; i++)
+	{
+		cursor_restart(&row);
+		cursor_where(&row, 0, BTEqualStrategyNumber, Int16GetDatum(claim->rows[i].lane));
+		cursor_where(&row, 1, BTEqualStrategyNumber, Int64GetDatum(claim->rows[i].position));
+		if (cursor_next(&row))
+			row_settle(&row, rejections[i]);
+		hash_search(sender->claimed_positions, &claim->rows[i].position, HASH_REMOVE, NULL);
+	}
+	cursor_close(&row);
+
+	claim_delete(sender->link, claim->number - 1);
+	pfree(linitial(sender->claims));
+	sender->claims = list_delete_first(sender->claims);
+	sender->sent--;
+}

@@ -1,0 +1,229 @@
+/*
+ * connection.c
+ *	  A libpq pipeline of link requests that never blocks, except to resolve a name.
+ *
+ * Each request is a transaction of its own at the far side.  Any failure closes
+ * the connection; what was not answered is sent again on the next.
+ */
+#include "postgres.h"
+
+#include "catalog/pg_type.h"
+#include "port/pg_bswap.h"
+#include "storage/latch.h"
+#include "utils/memutils.h"
+
+#include "arguments.h"
+#include "transport/transport.h"
+
+#define CONNECT_TIMEOUT (5 * USECS_PER_SEC)
+
+/* A peer that neither reads nor answers for this long is given up, for the next host. */
+#define SILENCE_TIMEOUT (15 * USECS_PER_SEC)
+#define MICROSECONDS_PER_BYTE 1
+
+void
+connection_close(Connection *connection)
+{
+	ListCell *cell;
+
+	PQfinish(connection->pg);
+	PQclear(connection->uncommitted);
+	foreach (cell, connection->replies)
+		PQclear(lfirst(cell));
+	list_free(connection->replies);
+	if (connection->failure != NULL)
+		pfree(connection->failure);
+	*connection = (Connection){0};
+}
+
+/* The replies that came before it stay. */
+static void
+fail(Connection *connection, const char *reason)
+{
+	int length = (int) strlen(reason);
+
+	while (length > 0 && isspace((unsigned char) reason[length - 1]))
+		length--;
+
+	char *line = printable(reason, length, false);
+
+	for (char *c = line; *c != '\0'; c++)
+		if (*c == '\n' || *c == '\t')
+			*c = ' ';
+	connection->failure = MemoryContextStrdup(TopMemoryContext, line);
+	PQfinish(connection->pg);
+	connection->pg = NULL;
+	connection->is_open = false;
+}
+
+static void
+ignore_notice(void *unused, const char *message)
+{
+}
+
+void
+connection_open(Connection *connection, const Credentials *credentials)
+{
+	*connection =
+		(Connection){.pg = PQconnectStartParams(credentials->keywords, credentials->values, false),
+					 .needs_password = credentials->needs_password,
+					 .polling = PGRES_POLLING_WRITING,
+					 .gives_up_at = GetCurrentTimestamp() + CONNECT_TIMEOUT};
+	if (PQstatus(connection->pg) == CONNECTION_BAD)
+		fail(connection, PQerrorMessage(connection->pg));
+	else
+		PQsetNoticeProcessor(connection->pg, ignore_notice, NULL);
+}
+
+static void
+go_on_connecting(Connection *connection)
+{
+	connection->polling = PQconnectPoll(connection->pg);
+	if (connection->polling == PGRES_POLLING_FAILED)
+		fail(connection, PQerrorMessage(connection->pg));
+	else if (connection->polling != PGRES_POLLING_OK)
+		return;
+	else if (connection->needs_password && !PQconnectionUsedPassword(connection->pg))
+		fail(
+			connection,
+			"the far server did not ask for the password, which a role that is no superuser must use");
+	else if (PQsetnonblocking(connection->pg, true) != 0 || !PQenterPipelineMode(connection->pg))
+		fail(connection, PQerrorMessage(connection->pg));
+	else
+		connection->is_open = true;
+}
+
+static void
+flush(Connection *connection)
+{
+	int result = PQflush(connection->pg);
+
+	connection->has_unsent = result > 0;
+	if (result < 0)
+		fail(connection, PQerrorMessage(connection->pg));
+}
+
+static void
+allow_time(Connection *connection, int64 extra)
+{
+	connection->gives_up_at =
+		Max(connection->gives_up_at, GetCurrentTimestamp() + SILENCE_TIMEOUT + extra);
+}
+
+void
+connection_send(Connection *connection, const StringInfoData *request)
+{
+	static const Oid types[] = {INT4OID, BYTEAOID};
+	static const int binary[] = {1, 1};
+	uint32 version = pg_hton32(PROTOCOL_VERSION);
+	const char *values[] = {(const char *) &version, request->data};
+	int lengths[] = {sizeof(version), request->len};
+
+	if (!connection->is_open)
+		return;
+	if (connection->awaited++ == 0 || request->len > 1024 * 1024)
+		allow_time(connection, (int64) request->len * MICROSECONDS_PER_BYTE);
+	if (PQsendQueryParams(connection->pg, "SELECT broker.link_receive($1, $2)", lengthof(values),
+						  types, values, lengths, binary, 1) &&
+		PQpipelineSync(connection->pg))
+		flush(connection);
+	else
+		fail(connection, PQerrorMessage(connection->pg));
+}
+
+static void
+fail_with_result(Connection *connection, const PGresult *result)
+{
+	const char *message = PQresultErrorField(result, PG_DIAG_MESSAGE_PRIMARY);
+	const char *hint = PQresultErrorField(result, PG_DIAG_MESSAGE_HINT);
+	const char *sqlstate = PQresultErrorField(result, PG_DIAG_SQLSTATE);
+
+	connection->has_diverged =
+		sqlstate && strcmp(sqlstate, unpack_sql_state(ERRCODE_BROKER_LINK_DIVERGED)) == 0;
+	fail(connection, message == NULL ? PQerrorMessage(connection->pg)
+					 : hint			 ? psprintf("%s (%s)", message, hint)
+									 : message);
+}
+
+/* A row arrives before its transaction commits, so it is a reply only once the sync has come. */
+static void
+take_result(Connection *connection, PGresult *result)
+{
+	ExecStatusType status = PQresultStatus(result);
+
+	if (status == PGRES_TUPLES_OK && connection->uncommitted == NULL && PQntuples(result) == 1 &&
+		PQnfields(result) == 1)
+	{
+		connection->uncommitted = result;
+		return;
+	}
+	if (status == PGRES_PIPELINE_SYNC && connection->uncommitted != NULL)
+	{
+		MemoryContext caller = MemoryContextSwitchTo(TopMemoryContext);
+
+		connection->replies = lappend(connection->replies, connection->uncommitted);
+		connection->uncommitted = NULL;
+		connection->awaited--;
+		MemoryContextSwitchTo(caller);
+	}
+	else
+		fail_with_result(connection, result);
+	PQclear(result);
+}
+
+static void
+read_results(Connection *connection)
+{
+	int ends = 0;
+
+	if (!PQconsumeInput(connection->pg))
+		fail(connection, PQerrorMessage(connection->pg));
+	while (connection->is_open && connection->awaited > 0 && !PQisBusy(connection->pg))
+	{
+		PGresult *result = PQgetResult(connection->pg);
+
+		ends = result ? 0 : ends + 1;
+		if (result != NULL)
+			take_result(connection, result);
+		else if (ends > 1)
+			break;
+	}
+}
+
+/* What to wait for on its socket, or 0. */
+int
+connection_events(const Connection *connection)
+{
+	if (connection->pg == NULL)
+		return 0;
+	if (!connection->is_open)
+		return connection->polling == PGRES_POLLING_READING ? WL_SOCKET_READABLE
+															: WL_SOCKET_WRITEABLE;
+	return WL_SOCKET_READABLE | (connection->has_unsent ? WL_SOCKET_WRITEABLE : 0);
+}
+
+bool
+connection_is_waiting(const Connection *connection)
+{
+	return connection->pg != NULL && (!connection->is_open || connection->awaited > 0);
+}
+
+/* Takes the events that its socket has had, if any. */
+void
+connection_work(Connection *connection, int events)
+{
+	if (events == 0)
+	{
+		if (connection_is_waiting(connection) && connection->gives_up_at <= GetCurrentTimestamp())
+			fail(connection, "the far server does not answer");
+	}
+	else if (!connection->is_open)
+		go_on_connecting(connection);
+	else
+	{
+		allow_time(connection, 0);
+		read_results(connection);
+		if (connection->is_open && connection->has_unsent)
+			flush(connection);
+	}
+}

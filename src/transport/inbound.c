@@ -1,0 +1,283 @@
+/*
+ * inbound.c
+ *	  broker.link_receive: the far end of a link, running as the role that logged in.
+ */
+#include "postgres.h"
+
+#include "access/stratnum.h"
+
+#include "miscadmin.h"
+
+#include "utils/memutils.h"
+
+#include "arguments.h"
+#include "messaging/dialog.h"
+#include "transport/transport.h"
+
+enum
+{
+	INBOUND_CHAIN,
+	INBOUND_NUMBER,
+	INBOUND_TOKEN,
+	INBOUND_ROLE,
+	INBOUND_REPLY
+};
+
+#define NEWEST (-1)
+
+typedef struct Inbound
+{
+	StringInfoData request;
+	StringInfoData reply;
+	pg_uuid_t chain;
+	int encoding;
+	text *role;
+} Inbound;
+
+static bool
+find_batch(const Inbound *inbound, int64 number, Row *row)
+{
+	Cursor cursor;
+
+	cursor_find(&cursor, TABLE_INBOUND_BATCH, INBOUND_CHAIN, PointerGetDatum(&inbound->chain));
+	cursor.direction = BackwardScanDirection;
+	if (number != NEWEST)
+		cursor_where(&cursor, 1, BTEqualStrategyNumber, Int64GetDatum(number));
+
+	bool found = cursor_next(&cursor);
+
+	if (found)
+		cursor_copy_row(&cursor, row);
+	cursor_close(&cursor);
+	return found;
+}
+
+static ChainState
+chain_state(const Inbound *inbound, Row *newest)
+{
+	if (!find_batch(inbound, NEWEST, newest))
+		return CHAIN_UNKNOWN;
+	return text_equal(DatumGetTextPP(newest->values[INBOUND_ROLE]), inbound->role)
+			   ? CHAIN_KNOWN
+			   : CHAIN_OF_OTHER_ROLE;
+}
+
+/* Is it the message's fault, and not the server's? */
+static bool
+is_rejection(int sqlstate)
+{
+	int category = ERRCODE_TO_CATEGORY(sqlstate);
+
+	return category == ERRCODE_DATA_EXCEPTION ||
+		   category == ERRCODE_SYNTAX_ERROR_OR_ACCESS_RULE_VIOLATION ||
+		   category == ERRCODE_PROGRAM_LIMIT_EXCEEDED || sqlstate == ERRCODE_PROTOCOL_VIOLATION ||
+		   category == ERRCODE_TO_CATEGORY(ERRCODE_BROKER_UNKNOWN_SERVICE);
+}
+
+static StringInfoData
+next_row(StringInfo rows, int32 *place)
+{
+	int length = (int) pq_getmsgint(rows, sizeof(int32));
+	StringInfoData row = wire_reader(pq_getmsgbytes(rows, length), length);
+
+	*place = (int32) pq_getmsgint(&row, sizeof(int32));
+	return row;
+}
+
+static void
+receive_rows(Inbound *inbound, StringInfoData rows)
+{
+	MemoryContext scratch =
+		AllocSetContextCreate(CurrentMemoryContext, "broker arrival", ALLOCSET_DEFAULT_SIZES);
+
+	MemoryContextSwitchTo(scratch);
+	while (rows.cursor < rows.len)
+	{
+		int32 place;
+		int count;
+		StringInfoData row = next_row(&rows, &place);
+		const Message *messages = wire_get_row(&row, inbound->encoding, &count);
+
+		row_arrives(messages, count, place, &inbound->reply);
+		MemoryContextReset(scratch);
+	}
+}
+
+/* Receives some rows in a subtransaction, or returns the error that one of them caused. */
+static ErrorData *
+try_rows(Inbound *inbound, StringInfoData rows)
+{
+	MemoryContext caller = CurrentMemoryContext;
+	ResourceOwner owner = CurrentResourceOwner;
+	int reply_length = inbound->reply.len;
+	ErrorData *volatile error = NULL;
+
+	BeginInternalSubTransaction(NULL);
+	PG_TRY();
+	{
+		MemoryContextSwitchTo(caller);
+		receive_rows(inbound, rows);
+		ReleaseCurrentSubTransaction();
+	}
+	PG_CATCH();
+	{
+		MemoryContextSwitchTo(caller);
+		error = CopyErrorData();
+		FlushErrorState();
+		RollbackAndReleaseCurrentSubTransaction();
+		inbound->reply.len = reply_length;
+	}
+	PG_END_TRY();
+	MemoryContextSwitchTo(caller);
+	CurrentResourceOwner = owner;
+	if (error != NULL && !is_rejection(error->sqlerrcode))
+		ReThrowError(error);
+	return error;
+}
+
+/* A row that is rejected never fails the batch. */
+static void
+receive_all_rows(Inbound *inbound)
+{
+	StringInfo rows = &inbound->request;
+
+	wire_put_encoding(&inbound->reply);
+	if (try_rows(inbound, *rows) == NULL)
+		return;
+	while (rows->cursor < rows->len)
+	{
+		StringInfoData one = *rows;
+		int32 place;
+
+		next_row(rows, &place);
+		one.len = rows->cursor;
+
+		const ErrorData *error = try_rows(inbound, one);
+
+		if (error != NULL)
+			wire_put_rejection(&inbound->reply,
+							   (Rejection){place, WHOLE_ROW, DIALOG_BAD_HEADER,
+										   psprintf("The far side refused it: %s.%s%s",
+													error->message, error->detail ? " " : "",
+													error->detail ? error->detail : "")});
+	}
+}
+
+static pg_noreturn void
+report_divergence(int64 number)
+{
+	ereport(ERROR, errcode(ERRCODE_BROKER_LINK_DIVERGED),
+			errmsg("batch " INT64_FORMAT " does not follow those that this database has received",
+				   number));
+}
+
+static bool
+has_token(const Row *batch, const pg_uuid_t *token)
+{
+	return id_equal(DatumGetUUIDP(batch->values[INBOUND_TOKEN]), token);
+}
+
+static void
+receive_batch(Inbound *inbound)
+{
+	int64 number = pq_getmsgint64(&inbound->request);
+	pg_uuid_t token = wire_get_id(&inbound->request);
+	pg_uuid_t predecessor = wire_get_id(&inbound->request);
+	int64 acknowledged = pq_getmsgint64(&inbound->request);
+	Row row;
+
+	/* Kept until the commit: a connection that its sender has given up may still be at work. */
+	table_take_turn(TABLE_INBOUND_BATCH, &inbound->chain);
+
+	ChainState state = chain_state(inbound, &row);
+	int64 newest = state == CHAIN_UNKNOWN ? 0 : DatumGetInt64(row.values[INBOUND_NUMBER]);
+
+	if (state == CHAIN_OF_OTHER_ROLE)
+		ereport(ERROR, errcode(ERRCODE_INSUFFICIENT_PRIVILEGE),
+				errmsg("the link belongs to another role"));
+	if (number > 0 && number <= newest)
+	{
+		if (!find_batch(inbound, number, &row) || !has_token(&row, &token))
+			report_divergence(number);
+
+		/* Written again, so that this commit too waits for a standby that may lack the first. */
+		const bytea *reply = DatumGetByteaPP(row.values[INBOUND_REPLY]);
+
+		appendBinaryStringInfo(&inbound->reply, VARDATA_ANY(reply), VARSIZE_ANY_EXHDR(reply));
+		row_update(TABLE_INBOUND_BATCH, &row);
+		return;
+	}
+	if (number != newest + 1 || (newest > 0 && !has_token(&row, &predecessor)))
+		report_divergence(number);
+
+	receive_all_rows(inbound);
+	row_set_pointer(&row, INBOUND_CHAIN, &inbound->chain);
+	row_set(&row, INBOUND_NUMBER, Int64GetDatum(number), true);
+	row_set_pointer(&row, INBOUND_TOKEN, &token);
+	row_set_pointer(&row, INBOUND_ROLE, inbound->role);
+	row_set_pointer(&row, INBOUND_REPLY,
+					cstring_to_text_with_len(inbound->reply.data, inbound->reply.len));
+	row_insert(TABLE_INBOUND_BATCH, &row);
+
+	/* The sender's note of those was committed with its claim on this one. */
+	for (int64 old = Min(acknowledged, number) - 1; old > 0 && find_batch(inbound, old, &row);
+		 old--)
+		row_delete(TABLE_INBOUND_BATCH, &row.tid, false);
+}
+
+static void
+check_can_receive(int32 protocol)
+{
+	if (protocol != PROTOCOL_VERSION)
+		ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
+				errmsg("link protocol version %d is not supported", protocol),
+				errdetail("This database speaks version %d.", PROTOCOL_VERSION));
+	if (!instance_is_active())
+		ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
+				errmsg("the broker of the receiving database is disabled, or is a copy"),
+				errhint("Call broker.enable_broker() there."));
+}
+
+PG_FUNCTION_INFO_V1(broker_link_receive);
+Datum
+broker_link_receive(PG_FUNCTION_ARGS)
+{
+	const bytea *request = PG_GETARG_BYTEA_PP(1);
+	Inbound inbound = {.request = wire_reader(VARDATA_ANY(request), VARSIZE_ANY_EXHDR(request)),
+					   .role = cstring_to_text(GetUserNameFromId(GetUserId(), false))};
+	Row row;
+
+	broker_enter(true);
+	check_can_receive(PG_GETARG_INT32(0));
+	initStringInfo(&inbound.reply);
+
+	int kind = pq_getmsgbyte(&inbound.request);
+
+	inbound.chain = wire_get_id(&inbound.request);
+	inbound.encoding = wire_get_encoding(&inbound.request);
+	if (kind == REQUEST_BATCH)
+	{
+		if (synchronous_commit < SYNCHRONOUS_COMMIT_ON)
+			set_config_option("synchronous_commit", "on", PGC_USERSET, PGC_S_SESSION,
+							  GUC_ACTION_LOCAL, true, 0, false);
+		receive_batch(&inbound);
+	}
+	else if (kind == REQUEST_HELLO)
+	{
+		wire_put_id(&inbound.reply, &catalog_instance()->id);
+		pq_sendbyte(&inbound.reply, chain_state(&inbound, &row));
+	}
+	else if (kind == REQUEST_DRAINED)
+	{
+		const text *service = wire_get_text(&inbound.request, inbound.encoding, BLCKSZ);
+		TimestampTz barrier = pq_getmsgint64(&inbound.request);
+
+		if (barrier == 0)
+			barrier = GetCurrentTimestamp();
+		pq_sendint64(&inbound.reply, barrier);
+		pq_sendbyte(&inbound.reply, service == NULL || service_is_drained(service, barrier));
+	}
+	else
+		ereport(ERROR, errcode(ERRCODE_PROTOCOL_VIOLATION), errmsg("unknown kind of link request"));
+	PG_RETURN_BYTEA_P(cstring_to_text_with_len(inbound.reply.data, inbound.reply.len));
+}

@@ -1,0 +1,127 @@
+/*
+ * rejection.c
+ *	  What becomes of a row once the far side has answered for it.
+ */
+#include "postgres.h"
+
+#include "arguments.h"
+#include "messaging/dequeue.h"
+#include "store/take.h"
+#include "transport/transport.h"
+
+#define RETRY_MICROSECONDS (2 * USECS_PER_SEC)
+
+static void
+bury_posts(Cursor *row, const List *rejections)
+{
+	int count = 0;
+	const Message *messages = row_remove(row, &count);
+	bool *is_buried = palloc0(count * sizeof(bool));
+	ListCell *cell;
+
+	foreach (cell, rejections)
+	{
+		const Rejection *rejection = lfirst(cell);
+
+		for (int i = 0; i < count; i++)
+			if ((rejection->message == WHOLE_ROW || rejection->message == i) && !is_buried[i])
+			{
+				dead_letter_add_for(NULL, messages[i].envelope->waybill->to_service, &messages[i],
+									rejection->reason);
+				is_buried[i] = true;
+			}
+	}
+}
+
+/* For a row that this database only forwarded. */
+static void
+return_error(const Envelope *envelope, int32 code, const char *reason)
+{
+	Waybill back = {.to_service = envelope->waybill->from_service,
+					.from_service = envelope->waybill->to_service,
+					.to_broker = envelope->waybill->from_broker};
+
+	outbox_send_error(
+		&(Envelope){.lane = envelope->lane, .stream = id_far(envelope->stream), .waybill = &back},
+		code, reason);
+}
+
+/* A gap is no fault while the row that fills it is still here (SND-8). */
+static bool
+should_wait(const Cursor *row, const Rejection *rejection)
+{
+	pg_uuid_t handle = row_stream(row);
+	TimestampTz lifetime = ROW_TIME_OF(row, ROW_EXPIRES_AT);
+
+	if (lifetime != 0 && lifetime <= GetCurrentTimestamp())
+		return false;
+	return (rejection->code == REJECT_FOR_NOW && DatumGetInt64(row->values[ROW_SEQUENCE]) == 0) ||
+		   outbox_has_rows(&handle, BAND_DELAYED, ROW_POSITION_OF(row)) ||
+		   outbox_has_rows(&handle, BAND_READY, ROW_POSITION_OF(row));
+}
+
+static void
+reject_dialog_row(Cursor *row, const Rejection *rejection)
+{
+	bool is_passing = rejection->code == REJECT_FOR_NOW || rejection->code == REJECT_GAP;
+	int32 code = rejection->code < 0 ? rejection->code : DIALOG_FAR_ENDPOINT_GONE;
+	Endpoint endpoint;
+	int count;
+
+	if (is_passing && should_wait(row, rejection))
+	{
+		outbox_readdress(row, NULL, rejection->reason, GetCurrentTimestamp() + RETRY_MICROSECONDS);
+		return;
+	}
+
+	const Message *first = row_remove(row, &count);
+
+	if (first == NULL)
+		return;
+	if (first->envelope->service_id == 0)
+	{
+		if (!message_has_type(first, ERROR_TYPE))
+			return_error(first->envelope, code, rejection->reason);
+	}
+	else if (endpoint_fetch(&first->envelope->stream, &endpoint))
+	{
+		if (rejection->code == REJECT_GAP)
+			dialog_abort(&endpoint, code, code, rejection->reason);
+		else
+		{
+			transmission_discard(&endpoint);
+			dialog_error(&endpoint.handle, code, rejection->reason);
+		}
+	}
+}
+
+static bool
+is_end_of_own_dialog(const Cursor *row)
+{
+	const char *type = row->nulls[ROW_TYPE] ? "" : TextDatumGetCString(row->values[ROW_TYPE]);
+
+	return DatumGetInt32(row->values[ROW_SERVICE]) != 0 &&
+		   (strcmp(type, END_DIALOG_TYPE) == 0 || strcmp(type, ERROR_TYPE) == 0);
+}
+
+/* With no rejection, the far side has it. */
+void
+row_settle(Cursor *row, const List *rejections)
+{
+	if (rejections != NIL && row->nulls[ROW_SEQUENCE])
+		bury_posts(row, rejections);
+	else if (rejections != NIL)
+		reject_dialog_row(row, linitial(rejections));
+	else
+	{
+		row_remove(row, NULL);
+
+		/* ST-7 */
+		if (is_end_of_own_dialog(row))
+		{
+			pg_uuid_t handle = row_stream(row);
+
+			endpoint_close_if_ended(&handle);
+		}
+	}
+}

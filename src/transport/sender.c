@@ -1,0 +1,273 @@
+/*
+ * sender.c
+ *	  The life of one link, a step at a time: connect, greet, send, back off.
+ *
+ * A step runs in the transmitter's transaction.  What it wants sent goes out only
+ * after that has committed.
+ */
+#include "postgres.h"
+
+#include "utils/fmgrprotos.h"
+#include "utils/memutils.h"
+
+#include "arguments.h"
+#include "store/agenda.h"
+#include "transport/transport.h"
+
+/* NET-4 */
+#define FIRST_RETRY 100000
+#define LONGEST_RETRY (5 * USECS_PER_SEC)
+
+Sender *
+sender_create(const char *address)
+{
+	MemoryContext context =
+		AllocSetContextCreate(TopMemoryContext, "broker link", ALLOCSET_DEFAULT_SIZES);
+	Sender *sender = MemoryContextAllocZero(context, sizeof(Sender));
+
+	sender->context = context;
+	sender->address = MemoryContextStrdup(context, address);
+	return sender;
+}
+
+void
+sender_destroy(Sender *sender)
+{
+	connection_close(&sender->connection);
+	MemoryContextDelete(sender->context);
+}
+
+/* The message lies in memory that outlasts the transaction. */
+void
+sender_request(Sender *sender, const StringInfoData *message, Request request)
+{
+	MemoryContext caller = MemoryContextSwitchTo(sender->context);
+
+	request.bytes = message->len;
+	sender->requests =
+		lappend(sender->requests, memcpy(palloc(sizeof(request)), &request, sizeof(request)));
+	MemoryContextSwitchTo(MessageContext);
+	sender->unsent =
+		lappend(sender->unsent, memcpy(palloc(sizeof(*message)), message, sizeof(*message)));
+	MemoryContextSwitchTo(caller);
+}
+
+void
+sender_begin_request(const Sender *sender, StringInfo message, RequestKind kind)
+{
+	MemoryContext caller = MemoryContextSwitchTo(MessageContext);
+
+	wire_begin_request(message, kind, &sender->chain);
+	MemoryContextSwitchTo(caller);
+}
+
+void
+sender_disconnect(Sender *sender)
+{
+	ListCell *cell;
+
+	connection_close(&sender->connection);
+	list_free_deep(sender->requests);
+	sender->requests = sender->unsent = NIL;
+	sender->is_greeted = false;
+	sender->sent = 0;
+	foreach (cell, sender->drain_checks)
+		((DrainCheck *) lfirst(cell))->ask_at = 0;
+}
+
+static void
+set_status(const Sender *sender, const char *status)
+{
+	const char *old = catalog_link(sender->address)->status;
+
+	if (old == status || (old != NULL && status != NULL && strcmp(old, status) == 0))
+		return;
+	link_update(sender->address, LINK_STATUS, status ? cstring_to_text(status) : NULL);
+	if (status != NULL)
+		ereport(LOG, errmsg("broker's link to \"%s\" is down", sender->address),
+				errdetail_internal("%s", status));
+}
+
+static void
+back_off(Sender *sender, const char *status)
+{
+	set_status(sender, status);
+	sender_disconnect(sender);
+	sender->retry_at =
+		GetCurrentTimestamp() + Min(FIRST_RETRY << Min(sender->failures, 8), LONGEST_RETRY);
+	sender->failures++;
+	if (list_length(catalog_all(TABLE_ROUTE)) > 1)
+		reroute(REROUTE_UNKEYED);
+}
+
+static void
+stop_for_divergence(Sender *sender, const char *evidence)
+{
+	back_off(
+		sender,
+		psprintf(
+			"The link to \"%s\" has stopped, because the histories of its two ends have diverged: %s. "
+			"One of them was restored, copied, or failed over without all its commits, so messages may be lost or doubled. "
+			"Check the address, or reconcile them and call broker.reset_link(%s).",
+			sender->address, evidence, quote_literal_cstr(sender->address)));
+}
+
+/* A chain that the far side does not know may start over, unless that hides a loss or doubles a
+ * batch. */
+static void
+greeted(Sender *sender, StringInfo reply)
+{
+	pg_uuid_t broker = wire_get_id(reply);
+	ChainState state = pq_getmsgbyte(reply);
+	const Link *link = catalog_link(sender->address);
+	bool is_same_broker = link->far_broker != NULL && id_equal(link->far_broker, &broker);
+	bool is_in_doubt = list_length(sender->claims) > 1;
+	bool has_history = ((const Claimed *) linitial(sender->claims))->number > 0;
+
+	if (state != CHAIN_KNOWN && is_in_doubt && (state == CHAIN_OF_OTHER_ROLE || !is_same_broker))
+	{
+		stop_for_divergence(
+			sender, "another database or role was sent batches that it has not acknowledged");
+		return;
+	}
+	if (state == CHAIN_UNKNOWN && has_history && is_same_broker)
+	{
+		stop_for_divergence(sender, "the far database has forgotten all that it acknowledged");
+		return;
+	}
+	if (state == CHAIN_OF_OTHER_ROLE || (state == CHAIN_UNKNOWN && has_history))
+	{
+		link_restart(sender->address, NULL);
+		batches_load(sender, catalog_link(sender->address));
+	}
+
+	/* This write also makes sure of claims whose commit had not reached a standby. */
+	link_update(sender->address, LINK_FAR_BROKER, &broker);
+	link_update(sender->address, DEF_OWNER,
+				DatumGetPointer(DirectFunctionCall1(namein, CStringGetDatum(sender->role))));
+	sender->needs_durable_commit = sender->is_greeted = true;
+	if (!is_same_broker)
+		agenda_at_commit(CHORE_TRANSMISSION, 0);
+}
+
+static void
+take_replies(Sender *sender)
+{
+	Connection *connection = &sender->connection;
+
+	while (connection->replies != NIL)
+	{
+		PGresult *result = linitial(connection->replies);
+		Request request = *(Request *) linitial(sender->requests);
+		int length = PQgetlength(result, 0, 0);
+		StringInfoData reply =
+			wire_reader(memcpy(palloc(length), PQgetvalue(result, 0, 0), length), length);
+
+		PQclear(result);
+		pfree(linitial(sender->requests));
+		connection->replies = list_delete_first(connection->replies);
+		sender->requests = list_delete_first(sender->requests);
+
+		if (request.kind == REQUEST_HELLO)
+			greeted(sender, &reply);
+		else if (request.kind == REQUEST_BATCH)
+			batch_acknowledged(sender, &reply);
+		else
+			drain_check_answered(sender, request.placement, &reply);
+
+		/* A link that greets well may still fail its first batch. */
+		if (sender->is_greeted &&
+			(request.kind != REQUEST_HELLO || list_length(sender->claims) == 1))
+		{
+			set_status(sender, NULL);
+			sender->failures = 0;
+		}
+	}
+}
+
+static void
+start_connecting(Sender *sender)
+{
+	Credentials credentials;
+	const char *problem = credentials_for(sender->address, sender->failures, &credentials);
+
+	if (problem != NULL)
+	{
+		back_off(sender, problem);
+		return;
+	}
+	if (sender->role != NULL)
+		pfree(sender->role);
+	sender->role = MemoryContextStrdup(sender->context, credentials.role);
+	connection_open(&sender->connection, &credentials);
+}
+
+static void
+handle_failure(Sender *sender)
+{
+	const Connection *connection = &sender->connection;
+
+	if (connection->has_diverged)
+		stop_for_divergence(sender, connection->failure);
+	else if (sender->is_greeted && sender->requests == NIL)
+		sender_disconnect(sender); /* an idle connection was closed, which shows nothing */
+	else
+		back_off(
+			sender,
+			psprintf(
+				"Could not reach \"%s\": %s. It is tried again every few seconds. Check the far server, "
+				"the foreign server's options and the user mapping.",
+				sender->address, connection->failure));
+}
+
+/* Another chain means that the link was reset. */
+static void
+follow_catalog(Sender *sender)
+{
+	if (catalog_link(sender->address) == NULL)
+		link_restart(sender->address, NULL);
+
+	const Link *link = catalog_link(sender->address);
+
+	if (sender->link == link->named.id)
+		return;
+	sender_disconnect(sender);
+	sender->retry_at = 0;
+	batches_load(sender, link);
+}
+
+void
+sender_step(Sender *sender, bool must_probe)
+{
+	Connection *connection = &sender->connection;
+	StringInfoData hello;
+
+	sender->unsent = NIL;
+	sender->needs_durable_commit = false;
+	sender->wake_at = NEVER;
+	follow_catalog(sender);
+	take_replies(sender);
+	if (connection->failure != NULL)
+		handle_failure(sender);
+
+	if (sender->is_greeted)
+	{
+		batches_send(sender);
+		drain_checks_ask(sender);
+		sender->is_wanted = sender->requests != NIL || sender->wake_at != NEVER;
+	}
+	else
+		sender->is_wanted = must_probe || batches_pending(sender);
+
+	if (connection->pg == NULL && sender->is_wanted && sender->retry_at <= GetCurrentTimestamp())
+		start_connecting(sender);
+	if (connection->failure != NULL)
+		handle_failure(sender);
+	if (connection->is_open && !sender->is_greeted && sender->requests == NIL)
+	{
+		sender_begin_request(sender, &hello, REQUEST_HELLO);
+		sender_request(sender, &hello, (Request){REQUEST_HELLO});
+	}
+	if (connection->pg == NULL && sender->is_wanted)
+		sender->wake_at = sender->retry_at;
+}

@@ -1,0 +1,284 @@
+/*
+ * wire.c
+ *	  Writing and reading what crosses a link.  Nothing that is read is trusted.
+ *
+ * Text is converted by the side that reads it, so a character that it cannot
+ * hold costs one row and not the link.
+ */
+#include "postgres.h"
+
+#include "mb/pg_wchar.h"
+#include "port/pg_bswap.h"
+#include "utils/fmgrprotos.h"
+#include "utils/jsonb.h"
+
+#include "arguments.h"
+#include "messaging/outbox.h"
+#include "transport/wire.h"
+
+#define MAX_NAME_BYTES (MAX_FAR_NAME_CHARACTERS * MAX_MULTIBYTE_CHAR_LEN)
+#define MAX_TEXT_BYTES (16 * 1024 * 1024)
+#define MAX_REASON_BYTES 2000
+
+static pg_noreturn void
+report_malformed(const char *what)
+{
+	ereport(ERROR, errcode(ERRCODE_PROTOCOL_VIOLATION),
+			errmsg("malformed %s in a link's message", what));
+}
+
+static void
+put_bytes(StringInfo out, const char *data, int length)
+{
+	pq_sendint32(out, data ? length : -1);
+	if (data != NULL)
+		appendBinaryStringInfo(out, data, length);
+}
+
+void
+wire_put_text(StringInfo out, const text *value)
+{
+	put_bytes(out, value ? VARDATA_ANY(value) : NULL, value ? VARSIZE_ANY_EXHDR(value) : 0);
+}
+
+void
+wire_put_id(StringInfo out, const pg_uuid_t *id)
+{
+	appendBinaryStringInfo(out, (const char *) id->data, UUID_LEN);
+}
+
+void
+wire_put_encoding(StringInfo out)
+{
+	put_bytes(out, GetDatabaseEncodingName(), (int) strlen(GetDatabaseEncodingName()));
+}
+
+void
+wire_begin_request(StringInfo out, RequestKind kind, const pg_uuid_t *chain)
+{
+	initStringInfo(out);
+	pq_sendbyte(out, kind);
+	wire_put_id(out, chain);
+	wire_put_encoding(out);
+}
+
+static void
+put_column(StringInfo out, const Cursor *row, int column)
+{
+	wire_put_text(out, row->nulls[column] ? NULL : DatumGetTextPP(row->values[column]));
+}
+
+static void
+put_id_column(StringInfo out, const Cursor *row, int column, const pg_uuid_t *if_null)
+{
+	wire_put_id(out, row->nulls[column] ? if_null : DatumGetUUIDP(row->values[column]));
+}
+
+/* The packed bodies go as they are stored. */
+void
+wire_put_row(StringInfo out, int32 place, const Cursor *row)
+{
+	static const int texts[] = {ROW_TO_SERVICE, ROW_FROM_SERVICE, ROW_CONTRACT,
+								ROW_TYPE,		ROW_KEY,		  ROW_TAG};
+	static const pg_uuid_t none;
+	char *headers = row->nulls[ROW_HEADERS]
+						? NULL
+						: DatumGetCString(DirectFunctionCall1(jsonb_out, row->values[ROW_HEADERS]));
+	int start = out->len;
+
+	pq_sendint32(out, 0);
+	pq_sendint32(out, place);
+	pq_sendbyte(out, LANE_PRIORITY(ROW_LANE_OF(row)));
+	pq_sendbyte(out, DatumGetBool(row->values[ROW_PRIORITY_BY_RULE]));
+	pq_sendbyte(out, DatumGetInt16(row->values[ROW_HOPS]) + 1);
+	pq_sendint64(out, row->nulls[ROW_SEQUENCE] ? SEQUENCE_NONE
+											   : DatumGetInt64(row->values[ROW_SEQUENCE]));
+	pq_sendint64(out, ROW_TIME_OF(row, ROW_EXPIRES_AT));
+	pq_sendint64(out, ROW_TIME_OF(row, ROW_DELIVER_AT));
+	put_id_column(out, row, ROW_MESSAGE_ID, &none);
+	put_id_column(out, row, ROW_STREAM, &none);
+	put_id_column(out, row, ROW_TO_BROKER, &none);
+	put_id_column(out, row, ROW_FROM_BROKER, &catalog_instance()->id);
+	for (int i = 0; i < lengthof(texts); i++)
+		put_column(out, row, texts[i]);
+	put_bytes(out, headers, headers ? (int) strlen(headers) : 0);
+	put_column(out, row, ROW_BODIES);
+
+	uint32 length = pg_hton32(out->len - start - sizeof(length));
+
+	memcpy(out->data + start, &length, sizeof(length));
+}
+
+void
+wire_put_rejection(StringInfo out, Rejection rejection)
+{
+	pq_sendint32(out, rejection.row);
+	pq_sendint32(out, rejection.message);
+	pq_sendint32(out, rejection.code);
+	put_bytes(out, rejection.reason,
+			  pg_mbcliplen(rejection.reason, (int) strlen(rejection.reason), MAX_REASON_BYTES));
+}
+
+StringInfoData
+wire_reader(const char *data, int length)
+{
+	return (StringInfoData){.data = unconstify(char *, data), .len = length};
+}
+
+pg_uuid_t
+wire_get_id(StringInfo in)
+{
+	pg_uuid_t id;
+
+	memcpy(id.data, pq_getmsgbytes(in, UUID_LEN), UUID_LEN);
+	return id;
+}
+
+static Body
+get_bytes(StringInfo in, int max_bytes)
+{
+	int32 length = (int32) pq_getmsgint(in, sizeof(int32));
+
+	if (length < -1 || length > max_bytes)
+		report_malformed("length");
+	return length < 0 ? NO_BODY : (Body){pq_getmsgbytes(in, length), length};
+}
+
+int
+wire_get_encoding(StringInfo in)
+{
+	Body name = get_bytes(in, NAMEDATALEN - 1);
+	int encoding = name.data ? pg_valid_server_encoding(pnstrdup(name.data, name.length)) : -1;
+
+	if (encoding < 0)
+		report_malformed("encoding");
+	return encoding;
+}
+
+/* By way of UTF-8, which every encoding converts to.  SQL_ASCII is taken to hold UTF-8. */
+text *
+wire_get_text(StringInfo in, int encoding, int max_bytes)
+{
+	Body bytes = get_bytes(in, max_bytes);
+	char *string = unconstify(char *, bytes.data);
+	int length = bytes.length;
+
+	if (string == NULL)
+		return NULL;
+	pg_verify_mbstr(encoding, string, length, false);
+	if (encoding != GetDatabaseEncoding())
+	{
+		string = (char *) pg_do_encoding_conversion((unsigned char *) pnstrdup(string, length),
+													length, encoding, PG_UTF8);
+		string = pg_any_to_server(string, (int) strlen(string), PG_UTF8);
+		length = (int) strlen(string);
+	}
+	return cstring_to_text_with_len(string, length);
+}
+
+static TimestampTz
+get_time(StringInfo in)
+{
+	TimestampTz time = pq_getmsgint64(in);
+
+	if (time < 0 || (time >= END_TIMESTAMP && time != NEVER))
+		report_malformed("time");
+	return time;
+}
+
+static struct varlena *
+get_headers(StringInfo in, int encoding)
+{
+	const text *json = wire_get_text(in, encoding, MAX_TEXT_BYTES);
+	Jsonb *headers =
+		json ? DatumGetJsonbP(DirectFunctionCall1(jsonb_in, CStringGetDatum(text_to_cstring(json))))
+			 : NULL;
+
+	if (headers != NULL && !JB_ROOT_IS_OBJECT(headers))
+		report_malformed("headers");
+	return (struct varlena *) headers;
+}
+
+static bool
+is_consistent(const Message *first)
+{
+	const Envelope *envelope = first->envelope;
+	const Waybill *waybill = envelope->waybill;
+
+	if (waybill->to_service == NULL || waybill->hops == 0 ||
+		LANE_BAND(envelope->lane) != BAND_READY)
+		return false;
+	return message_is_post(first) ||
+		   (first->sequence >= SEQUENCE_ERROR && first->sequence < PG_INT64_MAX / 2 &&
+			id_kind(&envelope->stream) == ID_HANDLE && envelope->stream.data[6] >> 4 == 7 &&
+			waybill->from_service != NULL && !id_is_zero(&waybill->from_broker) &&
+			envelope->key == NULL && envelope->tag == NULL && envelope->headers == NULL);
+}
+
+/* Reads what follows a row's length and place.  The bodies point into the input. */
+Message *
+wire_get_row(StringInfo in, int encoding, int *count)
+{
+	Envelope *envelope = palloc0(sizeof(Envelope));
+	Waybill *waybill = palloc0(sizeof(Waybill));
+	Message first = {.envelope = envelope};
+	int priority = pq_getmsgbyte(in);
+
+	envelope->waybill = waybill;
+	waybill->priority_by_rule = pq_getmsgbyte(in) != 0;
+	waybill->hops = (int16) pq_getmsgbyte(in);
+	first.sequence = pq_getmsgint64(in);
+	envelope->expires_at = get_time(in);
+	waybill->deliver_at = get_time(in);
+	first.id = wire_get_id(in);
+	envelope->stream = wire_get_id(in);
+	waybill->to_broker = wire_get_id(in);
+	waybill->from_broker = wire_get_id(in);
+	waybill->to_service = wire_get_text(in, encoding, MAX_NAME_BYTES);
+	waybill->from_service = wire_get_text(in, encoding, MAX_NAME_BYTES);
+	envelope->contract = wire_get_text(in, encoding, MAX_NAME_BYTES);
+	envelope->type = wire_get_text(in, encoding, MAX_NAME_BYTES);
+	envelope->key = wire_get_text(in, encoding, MAX_TEXT_BYTES);
+	envelope->tag = wire_get_text(in, encoding, MAX_TEXT_BYTES);
+	envelope->headers = get_headers(in, encoding);
+	envelope->lane = LANE(priority, false);
+
+	Body bodies = get_bytes(in, MAX_BODY_BYTES + BLCKSZ);
+	Message *messages = bodies.data && is_consistent(&first)
+							? bodies_unpack(&first, bodies.data, bodies.length, count)
+							: NULL;
+
+	if (messages == NULL || (first.sequence == SEQUENCE_ERROR && *count > 1))
+		report_malformed("row");
+	return messages;
+}
+
+/* Never raises: what cannot be trusted to be our text is reduced to ASCII. */
+char *
+printable(const char *bytes, int length, bool is_own_encoding)
+{
+	char *string = pnstrdup(bytes, length);
+
+	if (is_own_encoding && pg_verifymbstr(string, (int) strlen(string), true))
+		return string;
+	for (char *c = string; *c != '\0'; c++)
+		if (IS_HIGHBIT_SET(*c))
+			*c = '?';
+	return string;
+}
+
+Rejection
+wire_get_rejection(StringInfo in, int encoding)
+{
+	Rejection rejection;
+
+	rejection.row = (int32) pq_getmsgint(in, sizeof(int32));
+	rejection.message = (int32) pq_getmsgint(in, sizeof(int32));
+	rejection.code = (int32) pq_getmsgint(in, sizeof(int32));
+
+	Body reason = get_bytes(in, MAX_REASON_BYTES);
+
+	rejection.reason =
+		reason.data ? printable(reason.data, reason.length, encoding == GetDatabaseEncoding()) : "";
+	return rejection;
+}

@@ -1,0 +1,264 @@
+/*
+ * transmitter.c
+ *	  The worker that serves all of a database's links.
+ *
+ * Each round is one transaction, in which every link takes a step; then the
+ * requests go out, and the worker sleeps on the sockets and its latch.  No lock
+ * is held while it waits for the network.  Any error ends the worker, and the
+ * next one starts from what the tables say.
+ */
+#include "postgres.h"
+
+#include "miscadmin.h"
+#include "pgstat.h"
+
+#include "utils/inval.h"
+#include "utils/memutils.h"
+#include "utils/syscache.h"
+#include "utils/wait_event.h"
+
+#include "arguments.h"
+#include "store/monitor.h"
+#include "transport/transport.h"
+#include "worker/worker.h"
+
+/* How long it keeps its slot while others have none */
+#define TURN (2 * USECS_PER_SEC)
+
+/* Senders queue behind the lock that moving keys takes, so it is not waited for long. */
+#define MOVE_LOCK_TIMEOUT "50ms"
+#define MOVE_RETRY 500000
+
+static List *senders;
+static bool servers_changed;
+
+typedef struct Round
+{
+	bool is_active;
+	List *drained; /* the ids of placements whose keys may move */
+} Round;
+
+static void
+on_server_change(Datum unused, int cache, uint32 hash)
+{
+	servers_changed = true;
+}
+
+static void
+add_senders(const List *addresses)
+{
+	ListCell *address;
+	ListCell *cell;
+
+	foreach (address, addresses)
+	{
+		bool is_known = false;
+
+		foreach (cell, senders)
+			is_known |= strcmp(((Sender *) lfirst(cell))->address, lfirst(address)) == 0;
+		if (is_known)
+			continue;
+
+		MemoryContext caller = MemoryContextSwitchTo(TopMemoryContext);
+
+		senders = lappend(senders, sender_create(lfirst(address)));
+		MemoryContextSwitchTo(caller);
+	}
+}
+
+static void
+step_links(void *argument)
+{
+	Round *round = argument;
+	bool is_durable = false;
+	ListCell *cell;
+
+	round->is_active = tables_exist() && outbox_lock(RowExclusiveLock) && instance_is_active();
+	if (!round->is_active)
+		return;
+
+	const List *placements = catalog_all(TABLE_PLACEMENT);
+	List *to_probe = addresses_to_probe();
+
+	foreach (cell, placements)
+		if (((const Placement *) lfirst(cell))->next != NIL)
+			to_probe = list_concat(to_probe, ((const Placement *) lfirst(cell))->addresses);
+	add_senders(outbox_addresses());
+	add_senders(to_probe);
+
+	bool reconnects = servers_changed;
+
+	servers_changed = false;
+	foreach (cell, senders)
+	{
+		Sender *sender = lfirst(cell);
+
+		if (reconnects)
+		{
+			sender_disconnect(sender);
+			sender->retry_at = 0;
+		}
+		sender_step(sender, list_has_string(to_probe, sender->address));
+		is_durable |= sender->needs_durable_commit;
+	}
+	foreach (cell, placements)
+	{
+		const Placement *placement = lfirst(cell);
+		MemoryContext transaction;
+
+		if (placement->next == NIL || !placement_is_drained(placement, senders))
+			continue;
+		transaction = MemoryContextSwitchTo(MessageContext);
+		round->drained = lappend_int(round->drained, placement->named.id);
+		MemoryContextSwitchTo(transaction);
+	}
+
+	/* A lost note of an acknowledgement costs only a duplicate, which the far side knows. */
+	if (!is_durable || synchronous_commit < SYNCHRONOUS_COMMIT_ON)
+		set_config_option("synchronous_commit", is_durable ? "on" : "off", PGC_USERSET,
+						  PGC_S_SESSION, GUC_ACTION_LOCAL, true, 0, false);
+}
+
+static void
+move_keys(void *drained)
+{
+	set_config_option("lock_timeout", MOVE_LOCK_TIMEOUT, PGC_USERSET, PGC_S_SESSION,
+					  GUC_ACTION_LOCAL, true, 0, false);
+	outbox_lock(ShareRowExclusiveLock);
+
+	const List *placements = catalog_all(TABLE_PLACEMENT);
+	ListCell *cell;
+
+	foreach (cell, placements)
+	{
+		const Placement *placement = lfirst(cell);
+
+		if (list_member_int(drained, placement->named.id))
+			placement_write(placement->named.name, placement->next, NIL);
+	}
+	reroute(REROUTE_ALL);
+}
+
+/* Returns when the links next need a step, if nothing happens before. */
+static TimestampTz
+send_requests(bool *is_wanted, bool *is_waiting)
+{
+	TimestampTz wake_at = NEVER;
+	ListCell *cell;
+	ListCell *request;
+
+	foreach (cell, senders)
+	{
+		Sender *sender = lfirst(cell);
+		Connection *connection = &sender->connection;
+
+		foreach (request, sender->unsent)
+			connection_send(connection, lfirst(request));
+		sender->unsent = NIL;
+		wake_at = Min(wake_at, connection->failure ? 0 : sender->wake_at);
+		if (connection_is_waiting(connection))
+			wake_at = Min(wake_at, connection->gives_up_at);
+		*is_wanted |= sender->is_wanted;
+		*is_waiting |= connection_is_waiting(connection);
+	}
+	return wake_at;
+}
+
+static void
+wait_for_sockets(TimestampTz until)
+{
+	int capacity = list_length(senders) + 2;
+	WaitEventSet *set = compat_wait_set(capacity);
+	WaitEvent *events = palloc(capacity * sizeof(WaitEvent));
+	ListCell *cell;
+
+	foreach (cell, senders)
+	{
+		Connection *connection = &((Sender *) lfirst(cell))->connection;
+
+		if (connection_events(connection) != 0)
+			AddWaitEventToSet(set, connection_events(connection), PQsocket(connection->pg), NULL,
+							  connection);
+	}
+	AddWaitEventToSet(set, WL_LATCH_SET, PGINVALID_SOCKET, MyLatch, NULL);
+	AddWaitEventToSet(set, WL_EXIT_ON_PM_DEATH, PGINVALID_SOCKET, NULL, NULL);
+
+	int count =
+		WaitEventSetWait(set, milliseconds_until(until), events, capacity, PG_WAIT_EXTENSION);
+
+	/* A latch that is set hides the sockets, and under load it always is. */
+	ResetLatch(MyLatch);
+	if (count == 1 && (events[0].events & WL_LATCH_SET))
+		count = WaitEventSetWait(set, 0, events, capacity, PG_WAIT_EXTENSION);
+	FreeWaitEventSet(set);
+	for (int i = 0; i < count; i++)
+		if (events[i].user_data != NULL)
+			connection_work(events[i].user_data, (int) events[i].events);
+	foreach (cell, senders)
+		connection_work(&((Sender *) lfirst(cell))->connection, 0);
+}
+
+static pg_noreturn void
+leave(TimestampTz return_at)
+{
+	ListCell *cell;
+
+	foreach (cell, senders)
+		sender_destroy(lfirst(cell));
+	agenda_request(MyDatabaseId, CHORE_TRANSMIT, return_at);
+	slot_exit();
+}
+
+PGDLLEXPORT void broker_transmitter_main(Datum unused);
+
+void
+broker_transmitter_main(Datum unused)
+{
+	worker_connect(slot_attach());
+
+	/* A cancel would end the wait for a synchronous standby, and let an unsafe batch out. */
+	pqsignal(SIGINT, SIG_IGN);
+	CacheRegisterSyscacheCallback(FOREIGNSERVEROID, on_server_change, 0);
+	CacheRegisterSyscacheCallback(USERMAPPINGOID, on_server_change, 0);
+
+	TimestampTz started = GetCurrentTimestamp();
+	TimestampTz last_work = started;
+	TimestampTz may_move_at = 0;
+
+	for (;;)
+	{
+		Round round = {0};
+		TimestampTz ignored = NEVER;
+		bool is_wanted = false;
+		bool is_waiting = false;
+
+		MemoryContextReset(MessageContext);
+		worker_check_interrupts();
+		agenda_take(CHORE_TRANSMIT, NEVER, &ignored);
+		pgstat_report_activity(STATE_RUNNING, NULL);
+		worker_transaction(step_links, &round);
+		CHECK_FOR_INTERRUPTS();
+		if (!round.is_active)
+			leave(NEVER);
+
+		TimestampTz wake_at = send_requests(&is_wanted, &is_waiting);
+		TimestampTz now = GetCurrentTimestamp();
+
+		if (round.drained != NIL && now >= may_move_at &&
+			worker_try(move_keys, round.drained) != NULL)
+			may_move_at = now + MOVE_RETRY;
+		if (round.drained != NIL)
+			wake_at = Min(wake_at, may_move_at);
+		if (is_wanted || round.drained != NIL)
+			last_work = now;
+
+		TimestampTz leave_at = last_work + broker_worker_idle_timeout * INT64CONST(1000);
+
+		if (last_work != now && (now >= leave_at || slots_are_short()))
+			leave(NEVER);
+		if (slots_are_short() && !is_waiting && now - started > TURN)
+			leave(Max(Min(wake_at, now + USECS_PER_SEC), now));
+		worker_rest();
+		wait_for_sockets(last_work == now ? Min(wake_at, now + TURN) : leave_at);
+	}
+}

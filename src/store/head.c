@@ -103,10 +103,12 @@ head_scan_pass(HeadScan *scan, int64 position, Version version)
 	scan->passed++;
 }
 
+/* A scan cannot count the dead entries that the index skips, so a stream with more to come counts
+ * as busy. */
 void
-head_scan_end(HeadScan *scan)
+head_scan_end(HeadScan *scan, bool has_more)
 {
-	if (!scan->remembered && scan->passed < ROWS_WORTH_A_SLOT)
+	if (!scan->remembered && !has_more && scan->passed < ROWS_WORTH_A_SLOT)
 		return;
 
 	/* If this subtransaction commits, so does all that it saw our transaction take. */

@@ -24,7 +24,7 @@ typedef struct HeadScan
 extern void head_scan_begin(HeadScan *scan, const Cursor *cursor, const pg_uuid_t *stream,
 							bool holds_group);
 extern void head_scan_pass(HeadScan *scan, int64 position, Version version);
-extern void head_scan_end(HeadScan *scan);
+extern void head_scan_end(HeadScan *scan, bool has_more);
 extern void head_note_arrival(Oid storage, const pg_uuid_t *stream, int64 position);
 extern void heads_forget(Oid database);
 

@@ -246,7 +246,7 @@ take_stream(Take *take, const pg_uuid_t *stream, int64 near, Obstacle *obstacle)
 		drained = take_range(take, &cursor, &head, obstacle);
 	}
 	if (!take->only_looks)
-		head_scan_end(&head);
+		head_scan_end(&head, !drained);
 	cursor_close(&cursor);
 	return drained;
 }
@@ -278,6 +278,6 @@ take_check_lease(const Take *take, const pg_uuid_t *stream, Obstacle *obstacle)
 		head_scan_pass(&head, ROW_POSITION_OF(&cursor), version);
 	}
 	if (!take->only_looks)
-		head_scan_end(&head);
+		head_scan_end(&head, false);
 	cursor_close(&cursor);
 }

@@ -137,7 +137,7 @@ fill_from_channel(Filling *filling, Cursor *row, pg_uuid_t channel)
 			hash_search(sender->claimed_positions, &position, HASH_FIND, NULL) == NULL)
 			add_row(filling, row);
 	}
-	head_scan_end(&head);
+	head_scan_end(&head, true);
 }
 
 static void

@@ -18,6 +18,8 @@
 /* A reader that leaves messages behind is given this long before the next notification. */
 #define RENOTIFY_MICROSECONDS USECS_PER_SEC
 
+bool (*monitor_interrupt_hook)(Oid storage, bool would_sleep);
+
 void
 monitor_reset(QueueState *state)
 {

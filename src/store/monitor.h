@@ -52,6 +52,19 @@ typedef struct Wake
 	bool redefined;
 } Wake;
 
+/*
+ * Set in a reader while its routine runs its own loop.  It is asked before a call
+ * that would take any of a queue's messages, and again before that call sleeps.
+ * It may end the process, or return true to have the call find nothing.
+ */
+extern bool (*monitor_interrupt_hook)(Oid storage, bool would_sleep);
+
+static inline bool
+monitor_interrupts(Oid storage, bool would_sleep)
+{
+	return monitor_interrupt_hook != NULL && monitor_interrupt_hook(storage, would_sleep);
+}
+
 extern void monitor_reset(struct QueueState *state);
 extern bool monitor_has_plans(const Monitor *monitor);
 extern void monitor_consider(struct QueueState *state, const Wake *wake);

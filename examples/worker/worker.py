@@ -109,7 +109,8 @@ def send_email(message: Message) -> None:
         address = json.loads(message.message_body or b"")["to"]
     except (ValueError, KeyError, TypeError) as error:
         raise RejectedError('The body is not a JSON object with "to".') from error
-    print(f"sent to {address}", flush=True)
+    # One write, so that the lines of several workers do not mix.
+    print(f"sent to {address}\n", end="", flush=True)
 
 
 def main(handle: Handler = send_email) -> None:

@@ -107,6 +107,13 @@ SELECT hire(duration => '1 ms', timeout => '1 min');
 SELECT hire(timeout => '1 min'), done('i2', 1);
 SELECT as_text(message_body), reason FROM dead_letters WHERE key = 'i';
 
+-- A topic's two copies in one queue are acknowledged apart.
+SELECT create_topic('news'), create_service('other', 'server_queue'), subscribe('news', 'server'), subscribe('news', 'other');
+SELECT post_batch('news', '{copy}'::text[]);
+SELECT service_name, CASE service_name WHEN 'server' THEN ack('server_queue', message_id, attempts) END
+    FROM lease('server_queue', top => 2) ORDER BY 1;
+SELECT service_name, purge('server_queue') FROM find_messages('server_queue') WHERE state = 'leased';
+
 SELECT fails(call) FROM unnest(ARRAY[
     $$lease('server_queue', '0')$$, $$lease('server_queue', '-1 s')$$, $$lease('server_queue', NULL)$$,
     $$lease('server_queue', top => -1)$$, $$lease('leased')$$, $$ack('server_queue', NULL, 0)$$,

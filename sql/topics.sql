@@ -78,7 +78,7 @@ SELECT fails(call) FROM unnest(ARRAY[
     $$create_topic(repeat('x', 64))$$, $$create_topic('')$$, $$create_topic(NULL)$$, $$create_topic('x', NULL)$$,
     $$create_service('news', 'server_queue')$$, $$create_service('x', 'news')$$, $$alter_service('news', 'server_queue')$$,
     $$drop_service('news')$$, $$drop_queue('news')$$, $$drop_topic('server')$$, $$drop_topic('missing')$$,
-    $$receive('news')$$,
+    $$receive('news')$$, $$begin_dialog('news', 'server')$$,
     $$subscribe('server', 'first')$$, $$subscribe('missing', 'first')$$, $$subscribe('news', 'missing')$$,
     $$subscribe('news', NULL)$$, $$subscribe('news', 'first', '{a, NULL}')$$,
     $$unsubscribe('work', 'client')$$]) call;

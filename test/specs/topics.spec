@@ -31,6 +31,7 @@ step s_receive	{ SELECT broker.as_text(message_body) AS body FROM broker.receive
 step s_disable	{ SELECT broker.alter_queue('slow_queue', enabled => false); }
 step s_peek		{ SELECT message_text FROM slow_queue; }
 step s_leave	{ SELECT broker.unsubscribe('news', 'slow'); }
+step s_drop		{ DO $$ BEGIN PERFORM broker.drop_queue('slow_queue', cascade => true); END $$; }
 step s_link		{ SELECT broker.subscribe('news', 'sport'); }
 step s_commit	{ COMMIT; }
 
@@ -47,6 +48,9 @@ permutation p_begin p_one q_post q_receive s_receive p_commit q_receive s_receiv
 
 # Leaving counts from its commit.
 permutation s_begin s_leave p_one s_commit p_two s_receive q_receive
+
+# A subscriber that is dropped under a publisher costs the others nothing.
+permutation s_begin s_drop p_one s_commit q_receive
 
 # Two transactions cannot each make half of a cycle.
 permutation p_begin p_link s_link p_commit

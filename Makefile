@@ -2,14 +2,16 @@ EXTENSION = broker
 EXTVERSION := $(shell sed -n "s/^default_version = '\(.*\)'/\1/p" broker.control)
 
 MODULE_big = broker
-OBJS = $(patsubst %.c,%.o,$(sort $(wildcard src/*.c src/*/*.c)))
+GENERATED = build/generated
+PARSER_OBJS = $(GENERATED)/grammar.o $(GENERATED)/scanner.o
+OBJS = $(patsubst %.c,%.o,$(sort $(wildcard src/*.c src/*/*.c))) $(PARSER_OBJS)
 DATA_built = broker--$(EXTVERSION).sql
 EXTRA_CLEAN = build
 
 PG_CONFIG ?= pg_config
 XML2_CONFIG ?= xml2-config
 
-PG_CPPFLAGS = -Isrc -I$(libpq_srcdir) $(shell $(XML2_CONFIG) --cflags)
+PG_CPPFLAGS = -Isrc -I$(GENERATED) -I$(libpq_srcdir) $(shell $(XML2_CONFIG) --cflags)
 PG_CFLAGS = -Wno-declaration-after-statement -fno-semantic-interposition
 SHLIB_LINK = $(shell $(XML2_CONFIG) --libs)
 SHLIB_LINK_INTERNAL = $(libpq)
@@ -43,13 +45,30 @@ installcheck: export TEMP_CONFIG = $(TEST_CONFIG)
 
 $(OBJS): $(wildcard src/*.h src/*/*.h)
 
+# PGXS names the flex and bison that built the server, which need not be on this machine.
+BISON = bison
+FLEX = flex
+PARSER_USERS = $(PARSER_OBJS) $(filter src/tsql/%,$(OBJS))
+$(PARSER_USERS) $(PARSER_USERS:.o=.bc): $(GENERATED)/grammar.h
+
+$(GENERATED)/grammar.h: $(GENERATED)/grammar.c
+	@touch $@
+
+$(GENERATED)/grammar.c: src/tsql/grammar.y
+	@mkdir -p $(@D)
+	$(BISON) -Wno-deprecated -d -o $@ $<
+
+$(GENERATED)/scanner.c: src/tsql/scanner.l
+	@mkdir -p $(@D)
+	$(FLEX) -CF -o $@ $<
+
 # The numbers in the files' names give their order.
 broker--$(EXTVERSION).sql: $(sort $(wildcard src/sql/*.sql))
 	cat $^ > $@
 
 # These install missing packages, build under build/, and leave the system's PostgreSQL alone.
 export PG_CONFIG
-.PHONY: test demo bench lint format
+.PHONY: test demo bench fuzz lint format
 
 test:
 	@scripts/test $(TESTS)
@@ -60,5 +79,5 @@ demo:
 bench:
 	@bench/run $(WORKLOADS)
 
-lint format:
+fuzz lint format:
 	@scripts/$@

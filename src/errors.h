@@ -30,4 +30,12 @@
 #define ERRCODE_BROKER_NO_PROGRESS MAKE_SQLSTATE('S', 'B', '0', '4', '0')
 #define ERRCODE_BROKER_DIALOG_ERROR MAKE_SQLSTATE('S', 'B', '0', '4', '1')
 
+/* Of Transact-SQL scripts.  The last is only for notices and warnings. */
+#define ERRCODE_BROKER_SCRIPT_REFUSED MAKE_SQLSTATE('S', 'B', '0', '5', '0')
+#define ERRCODE_BROKER_SCRIPT_LOST_VARIABLE MAKE_SQLSTATE('S', 'B', '0', '5', '1')
+#define ERRCODE_BROKER_SCRIPT_SECOND_DATABASE MAKE_SQLSTATE('S', 'B', '0', '5', '2')
+#define ERRCODE_BROKER_SCRIPT_AWAITS_ITSELF MAKE_SQLSTATE('S', 'B', '0', '5', '3')
+#define ERRCODE_BROKER_SCRIPT_WIDE_GRANT MAKE_SQLSTATE('S', 'B', '0', '5', '4')
+#define ERRCODE_BROKER_SCRIPT_SKIPPED MAKE_SQLSTATE('S', 'B', '0', '5', '5')
+
 #endif

@@ -88,7 +88,7 @@ need_postgres() {
 	((pg_major >= supported_majors[-1])) ||
 		die "PostgreSQL $version is too old: broker needs ${supported_majors[-1]} or later"
 
-	local packages=(make gcc libc6-dev libxml2-dev)
+	local packages=(make gcc bison flex libc6-dev libxml2-dev)
 	if postgres_is_packaged; then
 		# The server's headers include Kerberos's.
 		packages+=("postgresql-$pg_major" "postgresql-server-dev-$pg_major" libkrb5-dev)

@@ -10,13 +10,17 @@
 
 server_user=nobody
 
+# For a build with other flags: a name that keeps its objects apart, and what its server needs.
+build_variant=
+server_environment=()
+
 as_server_user() {
 	if ((EUID == 0)); then
 		setpriv --reuid="$server_user" --regid="$(id -g "$server_user")" --clear-groups \
 			env --chdir="$sandbox_work" HOME="$sandbox_work" USER="$server_user" \
-			LOGNAME="$server_user" "$@"
+			LOGNAME="$server_user" "${server_environment[@]}" "$@"
 	else
-		env --chdir="$sandbox_work" "$@"
+		env --chdir="$sandbox_work" "${server_environment[@]}" "$@"
 	fi
 }
 
@@ -32,7 +36,7 @@ build_extension() {
 	mkdir -p "$directory"
 	(
 		flock 9
-		find "$directory" \( -name '*.[ch]' -o -name '*.sql' \) -delete
+		find "$directory" \( -name '*.[ch]' -o -name '*.sql' \) ! -path '*/generated/*' -delete
 		find Makefile broker.control scripts/compat src -type f ! -name '*.o' ! -name '*.bc' \
 			-exec cp --parents --preserve=timestamps --target-directory="$directory" {} +
 		make --silent --directory="$directory" --jobs="$(nproc)" with_llvm=no "$@"
@@ -66,7 +70,7 @@ stage_installation() {
 	sandbox_bindir=$stage$bindir
 
 	say "Building for $("$PG_CONFIG" --version)"
-	build_extension "build/obj/$(tr / _ <<<"${bindir#/}")" install DESTDIR="$stage"
+	build_extension "build/obj/$build_variant$(tr / _ <<<"${bindir#/}")" install DESTDIR="$stage"
 
 	# Copy the server, and the programs that look for it beside themselves.
 	mkdir -p "$sandbox_bindir"

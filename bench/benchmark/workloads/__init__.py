@@ -14,6 +14,7 @@ from . import (
     leases,
     lookup,
     resources,
+    script,
     singles,
     timers,
     topics,
@@ -44,4 +45,5 @@ WORKLOADS: dict[str, Callable[[Plan], Iterator[Row]]] = {
     "lookup": lookup.run,
     "keys": keys.run,
     "bystanders": bystanders.run,
+    "script": script.run,
 }

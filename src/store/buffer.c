@@ -13,7 +13,7 @@
 #include "postgres.h"
 
 #include "access/xact.h"
-#include "common/hashfn.h"
+
 #include "lib/ilist.h"
 #include "storage/lmgr.h"
 #include "utils/memutils.h"
@@ -27,7 +27,7 @@
 #define BATCH_MESSAGES IDS_PER_BASE
 #define BATCH_BYTES (4 * 1024 * 1024)
 #define ARENA_BLOCK_BYTES (64 * 1024)
-#define RECENT_ENVELOPES 32
+#define RECENT_ENVELOPES 127
 
 /* The rest of a row is hidden while one reader cuts it, so unkeyed posts are spread. */
 #define UNKEYED_ROWS_AT_LEAST 16
@@ -35,6 +35,7 @@
 typedef struct Pending
 {
 	Message message;
+	int envelope; /* its place among the batch's */
 	SubTransactionId subtransaction;
 	SubTransactionId withdrawn_in; /* invalid unless it was */
 } Pending;
@@ -50,7 +51,10 @@ typedef struct Batch
 	char *arena;
 	Size arena_left;
 	pg_uuid_t base_id;
-	const Envelope *envelopes[RECENT_ENVELOPES];
+	List *envelopes;
+	uint16 recent[RECENT_ENVELOPES]; /* places among those */
+	const char *last_source;		 /* the last body, as it was given and as it is kept */
+	Body last_body;
 	int put_back_from; /* the range in which messages that were put back lie */
 	int put_back_to;
 	int search_from;
@@ -85,6 +89,12 @@ batch_keep_body(Batch *batch, Body body)
 {
 	if (body.data == NULL)
 		return body;
+
+	/* A topic or a multicast gives one body many times. */
+	if (body.data == batch->last_source && body.length == batch->last_body.length &&
+		memcmp(body.data, batch->last_body.data, body.length) == 0)
+		return batch->last_body;
+	batch->last_source = body.data;
 	if (batch->arena == NULL || batch->arena_left < body.length)
 	{
 		batch->arena_left = Max(body.length, Min(batch->bytes * 2, ARENA_BLOCK_BYTES));
@@ -94,27 +104,26 @@ batch_keep_body(Batch *batch, Body body)
 	batch->arena += body.length;
 	batch->arena_left -= body.length;
 	batch->bytes += body.length;
-	return body;
+	return batch->last_body = body;
 }
 
-static const Envelope *
+static int
 batch_keep_envelope(Batch *batch, const Envelope *envelope)
 {
-	const Envelope **recent =
-		&batch->envelopes[(murmurhash32(envelope->service_id) + envelope->stream.data[11]) %
-						  RECENT_ENVELOPES];
+	uint16 *recent =
+		&batch->recent[(envelope->service_id + envelope->stream.data[11]) % RECENT_ENVELOPES];
 
-	if (*recent != NULL && envelope_equal(*recent, envelope))
+	if (batch->envelopes != NIL && envelope_equal(list_nth(batch->envelopes, *recent), envelope))
 		return *recent;
 
 	MemoryContext caller = MemoryContextSwitchTo(batch->context);
 	Size bytes;
 
-	*recent = envelope_copy(envelope, &bytes);
+	batch->envelopes = lappend(batch->envelopes, envelope_copy(envelope, &bytes));
 	batch->bytes += bytes;
 	MemoryContextSwitchTo(caller);
 	transaction_touch(envelope->storage)->sent_to = true;
-	return *recent;
+	return *recent = list_length(batch->envelopes) - 1;
 }
 
 static int
@@ -147,20 +156,51 @@ compare_streams(const Envelope *a, const Envelope *b)
 			   : order;
 }
 
-static inline int
-compare_messages(const Message *a, const Message *b)
+typedef struct Ranked
 {
-	int order = compare_streams(a->envelope, b->envelope);
+	const Envelope *envelope;
+	int place;
+} Ranked;
 
-	return order != 0 ? order : a->ordinal - b->ordinal;
-}
-
-#define ST_SORT sort_messages
-#define ST_ELEMENT_TYPE Message
-#define ST_COMPARE(a, b) compare_messages(a, b)
+#define ST_SORT sort_envelopes
+#define ST_ELEMENT_TYPE Ranked
+#define ST_COMPARE(a, b) compare_streams((a)->envelope, (b)->envelope)
 #define ST_SCOPE static
 #define ST_DEFINE
 #include "lib/sort_template.h"
+
+/* Orders the messages by stream, and within each as they were sent.  Only envelopes are compared.
+ */
+static Message *
+gather_streams(const Batch *batch, int *count)
+{
+	int envelopes = list_length(batch->envelopes);
+	Ranked *ranked = palloc(envelopes * sizeof(Ranked));
+	int *stream_of = palloc(envelopes * sizeof(int));
+	int *starts = palloc0((envelopes + 1) * sizeof(int));
+	Message *messages = palloc(batch->count * sizeof(Message));
+	const Pending *end = batch->messages + batch->count;
+
+	for (int i = 0; i < envelopes; i++)
+		ranked[i] = (Ranked){list_nth(batch->envelopes, i), i};
+	sort_envelopes(ranked, envelopes);
+	for (int i = 0, stream = 0; i < envelopes; i++)
+	{
+		stream += i > 0 && compare_streams(ranked[i - 1].envelope, ranked[i].envelope) != 0;
+		stream_of[ranked[i].place] = stream;
+	}
+
+	for (const Pending *pending = batch->messages; pending < end; pending++)
+		starts[stream_of[pending->envelope] + 1] +=
+			pending->withdrawn_in == InvalidSubTransactionId;
+	for (int i = 0; i < envelopes; i++)
+		starts[i + 1] += starts[i];
+	*count = starts[envelopes];
+	for (const Pending *pending = batch->messages; pending < end; pending++)
+		if (pending->withdrawn_in == InvalidSubTransactionId)
+			messages[starts[stream_of[pending->envelope]]++] = pending->message;
+	return messages;
+}
 
 static void
 number_stream(Message *messages, int count)
@@ -239,15 +279,11 @@ batch_write(Batch *batch)
 	MemoryContext scratch =
 		AllocSetContextCreate(CurrentMemoryContext, "broker flush", ALLOCSET_DEFAULT_SIZES);
 	MemoryContext caller = MemoryContextSwitchTo(scratch);
-	Message *messages = palloc(batch->count * sizeof(Message));
-	int count = 0;
+	int count;
+	Message *messages = gather_streams(batch, &count);
 
 	/* Set first: after an error, a part that was written is rolled back and the whole is redone. */
 	batch->written_in = GetCurrentSubTransactionId();
-	for (int i = 0; i < batch->count; i++)
-		if (batch->messages[i].withdrawn_in == InvalidSubTransactionId)
-			messages[count++] = batch->messages[i].message;
-	sort_messages(messages, count);
 	for (int start = 0, end = 0; start < count; start = end)
 	{
 		while (end < count && messages[end].envelope->storage == messages[start].envelope->storage)
@@ -299,7 +335,7 @@ batch_with_room(void)
 	Batch *batch = dlist_tail_element(Batch, node, &batches);
 
 	if (batch->written_in == InvalidSubTransactionId && batch->count < BATCH_MESSAGES &&
-		batch->bytes < BATCH_BYTES)
+		list_length(batch->envelopes) < BATCH_MESSAGES && batch->bytes < BATCH_BYTES)
 		return batch;
 
 	/* It outlives a rollback of this write, so a loop of failures does not repeat the write. */
@@ -323,7 +359,8 @@ enqueue(const Envelope *envelope, Body body, int64 sequence)
 
 	pending->subtransaction = GetCurrentSubTransactionId();
 	pending->withdrawn_in = InvalidSubTransactionId;
-	pending->message = (Message){.envelope = batch_keep_envelope(batch, envelope),
+	pending->envelope = batch_keep_envelope(batch, envelope);
+	pending->message = (Message){.envelope = list_nth(batch->envelopes, pending->envelope),
 								 .body = batch_keep_body(batch, body),
 								 .id = id_plus(batch->base_id, batch->count),
 								 .sequence = sequence,
@@ -397,7 +434,7 @@ batch_roll_back(Batch *batch, SubTransactionId id)
 	if (batch->count < count)
 		batch->base_id = id_new();
 	if (batch->count == 0 &&
-		(batch->bytes >= BATCH_BYTES || dlist_has_next(&batches, &batch->node)))
+		(batch->bytes >= BATCH_BYTES / 4 || dlist_has_next(&batches, &batch->node)))
 		batch_free(batch);
 }
 

@@ -37,6 +37,7 @@ typedef struct WindowScan
 	Nomination *nomination;
 
 	Cursor by_lane;
+	uint64 copied_at;
 
 	/* What the next report about the present span will say */
 	Span passed[MAX_PASSED];
@@ -58,7 +59,7 @@ static void
 report(WindowScan *scan, const Span *span)
 {
 	if (scan->advanced)
-		window_advance(scan->storage, span, scan->passed, scan->passed_count);
+		window_advance(scan->storage, span, scan->passed, scan->passed_count, scan->copied_at);
 	scan->passed_count = 0;
 	scan->advanced = false;
 }
@@ -291,9 +292,9 @@ void
 nominate(Oid storage, Nomination *nomination)
 {
 	Span spans[LANES + WINDOW_SPANS];
-	int count = window_copy(storage, spans);
-	int open = 0;
 	WindowScan scan;
+	int count = window_copy(storage, spans, &scan.copied_at);
+	int open = 0;
 
 	nomination->next_due = NEVER;
 	if (count == 0)

@@ -23,6 +23,8 @@
 /* Held rows this close share a span. */
 #define NEARBY 1024
 
+#define LOOK_AGAIN_MICROSECONDS 2000
+
 /* Looking at held rows again must stay a small part of the time that they wait. */
 #define MICROSECONDS_PER_HELD_ROW 20
 
@@ -31,6 +33,7 @@ window_prime(Window *window, uint64 incarnation, int64 last_position)
 {
 	/* No two incarnations share a stamp, so a report about an evicted window matches nothing. */
 	window->stamps = incarnation << 40;
+	window->released = 0;
 	window->count = 0;
 	for (int lane = 0; lane < LANES; lane++)
 		window->tails[lane] =
@@ -197,12 +200,13 @@ window_announce(Oid storage, const int64 *first, const int64 *last)
 
 /* Fills in up to LANES + WINDOW_SPANS spans, and returns their number. */
 int
-window_copy(Oid storage, Span *spans)
+window_copy(Oid storage, Span *spans, uint64 *stamp)
 {
 	QueueState *state = state_lock_primed(storage);
 	const Window *window = &state->window;
 	int count = window->count;
 
+	*stamp = window->stamps;
 	memcpy(spans, window->spans, count * sizeof(Span));
 	for (int lane = 0; lane < LANES; lane++)
 		if (window->tails[lane].from <= window->tails[lane].to)
@@ -224,7 +228,8 @@ find_span(Window *window, const Span *copy)
 
 /* Reports that before span->from, nothing is left of the span but what was passed. */
 void
-window_advance(Oid storage, const Span *span, const Span *passed, int passed_count)
+window_advance(Oid storage, const Span *span, const Span *passed, int passed_count,
+			   uint64 copied_at)
 {
 	QueueState *state = state_lock(storage);
 	Window *window = &state->window;
@@ -237,7 +242,14 @@ window_advance(Oid storage, const Span *span, const Span *passed, int passed_cou
 		if (shared->from > shared->to && shared != &window->tails[span->lane])
 			remove_span(window, shared);
 		for (int i = 0; i < passed_count; i++)
-			add_span(window, passed[i]);
+		{
+			Span next = passed[i];
+
+			/* What held it may have ended since the reader looked. */
+			if (next.until != 0 && window->released > copied_at)
+				next.until = Min(next.until, GetCurrentTimestamp() + LOOK_AGAIN_MICROSECONDS);
+			add_span(window, next);
+		}
 	}
 	state_unlock(state);
 }
@@ -253,6 +265,7 @@ window_renominate(Oid storage, const pg_uuid_t *stream, int16 lane, int64 from)
 				 .of_stream = true};
 	QueueState *state = state_lock(storage);
 
+	state->window.released = ++state->window.stamps;
 	span.to = state->window.tails[lane].to;
 	if (state->primed && from <= span.to)
 		add_span(&state->window, span);
@@ -265,6 +278,7 @@ window_release_holds(Oid storage)
 {
 	QueueState *state = state_lock(storage);
 
+	state->window.released = ++state->window.stamps;
 	for (int i = 0; i < state->window.count; i++)
 	{
 		Span *span = &state->window.spans[i];

@@ -32,6 +32,7 @@ typedef struct Span
 typedef struct Window
 {
 	uint64 stamps;
+	uint64 released; /* the stamp at which a hold last ended early */
 	int count;
 	Span tails[LANES]; /* what no reader has reached yet */
 	Span spans[WINDOW_SPANS];
@@ -39,8 +40,9 @@ typedef struct Window
 
 extern void window_prime(Window *window, uint64 incarnation, int64 last_position);
 extern void window_announce(Oid storage, const int64 *first, const int64 *last);
-extern int window_copy(Oid storage, Span *spans);
-extern void window_advance(Oid storage, const Span *span, const Span *passed, int passed_count);
+extern int window_copy(Oid storage, Span *spans, uint64 *stamp);
+extern void window_advance(Oid storage, const Span *span, const Span *passed, int passed_count,
+						   uint64 copied_at);
 extern void window_renominate(Oid storage, const pg_uuid_t *stream, int16 lane, int64 from);
 extern void window_release_holds(Oid storage);
 extern TimestampTz window_next_work(const Window *window, bool aborted);

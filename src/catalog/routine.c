@@ -5,12 +5,19 @@
 #include "postgres.h"
 
 #include "catalog/namespace.h"
+#include "storage/sinval.h"
 #include "utils/fmgrprotos.h"
+#include "utils/inval.h"
 #include "utils/lsyscache.h"
+#include "utils/memutils.h"
+#include "utils/syscache.h"
 
 #include "arguments.h"
 #include "catalog/definitions.h"
 #include "catalog/routine.h"
+
+/* Two quoted identifiers, each all quotes */
+#define QUALIFIED_NAME_BYTES (4UL * NAMEDATALEN + 4)
 
 /* As SQL reads a name, except that a long one is refused and not truncated. */
 List *
@@ -73,4 +80,42 @@ routine_find(const char *name, Routine *routine)
 				errdetail("It must take no argument, a broker.message or a broker.message[], and "
 						  "not return a set."));
 	return found == 1;
+}
+
+static char *remembered_name;
+
+static void
+forget_routine(Datum unused, int cache, uint32 hash)
+{
+	if (remembered_name != NULL)
+		remembered_name[0] = '\0';
+}
+
+/* For a reader, which asks for one qualified name before each message. */
+bool
+routine_find_again(const char *name, Routine *routine)
+{
+	static Routine remembered;
+
+	if (remembered_name != NULL && strcmp(remembered_name, name) == 0)
+	{
+		*routine = remembered;
+		return true;
+	}
+	if (remembered_name == NULL)
+	{
+		CacheRegisterSyscacheCallback(PROCOID, forget_routine, 0);
+		CacheRegisterSyscacheCallback(NAMESPACEOID, forget_routine, 0);
+		remembered_name = MemoryContextAllocZero(TopMemoryContext, QUALIFIED_NAME_BYTES);
+	}
+
+	uint64 invalidations = SharedInvalidMessageCounter;
+	bool found = routine_find(name, routine);
+
+	if (found && invalidations == SharedInvalidMessageCounter)
+	{
+		remembered = *routine;
+		strlcpy(remembered_name, name, QUALIFIED_NAME_BYTES);
+	}
+	return found;
 }

@@ -22,5 +22,6 @@ typedef struct Routine
 
 extern List *parse_qualified_name(const char *what, const char *name);
 extern bool routine_find(const char *name, Routine *routine);
+extern bool routine_find_again(const char *name, Routine *routine);
 
 #endif

@@ -12,7 +12,9 @@
 #include "messaging/dequeue.h"
 #include "store/agenda.h"
 #include "store/buffer.h"
+#include "store/head.h"
 #include "store/scan.h"
+#include "store/state.h"
 #include "store/take.h"
 #include "store/transaction.h"
 
@@ -53,6 +55,12 @@ instance_write(const Instance *instance)
 static void
 instance_switch(Instance *instance, bool enabled)
 {
+	/* A restore has loaded rows that shared memory has not been told of. */
+	if (instance->is_copy)
+	{
+		states_forget(MyDatabaseId, InvalidOid);
+		heads_forget(MyDatabaseId);
+	}
 	instance->enabled = enabled;
 	instance->is_copy &= !enabled;
 	instance_write(instance);

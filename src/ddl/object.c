@@ -192,7 +192,12 @@ static void
 reset_option(const Kind *kind, FunctionCallInfo fcinfo, const char *option, Row *row)
 {
 	List *name = list_make2(makeString("broker"), makeString(pstrdup(kind->create_function)));
-	Oid create = FuncnameGetCandidates(name, -1, NIL, false, false, false, false)->oid;
+	FuncCandidateList candidates = FuncnameGetCandidates(name, -1, NIL, false, false, false, false);
+
+	if (candidates == NULL)
+		elog(ERROR, "function broker.%s is missing", kind->create_function);
+
+	Oid create = candidates->oid;
 	HeapTuple tuple = SearchSysCache1(PROCOID, ObjectIdGetDatum(create));
 	bool is_null;
 	List *defaults = stringToNode(TextDatumGetCString(

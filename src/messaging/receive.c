@@ -48,7 +48,7 @@ dequeue_until(Dequeue *request, Oid relation, TimestampTz deadline)
 	bool wants_any = request->take.top > 0 && request->max_groups > 0;
 	MemoryContext scratch = NULL;
 	MemoryContext caller = CurrentMemoryContext;
-	bool found;
+	bool found = false;
 
 	/* A wait without end goes to the lock manager, where a deadlock can be seen (LCK-3). */
 	request->may_wait = deadline != 0;
@@ -59,9 +59,12 @@ dequeue_until(Dequeue *request, Oid relation, TimestampTz deadline)
 		const Queue *queue = open_queue(relation, request->may_wait ? &changes : NULL);
 		uint64 removed = rows_removed;
 
+		if (!is_filtered && monitor_interrupts(queue->storage, false))
+			break;
 		request->take.queue = queue;
 		found = dequeue(request);
-		if (found || !wants_any || deadline == 0 || deadline <= GetCurrentTimestamp())
+		if (found || !wants_any || deadline == 0 || deadline <= GetCurrentTimestamp() ||
+			(!is_filtered && monitor_interrupts(queue->storage, true)))
 			break;
 
 		/* DDL must not wait for a receive that has nothing (RCV-7). */
@@ -178,7 +181,8 @@ wait_for_work(Oid relation, TimestampTz deadline)
 		PopActiveSnapshot();
 		SPI_commit();
 		InvalidateCatalogSnapshot();
-		if (found || deadline == 0 || deadline <= GetCurrentTimestamp())
+		if (found || deadline == 0 || deadline <= GetCurrentTimestamp() ||
+			monitor_interrupts(storage, true))
 			return found;
 
 		/* It does not count as a taker: its caller may never receive. */

@@ -84,7 +84,7 @@ open_queue(const Reader *reader)
 static void
 find_routine(const Queue *queue, Routine *routine)
 {
-	if (!routine_find(queue->activation, routine))
+	if (!routine_find_again(queue->activation, routine))
 		ereport(ERROR, errcode(ERRCODE_UNDEFINED_FUNCTION),
 				errmsg("routine %s does not exist", queue->activation),
 				errdetail("The messages of queue \"%s\" wait for it.", queue_name(queue)));

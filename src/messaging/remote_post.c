@@ -56,15 +56,19 @@ target_open_remote(Target *target, const Post *post)
 void
 target_address(const Target *target, const Post *post, Envelope *envelope, Waybill *waybill)
 {
+	const Exit *exit = exit_for_post(text_to_cstring(target->name), target->exits, post->key);
+
+	/* A key may still be placed at an address whose route has gone, and which was not checked. */
+	bool was_checked = exit != NULL && list_member_ptr(target->exits, exit);
+
 	*waybill = (Waybill){.to_service = unconstify(text *, target->name),
 						 .sender = target->sender,
 						 .deliver_at = post->deliver_at,
 						 .hops = post->hops,
 						 .priority_by_rule = post->priority == PRIORITY_BY_RULE,
-						 .is_authorized = target->is_authorized};
+						 .is_authorized = target->is_authorized && was_checked};
 	envelope->due_at = 0;
-	outbox_address(envelope, waybill,
-				   exit_for_post(text_to_cstring(target->name), target->exits, post->key));
+	outbox_address(envelope, waybill, exit);
 }
 
 Post

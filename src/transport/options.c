@@ -4,6 +4,8 @@
  *
  * The options are libpq's.  As with postgres_fdw, a role that is no superuser
  * must log in with a password of its own, and cannot name the server's files.
+ * So must a superuser's route to a foreign server that such a role owns, since
+ * that role chooses the host and the user mappings.
  */
 #include "postgres.h"
 
@@ -112,6 +114,24 @@ candidate_roles(const char *address)
 	return named == NIL && link != NULL && link->owner != NULL ? list_make1(link->owner) : named;
 }
 
+/* Whose user mapping a link uses, or InvalidOid. */
+Oid
+mapped_role(const char *address)
+{
+	const ForeignServer *server = server_at(address);
+	List *roles = server ? candidate_roles(address) : NIL;
+	ListCell *cell;
+
+	foreach (cell, roles)
+	{
+		Oid role = get_role_oid(lfirst(cell), true);
+
+		if (OidIsValid(role) && (has_mapping(role, server) || has_mapping(InvalidOid, server)))
+			return role;
+	}
+	return InvalidOid;
+}
+
 /* libpq moves on from a host that refuses, but waits for ever on one that is silent. */
 static const char *
 rotated(const char *hosts, int attempt)
@@ -145,19 +165,11 @@ credentials_for(const char *address, int attempt, Credentials *credentials)
 	static const char *const per_host[] = {"host", "hostaddr", "port", NULL};
 	const ForeignServer *server = server_at(address);
 	List *roles = candidate_roles(address);
-	Oid role = InvalidOid;
+	Oid role = mapped_role(address);
 	ListCell *cell;
 
 	if (server == NULL)
 		return psprintf(NO_SERVER_REASON, address);
-	foreach (cell, roles)
-	{
-		Oid candidate = get_role_oid(lfirst(cell), true);
-
-		if (!OidIsValid(role) && OidIsValid(candidate) &&
-			(has_mapping(candidate, server) || has_mapping(InvalidOid, server)))
-			role = candidate;
-	}
 	if (!OidIsValid(role))
 		return psprintf(
 			"Role \"%s\", which owns the route, has no user mapping for foreign server \"%s\". Create one.",
@@ -169,9 +181,9 @@ credentials_for(const char *address, int attempt, Credentials *credentials)
 	int count = 0;
 
 	*credentials = (Credentials){palloc0((list_length(options) + 5) * sizeof(char *)),
-								 palloc0((list_length(options) + 5) * sizeof(char *)),
-								 GetUserNameFromId(role, false), !superuser_arg(role)};
-	add(credentials, &count, "user", credentials->role);
+								 palloc0((list_length(options) + 5) * sizeof(char *)), role,
+								 !superuser_arg(role) || !superuser_arg(server->owner)};
+	add(credentials, &count, "user", GetUserNameFromId(role, false));
 	add(credentials, &count, "target_session_attrs", "read-write");
 	add(credentials, &count, "fallback_application_name", "broker link");
 	add(credentials, &count, "client_encoding", "SQL_ASCII");
@@ -189,7 +201,7 @@ credentials_for(const char *address, int attempt, Credentials *credentials)
 	}
 	if (credentials->needs_password && !has_password)
 		return psprintf(
-			"Role \"%s\" is no superuser, so its user mapping for foreign server \"%s\" needs a password. Add one.",
-			credentials->role, address);
+			"Role \"%s\" is no superuser, so the user mapping for foreign server \"%s\" needs a password. Add one.",
+			GetUserNameFromId(superuser_arg(role) ? server->owner : role, false), address);
 	return NULL;
 }

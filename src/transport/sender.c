@@ -7,6 +7,7 @@
  */
 #include "postgres.h"
 
+#include "miscadmin.h"
 #include "utils/fmgrprotos.h"
 #include "utils/memutils.h"
 
@@ -144,7 +145,8 @@ greeted(Sender *sender, StringInfo reply)
 	/* This write also makes sure of claims whose commit had not reached a standby. */
 	link_update(sender->address, LINK_FAR_BROKER, &broker);
 	link_update(sender->address, DEF_OWNER,
-				DatumGetPointer(DirectFunctionCall1(namein, CStringGetDatum(sender->role))));
+				DatumGetPointer(DirectFunctionCall1(
+					namein, CStringGetDatum(GetUserNameFromId(sender->role, false)))));
 	sender->needs_durable_commit = sender->is_greeted = true;
 	if (!is_same_broker)
 		agenda_at_commit(CHORE_TRANSMISSION, 0);
@@ -196,9 +198,7 @@ start_connecting(Sender *sender)
 		back_off(sender, problem);
 		return;
 	}
-	if (sender->role != NULL)
-		pfree(sender->role);
-	sender->role = MemoryContextStrdup(sender->context, credentials.role);
+	sender->role = credentials.role;
 	connection_open(&sender->connection, &credentials);
 }
 
@@ -220,7 +220,8 @@ handle_failure(Sender *sender)
 				sender->address, connection->failure));
 }
 
-/* Another chain means that the link was reset. */
+/* Another chain means that the link was reset, and another role that its route has changed hands.
+ */
 static void
 follow_catalog(Sender *sender)
 {
@@ -229,6 +230,8 @@ follow_catalog(Sender *sender)
 
 	const Link *link = catalog_link(sender->address);
 
+	if (sender->connection.pg != NULL && sender->role != mapped_role(sender->address))
+		sender_disconnect(sender);
 	if (sender->link == link->named.id)
 		return;
 	sender_disconnect(sender);

@@ -25,10 +25,11 @@ typedef struct Credentials
 {
 	const char **keywords;
 	const char **values;
-	const char *role; /* whose user mapping it is */
+	Oid role; /* whose user mapping it is */
 	bool needs_password;
 } Credentials;
 
+extern Oid mapped_role(const char *address);
 extern char *credentials_for(const char *address, int attempt, Credentials *credentials);
 
 /* connection.c: a pipeline of requests that never blocks */
@@ -75,7 +76,7 @@ typedef struct Sender
 {
 	MemoryContext context; /* holds all of this */
 	char *address;
-	char *role;
+	Oid role; /* whose user mapping the connection uses */
 	Connection connection;
 	bool is_greeted;
 	int failures;

@@ -186,6 +186,20 @@ deliver_in_turn(const Message *messages, int count, Peer *peer, Destination *to)
 	peer_write(&to->envelope.stream, peer);
 }
 
+/*
+ * A row may bear the handle of an endpoint here only if it is that endpoint's own,
+ * and has reached its target.  Any other could be taken for part of its dialog.
+ */
+static bool
+has_come_back(const Envelope *envelope, bool is_for_here)
+{
+	Endpoint own;
+
+	return endpoint_fetch(&envelope->stream, &own) &&
+		   (!is_for_here || own.address == NULL ||
+			!text_equal(own.far_service, envelope->waybill->to_service));
+}
+
 static void
 dialog_row_arrives(const Message *messages, int count, int32 place, StringInfo rejections)
 {
@@ -194,13 +208,19 @@ dialog_row_arrives(const Message *messages, int count, int32 place, StringInfo r
 	pg_uuid_t handle = id_far(envelope->stream);
 	Destination to = {.origin = {envelope->stream, waybill->from_service, 0, envelope->expires_at,
 								 GetUserId(), &waybill->from_broker}};
+	bool is_for_here =
+		catalog_by_name(TABLE_SERVICE, text_to_cstring(waybill->to_service)) != NULL &&
+		(id_is_zero(&waybill->to_broker) || is_this_broker(&waybill->to_broker));
 	Peer peer = {0};
 	Side side;
 
 	if (side_find(&handle, RowExclusiveLock, &side))
 		find_existing(messages, &side, &peer, &to);
-	else if (catalog_by_name(TABLE_SERVICE, text_to_cstring(waybill->to_service)) != NULL &&
-			 (id_is_zero(&waybill->to_broker) || is_this_broker(&waybill->to_broker)))
+	else if (has_come_back(envelope, is_for_here))
+		destination_refuse(
+			&to, VERDICT_REJECT, DIALOG_NO_SUCH_SERVICE,
+			"It has come back to the database that sent it. The routes form a loop.");
+	else if (is_for_here)
 		find_new(messages, &to);
 	else
 	{

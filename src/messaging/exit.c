@@ -21,6 +21,33 @@ address_is_down(const char *address)
 	return link != NULL && link->status != NULL;
 }
 
+/* Whether some service that is routed to an address has another route, which is up. */
+bool
+address_has_stand_in(const char *address)
+{
+	const List *routes = catalog_all(TABLE_ROUTE);
+	ListCell *cell;
+	ListCell *other_cell;
+
+	foreach (cell, routes)
+	{
+		const Route *route = lfirst(cell);
+
+		if (strcmp(route->address, address) != 0)
+			continue;
+		foreach (other_cell, routes)
+		{
+			const Route *other = lfirst(other_cell);
+
+			if (strcmp(other->service ? other->service : "",
+					   route->service ? route->service : "") == 0 &&
+				strcmp(other->address, address) != 0 && !address_is_down(other->address))
+				return true;
+		}
+	}
+	return false;
+}
+
 static uint64
 score(const pg_uuid_t *id, const char *address)
 {

@@ -43,6 +43,7 @@ extern const Exit *exit_for_dialog(const pg_uuid_t *handle, const List *exits,
 extern const Exit *exit_for_endpoint(const Endpoint *endpoint, const List *exits,
 									 const pg_uuid_t *broker, bool is_first);
 extern bool address_is_down(const char *address);
+extern bool address_has_stand_in(const char *address);
 
 /* reroute.c */
 typedef enum Reroute

@@ -5,9 +5,8 @@
 #include "postgres.h"
 
 #include "access/stratnum.h"
-
 #include "miscadmin.h"
-
+#include "storage/proc.h"
 #include "utils/memutils.h"
 
 #include "arguments.h"
@@ -24,6 +23,9 @@ enum
 };
 
 #define NEWEST (-1)
+
+/* Less than a sender's patience, or each of its attempts would leave another backend waiting. */
+#define LONGEST_LOCK_WAIT "10s"
 
 typedef struct Inbound
 {
@@ -259,6 +261,9 @@ broker_link_receive(PG_FUNCTION_ARGS)
 	{
 		if (synchronous_commit < SYNCHRONOUS_COMMIT_ON)
 			set_config_option("synchronous_commit", "on", PGC_USERSET, PGC_S_SESSION,
+							  GUC_ACTION_LOCAL, true, 0, false);
+		if (LockTimeout == 0)
+			set_config_option("lock_timeout", LONGEST_LOCK_WAIT, PGC_USERSET, PGC_S_SESSION,
 							  GUC_ACTION_LOCAL, true, 0, false);
 		receive_batch(&inbound);
 	}

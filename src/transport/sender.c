@@ -97,7 +97,7 @@ back_off(Sender *sender, const char *status)
 	sender->retry_at =
 		GetCurrentTimestamp() + Min(FIRST_RETRY << Min(sender->failures, 8), LONGEST_RETRY);
 	sender->failures++;
-	if (list_length(catalog_all(TABLE_ROUTE)) > 1)
+	if (address_has_stand_in(sender->address))
 		reroute(REROUTE_UNKEYED);
 }
 
@@ -170,7 +170,13 @@ take_replies(Sender *sender)
 		connection->replies = list_delete_first(connection->replies);
 		sender->requests = list_delete_first(sender->requests);
 
-		if (request.kind == REQUEST_HELLO)
+		if (!wire_is_reply(reply, request.kind))
+			back_off(
+				sender,
+				psprintf(
+					"The reply from \"%s\" is malformed. Check that the foreign server leads to a database with the broker extension.",
+					sender->address));
+		else if (request.kind == REQUEST_HELLO)
 			greeted(sender, &reply);
 		else if (request.kind == REQUEST_BATCH)
 			batch_acknowledged(sender, &reply);

@@ -267,6 +267,40 @@ printable(const char *bytes, int length, bool is_own_encoding)
 	return string;
 }
 
+static bool
+skip_bytes(StringInfo in, int max_bytes)
+{
+	int32 length =
+		in->len - in->cursor >= sizeof(int32) ? (int32) pq_getmsgint(in, sizeof(int32)) : -1;
+
+	if (length < 0 || length > Min(max_bytes, in->len - in->cursor))
+		return false;
+	in->cursor += length;
+	return true;
+}
+
+/* Whether reading it will not raise, which would stop every other link too. */
+bool
+wire_is_reply(StringInfoData in, RequestKind kind)
+{
+	const int numbers_of_rejection = 3 * sizeof(int32);
+
+	if (kind == REQUEST_HELLO)
+		return in.len == UUID_LEN + 1;
+	if (kind == REQUEST_DRAINED)
+		return in.len == sizeof(int64) + 1;
+	if (!skip_bytes(&in, NAMEDATALEN - 1) ||
+		pg_valid_server_encoding(pnstrdup(in.data + sizeof(int32), in.cursor - sizeof(int32))) < 0)
+		return false;
+	while (in.len - in.cursor > numbers_of_rejection)
+	{
+		in.cursor += numbers_of_rejection;
+		if (!skip_bytes(&in, MAX_REASON_BYTES))
+			return false;
+	}
+	return in.cursor == in.len;
+}
+
 Rejection
 wire_get_rejection(StringInfo in, int encoding)
 {

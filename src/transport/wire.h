@@ -64,6 +64,7 @@ extern pg_uuid_t wire_get_id(StringInfo in);
 extern int wire_get_encoding(StringInfo in);
 extern text *wire_get_text(StringInfo in, int encoding, int max_bytes);
 extern Message *wire_get_row(StringInfo in, int encoding, int *count);
+extern bool wire_is_reply(StringInfoData in, RequestKind kind);
 extern Rejection wire_get_rejection(StringInfo in, int encoding);
 extern char *printable(const char *bytes, int length, bool is_own_encoding);
 

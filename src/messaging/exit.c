@@ -144,7 +144,8 @@ exit_to_broker(const List *exits, const pg_uuid_t *broker)
 
 /*
  * For a dialog that has no address yet.  NULL if there is no exit, or if it must
- * reach one broker and the transmitter has yet to learn which exit that is.
+ * reach one broker and the transmitter has yet to learn which exit that is.  A
+ * gateway asks for every row, so the answer must not depend on what is up.
  */
 const Exit *
 exit_for_dialog(const pg_uuid_t *handle, const List *exits, const pg_uuid_t *broker)
@@ -158,8 +159,7 @@ exit_for_dialog(const pg_uuid_t *handle, const List *exits, const pg_uuid_t *bro
 		if (broker != NULL && list_length(exits) > 1 &&
 			broker_at(((const Exit *) lfirst(cell))->address) == NULL)
 			return NULL;
-	return exit_named(
-		exits, best_address(broker ? exit_addresses(exits) : working_addresses(exits), handle));
+	return exit_named(exits, best_address(exit_addresses(exits), handle));
 }
 
 /* A dialog stays where it began, even if that route goes, while the foreign server exists. */
@@ -173,7 +173,9 @@ exit_for_endpoint(const Endpoint *endpoint, const List *exits, const pg_uuid_t *
 	if (exit != NULL || exits == NIL)
 		return exit;
 	if (last[0] == '\0' || (is_first && id_is_initiator(&endpoint->handle)))
-		return exit_for_dialog(&endpoint->handle, exits, broker);
+		return broker
+				   ? exit_for_dialog(&endpoint->handle, exits, broker)
+				   : exit_named(exits, best_address(working_addresses(exits), &endpoint->handle));
 	exit = exit_to_broker(exits, broker ? broker : broker_at(last));
 	if (exit != NULL)
 		return exit;

@@ -84,6 +84,14 @@ claims_of(int32 link)
 	return claims;
 }
 
+/* The same after a restore from before the link was made, so that the far side notices that too. */
+static pg_uuid_t
+first_chain(const char *address)
+{
+	return id_of_key(
+		0, cstring_to_text(psprintf("%s %s", id_to_string(&catalog_instance()->id), address)));
+}
+
 /* Creates a link, or gives it a new chain.  The rows that it had claimed will be claimed again. */
 void
 link_restart(const char *address, const char *owner)
@@ -100,6 +108,8 @@ link_restart(const char *address, const char *owner)
 			claim_delete(((Claimed *) lfirst(cell))->link, ((Claimed *) lfirst(cell))->number);
 		row_delete(TABLE_LINK, &row.tid, true);
 	}
+	else
+		start.token = first_chain(address);
 	start.link = definition_new_id();
 	memset(row.nulls, true, sizeof(row.nulls));
 	row_set(&row, DEF_ID, Int32GetDatum(start.link), true);

@@ -165,16 +165,19 @@ batches_pending(Sender *sender)
 
 static void
 begin_batch(const Sender *sender, StringInfo message, const Claimed *claim,
-			const Claimed *predecessor)
+			const Claimed *predecessor, int64 acknowledged)
 {
 	sender_begin_request(sender, message, REQUEST_BATCH);
 	pq_sendint64(message, claim->number);
 	wire_put_id(message, &claim->token);
 	wire_put_id(message, &predecessor->token);
-	pq_sendint64(message, ((const Claimed *) linitial(sender->claims))->number);
+	pq_sendint64(message, acknowledged);
 }
 
-/* A row that is gone was discarded by its dialog's end, and is not missed. */
+/*
+ * A row that is gone was discarded by its dialog's end, and is not missed.  This
+ * commits no claim, so it cannot vouch that any acknowledgement is on disk.
+ */
 static void
 send_again(Sender *sender)
 {
@@ -182,7 +185,7 @@ send_again(Sender *sender)
 	StringInfoData message;
 	Cursor row;
 
-	begin_batch(sender, &message, claim, list_nth(sender->claims, sender->sent));
+	begin_batch(sender, &message, claim, list_nth(sender->claims, sender->sent), 0);
 	for (int i = 0; i < claim->count; i++)
 	{
 		if (storage_find_row(&row, table_oid(TABLE_TRANSMISSION), claim->rows[i].lane,
@@ -202,7 +205,8 @@ send_new(Sender *sender)
 	StringInfoData message;
 	Filling filling = {sender, &claim, &message};
 
-	begin_batch(sender, &message, &claim, predecessor);
+	begin_batch(sender, &message, &claim, predecessor,
+				((const Claimed *) linitial(sender->claims))->number);
 	fill(&filling, claim.number % FAIR_EVERY == 0);
 	sender->was_full = filling.is_full;
 	if (claim.count == 0)

@@ -15,7 +15,7 @@ my ($sql, $problems) =
 is($problems, '', 'the cases are generated');
 
 # A timeout that is meant for a waiting script can also strike just outside it.
-my (undef, $output, $errors) = $db->try_sql("\\set ON_ERROR_STOP off\n\\set VERBOSITY terse\n$sql");
+my (undef, $output, $errors) = $db->try_sql($sql);
 
 is($output, 'done', 'every damaged script runs or is refused');
 is(join("\n", grep { !/statement timeout/ } split /\n/, $errors), '', 'and nothing else goes wrong');

@@ -54,6 +54,8 @@ my @mutations = (
 	});
 
 print <<'SQL';
+\set ON_ERROR_STOP off
+\set VERBOSITY terse
 SET client_encoding = 'UTF8';
 SET client_min_messages = error;
 SET log_min_messages = fatal;

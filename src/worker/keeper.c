@@ -25,6 +25,7 @@
 #define LOCK_TIMEOUT "100ms"
 
 static TimestampTz rests_until[CHORES];
+static bool is_sweeping;
 
 void
 chore_again(Chore chore, TimestampTz due)
@@ -83,6 +84,7 @@ do_upkeep(void)
 	static int64 worked;
 	TimestampTz start = GetCurrentTimestamp();
 
+	is_sweeping = false;
 	if (!chore_attempt(CHORE_UPKEEP, sweep_step, &sweep))
 		return;
 
@@ -91,6 +93,7 @@ do_upkeep(void)
 	worked += now - start;
 	if (sweep.stage >= 0)
 	{
+		is_sweeping = true;
 		chore_again(CHORE_UPKEEP, now);
 		return;
 	}
@@ -153,7 +156,8 @@ broker_keeper_main(Datum unused)
 	worker_connect(slot_attach());
 	SetConfigOption("lock_timeout", LOCK_TIMEOUT, PGC_USERSET, PGC_S_OVERRIDE);
 
-	TimestampTz last_work = GetCurrentTimestamp();
+	TimestampTz started = GetCurrentTimestamp();
+	TimestampTz last_work = started;
 
 	for (;;)
 	{
@@ -181,6 +185,10 @@ broker_keeper_main(Datum unused)
 		bool is_needed_soon = next <= now + 2 * KEEPER_LEAD;
 
 		if (!exists || (!worked && !is_needed_soon && (now >= leave_at || slots_are_short())))
+			slot_exit();
+
+		/* The next keeper would begin a sweep anew. */
+		if (slots_are_short() && now - started > SLOT_TURN && !is_sweeping)
 			slot_exit();
 		worker_rest();
 		if (!worked)

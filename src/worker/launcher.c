@@ -2,9 +2,10 @@
  * launcher.c
  *	  The one worker that is bound to no database, and starts the others.
  *
- * It sleeps until a commit or a time asks for a worker.  Keepers and
- * transmitters come first.  Readers go to the queue with the fewest, and among those to the one
- *that has gone longest without.
+ * It sleeps until a commit or a time asks for a worker.  Queues without a reader
+ * have first claim to half of the slots, and keepers and transmitters to the
+ * rest.  Readers go to the queue with the fewest, and among those to the one that
+ * has gone longest without.
  */
 #include "postgres.h"
 
@@ -230,13 +231,21 @@ choose_queue(Round *round, Job *job)
 	return best.readers != INT_MAX;
 }
 
+/* By default the last slot is for a queue without a reader, in case no other will give one up. */
+static int
+reader_limit(bool has_reader)
+{
+	int slots = Max(max_worker_processes - SLOTS_NOT_FOR_READERS, 1);
+
+	if (broker_max_readers >= 0)
+		return broker_max_readers;
+	return has_reader && slots > 2 ? slots - 1 : slots;
+}
+
 static bool
 start_reader(Round *round, Job job)
 {
-	int limit = broker_max_readers >= 0 ? broker_max_readers
-										: Max(max_worker_processes - SLOTS_NOT_FOR_READERS, 1);
-
-	if (slots_count(InvalidOid, WORKER_READER) >= limit)
+	if (slots_count(InvalidOid, WORKER_READER) >= reader_limit(round->most_needy_has > 0))
 		return false;
 
 	/* Counted before it can exit, and uncounted if it cannot start. */
@@ -258,6 +267,19 @@ start_reader(Round *round, Job job)
 	}
 	state_unlock(state);
 	return launched;
+}
+
+/* Or busy keepers would pass the slots among themselves. */
+static void
+start_first_readers(Round *round)
+{
+	int share = (max_worker_processes - SLOTS_NOT_FOR_READERS + 1) / 2;
+	Job job;
+
+	while (slots_count(InvalidOid, WORKER_READER) < share && choose_queue(round, &job) &&
+		   round->most_needy_has == 0)
+		if (may_work_in(round, job.database) && !start_reader(round, job))
+			return;
 }
 
 static void
@@ -328,6 +350,7 @@ broker_launcher_main(Datum unused)
 		reap_failed_starts();
 		if (agenda_overflowed())
 			survey_databases(round.now + USECS_PER_SEC);
+		start_first_readers(&round);
 		start_database_workers(&round);
 		start_readers(&round);
 		report_shortage(&round);

@@ -5,6 +5,11 @@
  * It stays while the queue is busy, and a little longer.  A routine that fails
  * without a message to blame, or returns without receiving, sets the whole queue
  * back: its reader leaves, and the next starts after a growing pause (ACT-8).
+ *
+ * A routine with its own loop may never return, though its slot is needed, and
+ * statistics are reported only between calls.  So a receive of its is made to
+ * find nothing, which ends most loops.  If it goes on, the reader leaves at a
+ * later receive, in a transaction that has nothing to lose.
  */
 #include "postgres.h"
 
@@ -12,6 +17,8 @@
 #include "catalog/objectaccess.h"
 #include "miscadmin.h"
 #include "pgstat.h"
+#include "postmaster/autovacuum.h"
+#include "storage/ipc.h"
 #include "storage/lmgr.h"
 #include "utils/lsyscache.h"
 #include "utils/memutils.h"
@@ -19,14 +26,12 @@
 #include "arguments.h"
 #include "messaging/dequeue.h"
 #include "store/agenda.h"
+#include "store/buffer.h"
 #include "store/state.h"
 #include "worker/worker.h"
 
 #define FIRST_SETBACK 100000
 #define LONGEST_SETBACK (5 * USECS_PER_SEC)
-
-/* How long a busy reader keeps its slot while other queues have none */
-#define TURN 500000
 
 typedef enum Outcome
 {
@@ -36,15 +41,26 @@ typedef enum Outcome
 	OUTCOME_DISMISSED
 } Outcome;
 
+/* A call of a routine that runs its own loop */
+typedef struct Call
+{
+	TimestampTz started;
+	uint64 committed; /* the count of such receives before it */
+	bool has_received;
+	bool was_asked_to_return;
+} Call;
+
 typedef struct Reader
 {
 	Job job;
+	TimestampTz started;
 	Outcome outcome;
 	uint64 changes; /* the monitor's count before the last look at the queue */
 	TimestampTz next_due;
 	Handling handling;
 	bool expects_work; /* a handler needs no look at the queue before its receive */
 	bool called_own_loop;
+	Call call;
 	bool is_guarded; /* against a crash, on account of this message: */
 	pg_uuid_t guarded;
 	bool ignores_poison;
@@ -52,6 +68,8 @@ typedef struct Reader
 	char *own_search_path;
 	ErrorData *error;
 } Reader;
+
+static Reader *this_reader;
 
 static void
 use_schema(Reader *reader, Oid schema)
@@ -134,6 +152,7 @@ serve(void *argument)
 	/* The routine's receive must be able to let go of the queue while it waits. */
 	UnlockRelationOid(queue->storage, RowExclusiveLock);
 	reader->called_own_loop = true;
+	reader->call = (Call){.started = GetCurrentTimestamp(), .committed = receives_committed};
 	reader->outcome = OUTCOME_WORKED;
 	worker_start_timeout();
 	procedure_call(&routine);
@@ -216,7 +235,7 @@ take_turn(Reader *reader)
 		report(reader, error);
 	}
 	else if (reader->called_own_loop && receives_committed == committed && !is_paced &&
-			 (has_failed || receives_empty == empty))
+			 (has_failed || (receives_empty == empty && !reader->call.was_asked_to_return)))
 	{
 		ErrorData stalled = {.sqlerrcode = ERRCODE_BROKER_NO_PROGRESS,
 							 .message =
@@ -269,19 +288,82 @@ note_progress(const Reader *reader)
 	return is_surplus;
 }
 
+static void
+disarm_guard_at_exit(int code, Datum unused)
+{
+	AbortOutOfAnyTransaction();
+	worker_transaction(disarm_guard, this_reader);
+}
+
+static bool
+would_be_replaced(const Reader *reader)
+{
+	QueueState *state = state_lock(reader->job.storage);
+	bool is_activated = state->monitor.settings == SETTINGS_KNOWN && state->monitor.max_readers > 0;
+
+	state_unlock(state);
+	return is_activated;
+}
+
+static bool
+call_should_end(const Reader *reader, bool would_sleep)
+{
+	TimestampTz now = GetCurrentTimestamp();
+
+	if (slots_are_short() && (would_sleep || now - reader->started > SLOT_TURN))
+		return true;
+	return receives_committed > reader->call.committed &&
+		   now - reader->call.started > autovacuum_naptime * USECS_PER_SEC &&
+		   would_be_replaced(reader);
+}
+
+static bool
+interrupt_routine(Oid storage, bool would_sleep)
+{
+	Reader *reader = this_reader;
+	Call *call = &reader->call;
+
+	if (!reader->called_own_loop || storage != reader->job.storage)
+		return false;
+
+	/* However slow its start, a call has one look at the queue. */
+	bool is_first_look = !call->has_received && !would_sleep;
+
+	call->has_received = true;
+	if (is_first_look || !call_should_end(reader, would_sleep))
+		return false;
+	if (!call->was_asked_to_return)
+	{
+		call->was_asked_to_return = true;
+		return true;
+	}
+
+	/* What it has sent takes a transaction id only once it is written. */
+	buffer_flush();
+	if (TransactionIdIsValid(GetTopTransactionIdIfAny()))
+		return false;
+	note_progress(reader);
+	if (reader->is_guarded)
+		before_shmem_exit(disarm_guard_at_exit, 0);
+	leave(reader);
+}
+
 PGDLLEXPORT void broker_reader_main(Datum unused);
 
 void
 broker_reader_main(Datum unused)
 {
-	Reader reader = {.job = slot_attach(), .handling = {.limit = 1}};
+	static Reader reader = {.handling = {.limit = 1}};
 
+	reader.job = slot_attach();
 	worker_connect(reader.job);
 	reader.own_search_path =
 		MemoryContextStrdup(TopMemoryContext, GetConfigOption("search_path", false, false));
+	reader.started = GetCurrentTimestamp();
+	this_reader = &reader;
+	monitor_interrupt_hook = interrupt_routine;
 
-	TimestampTz started = GetCurrentTimestamp();
-	TimestampTz last_work = started;
+	TimestampTz last_work = reader.started;
 
 	for (;;)
 	{
@@ -297,7 +379,7 @@ broker_reader_main(Datum unused)
 		if (reader.outcome == OUTCOME_WORKED)
 		{
 			if (reader.handling.suspect == 0 && !reader.is_guarded &&
-				(note_progress(&reader) || (slots_are_short() && now - started > TURN)))
+				(note_progress(&reader) || (slots_are_short() && now - reader.started > SLOT_TURN)))
 				leave(&reader);
 			last_work = now;
 			pgstat_report_stat(false);

@@ -16,6 +16,9 @@
 /* A keeper starts this long before it is needed, so that timers fire on time. */
 #define KEEPER_LEAD 100000
 
+/* How long a busy reader or keeper keeps its slot while others wait for one */
+#define SLOT_TURN 500000
+
 /* What a worker was started for */
 typedef struct Job
 {

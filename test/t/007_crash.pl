@@ -127,4 +127,23 @@ for my $case (
 	cmp_ok($crashes, '<=', 3, "$policy: after at most max_attempts more crashes");
 }
 
+# Nothing tells which message crashed a routine with its own loop, so the whole queue is paced.
+$node->restart;
+$db->sql("CREATE PROCEDURE reckless() LANGUAGE sql AS \$\$
+	SELECT handle(m) FROM broker.receive('reckless_queue'::text) m \$\$");
+$db->create_service('reckless', "'reckless'");
+$db->try_sql("SELECT broker.post_batch('reckless', ARRAY['crash', '1'], key => 'k')");
+
+my $calls = "broker.activation_errors WHERE queue = 'reckless_queue'::regclass AND sqlstate = '57P02'";
+
+$db->eventually("SELECT count(*) >= 3 FROM $calls", 't', 'a procedure that crashes the server is reported');
+$db->eventually(
+	"SELECT every(pause >= interval '1 s' * 2 ^ (n - 2)) FROM (
+	     SELECT row_number() OVER w AS n, occurred_at - lag(occurred_at) OVER w AS pause
+	     FROM $calls WINDOW w AS (ORDER BY occurred_at)) s",
+	't', 'and called again after pauses that double');
+$db->wait_for("SELECT coalesce(every(broker.cancel('reckless_queue', message_id)), true)
+	FROM reckless_queue WHERE message_text = 'crash'");
+$db->eventually("SELECT id FROM handled WHERE stream = 'recklessk'", 1, 'the queue goes on without that message');
+
 done_testing();

@@ -10,17 +10,13 @@
 
 server_user=nobody
 
-# For a build with other flags: a name that keeps its objects apart, and what its server needs.
-build_variant=
-server_environment=()
-
 as_server_user() {
 	if ((EUID == 0)); then
 		setpriv --reuid="$server_user" --regid="$(id -g "$server_user")" --clear-groups \
 			env --chdir="$sandbox_work" HOME="$sandbox_work" USER="$server_user" \
-			LOGNAME="$server_user" "${server_environment[@]}" "$@"
+			LOGNAME="$server_user" "$@"
 	else
-		env --chdir="$sandbox_work" "${server_environment[@]}" "$@"
+		env --chdir="$sandbox_work" "$@"
 	fi
 }
 
@@ -62,15 +58,43 @@ redirect_into_stage() {
 		s/(\Q$ENV{DIRECTORY}\E\0)\0{$room}/$ENV{STAGE}$1/g' "${@:2}"
 }
 
+# The server is not built with AddressSanitizer, which must be the first library loaded. An empty
+# library starts it before any other's constructor, since starting it inside p11-kit's deadlocks.
+preload_sanitizer() {
+	local options="log_path=$sandbox_work/sanitizer:abort_on_error=1"
+	gcc -shared -fsanitize=address -Wl,-z,initfirst -x c /dev/null -o "$stage/starter.so"
+	mv "$sandbox_bindir"/postgres{,.real}
+	cat >"$sandbox_bindir/postgres" <<-EOT
+		#!/bin/sh
+		export LD_PRELOAD='$(gcc -print-file-name=libasan.so) $stage/starter.so'
+		export ASAN_OPTIONS='$options:detect_leaks=0:detect_stack_use_after_return=0'
+		export UBSAN_OPTIONS='$options:print_stacktrace=1'
+		exec '$sandbox_bindir/postgres.real' "\$@"
+	EOT
+	chmod 755 "$sandbox_bindir/postgres"
+}
+
+# Fails if there are any. A test can pass though a worker has died behind it.
+show_sanitizer_reports() {
+	local reports=("$sandbox_work"/sanitizer.*)
+	((${#reports[@]} > 0)) || return 0
+	say "The first of ${#reports[@]} sanitizer reports"
+	head -n 60 "${reports[@]:0:5}"
+	return 1
+}
+
 stage_installation() {
-	local bindir pkglibdir sharedir program
+	local bindir pkglibdir sharedir program flags=()
 	bindir=$("$PG_CONFIG" --bindir)
 	pkglibdir=$("$PG_CONFIG" --pkglibdir)
 	sharedir=$("$PG_CONFIG" --sharedir)
 	sandbox_bindir=$stage$bindir
 
 	say "Building for $("$PG_CONFIG" --version)"
-	build_extension "build/obj/$build_variant$(tr / _ <<<"${bindir#/}")" install DESTDIR="$stage"
+	[[ ! ${SANITIZE:-} ]] ||
+		flags=(CC=gcc COPT='-O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all')
+	build_extension "build/obj/${SANITIZE:+sanitized_}$(tr / _ <<<"${bindir#/}")" \
+		install DESTDIR="$stage" "${flags[@]}"
 
 	# Copy the server, and the programs that look for it beside themselves.
 	mkdir -p "$sandbox_bindir"
@@ -85,6 +109,7 @@ stage_installation() {
 		redirect_into_stage "$pkglibdir" "$sandbox_bindir"/*
 	fi
 	link_into_stage "$bindir"
+	[[ ! ${SANITIZE:-} ]] || preload_sanitizer
 }
 
 remove_sandbox() {

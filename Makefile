@@ -68,10 +68,17 @@ broker--$(EXTVERSION).sql: $(sort $(wildcard src/sql/*.sql))
 
 # These install missing packages, build under build/, and leave the system's PostgreSQL alone.
 export PG_CONFIG
-.PHONY: test demo bench fuzz lint format
+.PHONY: test sanitize torture demo bench fuzz lint format
 
 test:
 	@scripts/test $(TESTS)
+
+sanitize:
+	@SANITIZE=1 scripts/test $(TESTS)
+	@SANITIZE=1 test/torture/run $(TORTURE)
+
+torture:
+	@test/torture/run $(TORTURE)
 
 demo:
 	@examples/demo/run

@@ -1,0 +1,1 @@
+"""Random work and random crashes, with the outcome checked. See README.md."""

@@ -127,6 +127,7 @@ $far->sql("SELECT broker.create_topic('far_news'); SELECT broker.subscribe('far_
 add_route($near, 'far_news', 'far');
 exchange($near, "SELECT broker.post('far_news', 3)", $far, 'billing', 3, 'a post reaches a far topic');
 
+# The link is reset because every eighth batch starts with the lowest priority.
 $near->sql(
 	"SELECT broker.disable_broker();
 	 SELECT broker.post('billing', 'low', priority => 1);

@@ -68,7 +68,7 @@ broker--$(EXTVERSION).sql: $(sort $(wildcard src/sql/*.sql))
 
 # These install missing packages, build under build/, and leave the system's PostgreSQL alone.
 export PG_CONFIG
-.PHONY: test sanitize torture demo bench fuzz lint format
+.PHONY: test sanitize torture demo demo-routes bench fuzz lint format
 
 test:
 	@scripts/test $(TESTS)
@@ -80,8 +80,8 @@ sanitize:
 torture:
 	@test/torture/run $(TORTURE)
 
-demo:
-	@examples/demo/run
+demo demo-routes:
+	@examples/$@/run
 
 bench:
 	@bench/run $(WORKLOADS)

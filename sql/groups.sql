@@ -81,4 +81,20 @@ RESET lock_timeout;
 COMMIT PREPARED 'regress_groups';
 SELECT take('server_queue');
 
+-- RCV-1, RCV-3: a group of many dialogs, among more messages than that for other groups.
+SELECT count(send(h, 'request')) FROM (
+    SELECT begin_dialog('client', 'server', related_group => '00000000-0000-0000-0000-00000000000a') h
+    FROM generate_series(1, 300)
+    UNION ALL SELECT begin_dialog('client', 'server') FROM generate_series(1, 400)) dialogs;
+SELECT count(send_batch(conversation_handle, ARRAY['1', '2']))
+FROM (SELECT * FROM receive('server_queue', NULL, max_groups => NULL) ORDER BY md5(queuing_order::text)) r;
+CREATE VIEW large_group AS
+    SELECT count(*), count(DISTINCT conversation_handle) AS dialogs,
+           string_agg(as_text(message_body), '') = repeat('12', count(*)::int / 2) AS each_drained_in_turn
+    FROM receive('client_queue', 250, conversation_group => '00000000-0000-0000-0000-00000000000a');
+TABLE large_group;
+TABLE large_group;
+TABLE large_group;
+SELECT count(*), count(DISTINCT conversation_group_id) FROM receive('client_queue', NULL, max_groups => NULL);
+
 \i test/regress/teardown.sql

@@ -7,6 +7,7 @@
  */
 #include "postgres.h"
 
+#include "commands/trigger.h"
 #include "common/hashfn.h"
 #include "utils/builtins.h"
 #include "utils/inval.h"
@@ -212,6 +213,9 @@ PG_FUNCTION_INFO_V1(broker_definitions_restored);
 Datum
 broker_definitions_restored(PG_FUNCTION_ARGS)
 {
+	if (!CALLED_AS_TRIGGER(fcinfo))
+		ereport(ERROR, errcode(ERRCODE_E_R_I_E_TRIGGER_PROTOCOL_VIOLATED),
+				errmsg("broker.definitions_restored can be called only as a trigger"));
 	catalog_changed();
 	return PointerGetDatum(NULL);
 }

@@ -264,7 +264,7 @@ lock_for_change(const Kind *kind, const char *name, LockTupleMode mode, Row *row
 void
 object_alter(const Kind *kind, FunctionCallInfo fcinfo)
 {
-	Row old;
+	Row old = {0};
 
 	broker_enter(true);
 	if (!lock_for_change(kind, REQUIRED_STRING(0), LockTupleNoKeyExclusive, &old))

@@ -103,7 +103,8 @@ Datum
 broker_relations_dropped(PG_FUNCTION_ARGS)
 {
 	if (!CALLED_AS_EVENT_TRIGGER(fcinfo))
-		elog(ERROR, "not fired by an event trigger");
+		ereport(ERROR, errcode(ERRCODE_E_R_I_E_EVENT_TRIGGER_PROTOCOL_VIOLATED),
+				errmsg("broker.relations_dropped can be called only as an event trigger"));
 
 	Node *statement = ((EventTriggerData *) fcinfo->context)->parsetree;
 	bool cascade = !IsA(statement, DropStmt) || ((DropStmt *) statement)->behavior == DROP_CASCADE;

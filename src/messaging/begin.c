@@ -57,10 +57,12 @@ broker_begin_dialog(PG_FUNCTION_ARGS)
 	const Service *service = catalog_require(TABLE_SERVICE, from);
 	const Contract *contract = catalog_require(TABLE_CONTRACT, REQUIRED_STRING(2));
 	TimestampTz lifetime = argument_deadline(fcinfo, 3, false);
+
+	if (service->is_topic)
+		report_is_topic(from);
+
 	const Queue *queue = service_lock(service->named.id, RowExclusiveLock, &service);
 
-	if (service != NULL && service->is_topic)
-		report_is_topic(from);
 	if (queue == NULL)
 		catalog_report_unknown(TABLE_SERVICE, from);
 	queue_check_privilege(queue, GetUserId(), ACL_DELETE);

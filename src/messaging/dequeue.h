@@ -34,6 +34,10 @@ extern const Queue *queue_argument(FunctionCallInfo fcinfo, AclMode privilege);
 extern const pg_uuid_t *message_group(const Message *message, pg_uuid_t *group);
 extern void retain_received(const Queue *queue, const Message *messages, int count);
 
+/* dialog_group.c */
+extern void take_dialog_group(Dequeue *request, const pg_uuid_t *group, const Endpoint *first,
+							  int64 near, Obstacle *obstacle);
+
 /* output.c */
 typedef enum MessageColumn
 {

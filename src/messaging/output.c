@@ -42,6 +42,7 @@ output_begin_row(Output *output, const Message *first, const pg_uuid_t *group)
 		((const Named *) catalog_by_id(TABLE_MESSAGE_TYPE, DEFAULT_ID))->name_text;
 
 	output->handle = envelope->stream;
+	output->body = NULL;
 	output->body_capacity = 0;
 	set(output, MESSAGE_STATUS, Int16GetDatum(status_of(envelope->lane)), true);
 	set(output, MESSAGE_PRIORITY, Int16GetDatum(LANE_PRIORITY(envelope->lane)), true);
@@ -63,7 +64,7 @@ output_message(Output *output, const Message *message)
 
 	if (body.data != NULL)
 	{
-		if (output->body_capacity < VARHDRSZ + body.length)
+		if (output->body == NULL || output->body_capacity < VARHDRSZ + body.length)
 		{
 			output->body_capacity = VARHDRSZ + Max(body.length, 256);
 			output->body = palloc(output->body_capacity);

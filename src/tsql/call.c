@@ -79,8 +79,8 @@ find_function(Run *run, const char *name)
 
 	MemoryContext scratch = MemoryContextSwitchTo(run->lasting);
 	Function *function = palloc0(sizeof(Function));
-	Oid oid = LookupFuncName(list_make2(makeString("broker"), makeString(pstrdup(name))), -1, NULL,
-							 false);
+	Oid oid = LookupFuncName(list_make2(makeString("broker"), makeString(pstrdup(name))), -1,
+							 (Oid[]){InvalidOid}, false);
 	AclResult access = object_aclcheck(ProcedureRelationId, oid, GetUserId(), ACL_EXECUTE);
 
 	if (access != ACLCHECK_OK)

@@ -65,11 +65,12 @@ preload_sanitizer() {
 	gcc -shared -fsanitize=address -Wl,-z,initfirst -x c /dev/null -o "$stage/starter.so"
 	mv "$sandbox_bindir"/postgres{,.real}
 	cat >"$sandbox_bindir/postgres" <<-EOT
-		#!/bin/sh
+		#!/usr/bin/env bash
 		export LD_PRELOAD='$(gcc -print-file-name=libasan.so) $stage/starter.so'
 		export ASAN_OPTIONS='$options:detect_leaks=0:detect_stack_use_after_return=0'
 		export UBSAN_OPTIONS='$options:print_stacktrace=1'
-		exec '$sandbox_bindir/postgres.real' "\$@"
+		# "pg_ctl restart" runs whatever the server was called.
+		exec -a "\$0" '$sandbox_bindir/postgres.real' "\$@"
 	EOT
 	chmod 755 "$sandbox_bindir/postgres"
 }

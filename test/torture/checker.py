@@ -9,8 +9,9 @@ from .servers import Connection
 
 NUMBERS_PER_TOKEN = 10_000
 
-# Cancels, shutdowns, lost connections, deadlocks, and failures on purpose.
-EXPECTED_STATES = re.compile(r"57...|08...|40P01|TT000")
+# Cancels, shutdowns, lost connections, deadlocks, and failures on purpose. SB060 is for a
+# route's batch that was sent behind a cancelled one; only the sender can tell a real divergence.
+EXPECTED_STATES = re.compile(r"57...|08...|40P01|TT000|SB060")
 EXPECTED_MESSAGES = re.compile(
     r"prepared transaction with identifier|pre-existing shared memory|lock file .* already exists"
     r"|WAL stream|primary server|replication command|terminating walreceiver"
@@ -72,6 +73,8 @@ def check_log(log: Path) -> Iterator[Fault]:
     for line in log.read_text(errors="replace").splitlines():
         if match := re.search(r"WARNING:  violation: (.*?): (.*)", line):
             yield Fault(match[1], match[2])
+        elif "have diverged" in line:
+            yield Fault("broken route", f"{log.name}: {line}")
         elif re.search(r"TRAP:|PANIC:|Sanitizer|runtime error:|by signal (?!9:)|leak", line):
             yield Fault("server failure", f"{log.name}: {line}")
         elif (match := re.search(r" (\w{5}) (?:ERROR|FATAL):  (.*)", line)) and not (

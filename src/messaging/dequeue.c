@@ -26,6 +26,7 @@ typedef struct Search
 	Dequeue *request;
 	int64 groups_left;
 	bool has_unkeyed;
+	MemoryContext scratch; /* for one group, unless the messages are kept */
 } Search;
 
 /* For messages of one row that are consumed for good: retention (QUE-3), and history. */
@@ -132,6 +133,15 @@ offer(Nomination *nomination, Cursor *row, Obstacle *obstacle)
 	}
 	else
 	{
+		MemoryContext caller = CurrentMemoryContext;
+
+		if (search->scratch == NULL && before > 0 && take->row_context != NULL)
+			search->scratch = AllocSetContextCreate(caller, "broker group", ALLOCSET_DEFAULT_SIZES);
+		if (search->scratch != NULL)
+		{
+			MemoryContextReset(search->scratch);
+			MemoryContextSwitchTo(search->scratch);
+		}
 		if (IsolationUsesXactSnapshot() ||
 			(request->may_wait && before == 0 &&
 			 (take->caution.holds_until != 0 || take->caution.has_leases ||
@@ -144,6 +154,7 @@ offer(Nomination *nomination, Cursor *row, Obstacle *obstacle)
 		if (!obstacle->present && cursor_version(row) == VERSION_LIVE)
 			take_nominated_group(request, row, obstacle);
 		search->groups_left -= take->taken > before;
+		MemoryContextSwitchTo(caller);
 	}
 	nomination->wants_streams = take->wanted > 0 && search->groups_left > 0;
 	nomination->wants_unkeyed = take->wanted > 0 && !request->groups_only &&
@@ -158,6 +169,8 @@ dequeue_any(Dequeue *request)
 					 .groups_left = request->max_groups};
 
 	nominate(request->take.queue->storage, &search.nomination);
+	if (search.scratch != NULL)
+		MemoryContextDelete(search.scratch);
 	request->next_due = search.nomination.next_due;
 	receives_empty += request->take.taken == 0 && request->locking != GROUP_PROBE;
 }

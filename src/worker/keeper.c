@@ -91,12 +91,9 @@ do_upkeep(void)
 	TimestampTz now = GetCurrentTimestamp();
 
 	worked += now - start;
-	if (sweep.stage >= 0)
-	{
-		is_sweeping = true;
-		chore_again(CHORE_UPKEEP, now);
+	is_sweeping = sweep.stage >= 0;
+	if (is_sweeping)
 		return;
-	}
 
 	int64 rest = Min(broker_closed_endpoint_retention * INT64CONST(100), LONGEST_UPKEEP_REST);
 
@@ -170,7 +167,8 @@ broker_keeper_main(Datum unused)
 		worker_check_interrupts();
 		for (Chore chore = 0; chore < KEEPER_CHORES; chore++)
 		{
-			if (!agenda_take(chore, now, &next))
+			/* A request that comes during a sweep may concern a row that it has passed. */
+			if (!(chore == CHORE_UPKEEP && is_sweeping) && !agenda_take(chore, now, &next))
 				continue;
 			pgstat_report_activity(STATE_RUNNING, NULL);
 			worker_transaction(check_extension, &exists);
@@ -190,7 +188,10 @@ broker_keeper_main(Datum unused)
 		/* The next keeper would begin a sweep anew. */
 		if (slots_are_short() && now - started > SLOT_TURN && !is_sweeping)
 			slot_exit();
-		worker_rest();
+
+		TimestampTz report_at = worker_rest();
+
+		next = Min(next, report_at);
 		if (!worked)
 			WaitLatch(MyLatch, WL_LATCH_SET | WL_TIMEOUT | WL_EXIT_ON_PM_DEATH,
 					  milliseconds_until(is_needed_soon ? next : Min(next, leave_at)),

@@ -9,7 +9,8 @@
  * A routine with its own loop may never return, though its slot is needed, and
  * statistics are reported only between calls.  So a receive of its is made to
  * find nothing, which ends most loops.  If it goes on, the reader leaves at a
- * later receive, in a transaction that has nothing to lose.
+ * later receive, in a transaction that has nothing to lose.  One that does not
+ * even come to a receive is terminated, if others are waiting.
  */
 #include "postgres.h"
 
@@ -22,6 +23,7 @@
 #include "storage/lmgr.h"
 #include "utils/lsyscache.h"
 #include "utils/memutils.h"
+#include "utils/timeout.h"
 
 #include "arguments.h"
 #include "messaging/dequeue.h"
@@ -32,6 +34,9 @@
 
 #define FIRST_SETBACK 100000
 #define LONGEST_SETBACK (5 * USECS_PER_SEC)
+
+/* During a shortage, how long a routine may take to come to its first receive */
+#define GRACE_MILLISECONDS 5000
 
 typedef enum Outcome
 {
@@ -61,6 +66,7 @@ typedef struct Reader
 	bool expects_work; /* a handler needs no look at the queue before its receive */
 	bool called_own_loop;
 	Call call;
+	TimeoutId grace;
 	bool is_guarded; /* against a crash, on account of this message: */
 	pg_uuid_t guarded;
 	bool ignores_poison;
@@ -154,8 +160,12 @@ serve(void *argument)
 	reader->called_own_loop = true;
 	reader->call = (Call){.started = GetCurrentTimestamp(), .committed = receives_committed};
 	reader->outcome = OUTCOME_WORKED;
+	enable_timeout_every(reader->grace,
+						 TimestampTzPlusMilliseconds(reader->call.started, GRACE_MILLISECONDS),
+						 GRACE_MILLISECONDS);
 	worker_start_timeout();
 	procedure_call(&routine);
+	disable_timeout(reader->grace, false);
 	worker_stop_timeout();
 }
 
@@ -348,6 +358,17 @@ interrupt_routine(Oid storage, bool would_sleep)
 	leave(reader);
 }
 
+/* A signal handler.  A cancel would not do, since the routine could catch it. */
+static void
+end_grace(void)
+{
+	const volatile Call *call = &this_reader->call;
+
+	if (slots_are_short() && !call->has_received && receives_committed == call->committed &&
+		!TransactionIdIsValid(GetTopTransactionIdIfAny()))
+		ProcDiePending = InterruptPending = true;
+}
+
 PGDLLEXPORT void broker_reader_main(Datum unused);
 
 void
@@ -360,6 +381,7 @@ broker_reader_main(Datum unused)
 	reader.own_search_path =
 		MemoryContextStrdup(TopMemoryContext, GetConfigOption("search_path", false, false));
 	reader.started = GetCurrentTimestamp();
+	reader.grace = RegisterTimeout(USER_TIMEOUT, end_grace);
 	this_reader = &reader;
 	monitor_interrupt_hook = interrupt_routine;
 
@@ -387,7 +409,10 @@ broker_reader_main(Datum unused)
 		}
 		if (now >= leave_at || slots_are_short())
 			leave(&reader);
-		worker_rest();
-		monitor_sleep(reader.job.storage, reader.changes, true, Min(leave_at, reader.next_due));
+
+		TimestampTz report_at = worker_rest();
+
+		monitor_sleep(reader.job.storage, reader.changes, true,
+					  Min(Min(leave_at, report_at), reader.next_due));
 	}
 }

@@ -16,6 +16,7 @@
 #include "utils/snapmgr.h"
 #include "utils/timeout.h"
 
+#include "arguments.h"
 #include "worker/worker.h"
 
 int broker_worker_idle_timeout;
@@ -121,10 +122,13 @@ worker_stop_timeout(void)
 	CHECK_FOR_INTERRUPTS();
 }
 
-/* Before a sleep: lets autovacuum and monitoring see what has been done. */
-void
+/*
+ * Before a sleep: lets autovacuum and monitoring see what has been done.  That is
+ * put off within a second of the last time, so this returns when to call again.
+ */
+TimestampTz
 worker_rest(void)
 {
-	pgstat_report_stat(false);
 	pgstat_report_activity(STATE_IDLE, NULL);
+	return pgstat_report_stat(false) > 0 ? GetCurrentTimestamp() + USECS_PER_SEC : NEVER;
 }

@@ -69,7 +69,7 @@ extern ErrorData *worker_try(Work work, void *argument);
 extern void worker_transaction(Work work, void *argument);
 extern void worker_start_timeout(void);
 extern void worker_stop_timeout(void);
-extern void worker_rest(void);
+extern TimestampTz worker_rest(void);
 
 /* handler.c */
 typedef struct Handling

@@ -42,6 +42,7 @@ BEGIN
     END LOOP;
 END $$;
 
+CREATE PROCEDURE deaf() LANGUAGE sql AS $$ SELECT pg_sleep(1e6) $$;
 CREATE PROCEDURE stuck() LANGUAGE plpgsql AS $$
     BEGIN PERFORM take('stuck_queue'), pg_sleep(1e6); END $$;
 SQL
@@ -106,6 +107,13 @@ post($stuck, 'stuck', 1, 50);
 $stuck->wait_for("SELECT count(*) >= 4 FROM pg_stat_activity WHERE wait_event = 'PgSleep'");
 post($shops[0], 'inbox', 101, 110);
 $shops[0]->eventually(handled('inbox'), '110|110', 'one queue cannot take the last slot');
+
+$shops[1]->create_service('deaf', "'deaf'");
+post($shops[1], 'deaf', 1, 1);
+$db->wait_for("SELECT count(*) = 5 FROM pg_stat_activity WHERE wait_event = 'PgSleep'");
+post($shops[2], 'inbox', 101, 110);
+$shops[2]->eventually(handled('inbox'), '110|110', 'nor can a routine that never receives');
+$db->sql('DROP DATABASE ' . $shops[1]->name);
 
 $node->append_conf('postgresql.conf', 'broker.max_readers = 4');
 $node->restart;

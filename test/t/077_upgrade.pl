@@ -4,6 +4,7 @@ use strict;
 use warnings FATAL => 'all';
 
 use BrokerDatabase;
+use Cwd qw(abs_path);
 use PostgreSQL::Test::Cluster;
 use PostgreSQL::Test::Utils;
 use SteadyLoad;
@@ -28,14 +29,17 @@ $old->node->stop;
 $new->init(extra => [ '--encoding=UTF8', '--no-locale' ]);
 
 # pg_upgrade leaves files where it is run.
+my ($home, $old_data, $new_data) = map { abs_path($_) } '.', $old->node->data_dir, $new->data_dir;
+
 chdir $PostgreSQL::Test::Utils::tmp_check or die "could not change directory: $!";
 command_ok(
 	[   'pg_upgrade', '--no-sync',
-		'--old-bindir' => $bindir, '--old-datadir' => $old->node->data_dir, '--old-port' => $old->node->port,
-		'--new-bindir' => $bindir, '--new-datadir' => $new->data_dir, '--new-port' => $new->port,
+		'--old-bindir' => $bindir, '--old-datadir' => $old_data, '--old-port' => $old->node->port,
+		'--new-bindir' => $bindir, '--new-datadir' => $new_data, '--new-port' => $new->port,
 		'--socketdir' => $new->host
 	],
 	'pg_upgrade');
+chdir $home or die "could not change directory: $!";
 $new->start;
 
 my $db = BrokerDatabase->on($new);

@@ -68,10 +68,13 @@ broker--$(EXTVERSION).sql: $(sort $(wildcard src/sql/*.sql))
 
 # These install missing packages, build under build/, and leave the system's PostgreSQL alone.
 export PG_CONFIG
-.PHONY: test sanitize torture demo demo-routes bench fuzz lint format
+.PHONY: test test-large sanitize torture demo demo-routes bench fuzz lint format
 
 test:
 	@scripts/test $(TESTS)
+
+test-large:
+	@BROKER_TEST_LARGE=1 PG_TEST_TIMEOUT_DEFAULT=1200 scripts/test 084_malformed 085_limits
 
 sanitize:
 	@SANITIZE=1 scripts/test $(TESTS)

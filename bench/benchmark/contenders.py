@@ -43,6 +43,8 @@ MANY_KEYS = Contender("many_keys", "broker, many keys", "broker")
 TEN_TABLES = Contender("ten_tables", "tables")
 TOPIC = Contender("topic", "broker, a topic", "broker")
 TAGGED = Contender("tagged", "broker, a tag", "broker")
+REPLICATED = Contender("replicated", "logical replication")
+ROUTED = Contender("routed", "broker, a route", "broker")
 
 OURS = (UNKEYED, KEYED, DIALOG)
 EVERYONE = (TABLE, PGQ, PGMQ, *OURS)

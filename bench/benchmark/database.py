@@ -21,9 +21,11 @@ _database_numbers = itertools.count(1)
 class Session:
     """A connection on which each statement commits."""
 
-    def __init__(self, database: str) -> None:
+    def __init__(self, database: str, port: str | None = None) -> None:
         self.database = database
-        self._connection = psycopg.connect(dbname=database, autocommit=True, prepare_threshold=None)
+        self._connection = psycopg.connect(
+            dbname=database, port=port, autocommit=True, prepare_threshold=None
+        )
         self._connection.execute(f"SET statement_timeout = '{PATIENCE_SECONDS} s'")
         self.pid = self._connection.info.backend_pid
 
@@ -64,13 +66,14 @@ class Session:
 class Queue:
     """A contender, set up in a database. Statements may name its fragments."""
 
-    def __init__(self, session: Session, contender: Contender) -> None:
+    def __init__(self, session: Session, contender: Contender, **values: object) -> None:
         self.session = session
         self._values: dict[str, object] = {
             "body": "body",
             "body_bytes": BODY_BYTES,
             "batch_size": BATCH_SIZE,
             **contender.sql(),
+            **values,
         }
         if contender.extension:
             session.run(f"CREATE EXTENSION IF NOT EXISTS {contender.extension}")
@@ -91,15 +94,15 @@ class Queue:
 
 
 @contextmanager
-def fresh_database(*, durable: bool = True) -> Iterator[Session]:
+def fresh_database(*, durable: bool = True, port: str | None = None) -> Iterator[Session]:
     """Dropping a database checkpoints, so no measurement pays for the one before it."""
     name = f"bench_{next(_database_numbers)}"
-    with closing(Session("postgres")) as admin:
+    with closing(Session("postgres", port)) as admin:
         admin.run(f"CREATE DATABASE {name}")
         try:
             if not durable:
                 admin.run(f"ALTER DATABASE {name} SET synchronous_commit = off")
-            with closing(Session(name)) as session:
+            with closing(Session(name, port)) as session:
                 yield session
         finally:
             admin.run(f"DROP DATABASE {name} WITH (FORCE)")

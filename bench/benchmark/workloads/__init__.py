@@ -14,6 +14,7 @@ from . import (
     leases,
     lookup,
     resources,
+    routes,
     script,
     singles,
     timers,
@@ -45,5 +46,6 @@ WORKLOADS: dict[str, Callable[[Plan], Iterator[Row]]] = {
     "lookup": lookup.run,
     "keys": keys.run,
     "bystanders": bystanders.run,
+    "routes": routes.run,
     "script": script.run,
 }

@@ -11,7 +11,7 @@
 
 #include "miscadmin.h"
 #include "pgstat.h"
-
+#include "tcop/tcopprot.h"
 #include "utils/inval.h"
 #include "utils/memutils.h"
 #include "utils/syscache.h"
@@ -139,6 +139,19 @@ move_keys(void *drained)
 	reroute(REROUTE_ALL);
 }
 
+/* lock_timeout works by a cancel.  One that cuts this commit short lets no batch out. */
+static bool
+try_to_move_keys(List *drained)
+{
+	pqsignal(SIGINT, StatementCancelHandler);
+
+	bool moved = worker_try(move_keys, drained) == NULL;
+
+	pqsignal(SIGINT, SIG_IGN);
+	QueryCancelPending = false;
+	return moved;
+}
+
 /* Returns when the links next need a step, if nothing happens before. */
 static TimestampTz
 send_requests(bool *is_wanted, bool *is_waiting)
@@ -244,8 +257,7 @@ broker_transmitter_main(Datum unused)
 		TimestampTz wake_at = send_requests(&is_wanted, &is_waiting);
 		TimestampTz now = GetCurrentTimestamp();
 
-		if (round.drained != NIL && now >= may_move_at &&
-			worker_try(move_keys, round.drained) != NULL)
+		if (round.drained != NIL && now >= may_move_at && !try_to_move_keys(round.drained))
 			may_move_at = now + MOVE_RETRY;
 		if (round.drained != NIL)
 			wake_at = Min(wake_at, may_move_at);

@@ -81,7 +81,17 @@ $near->sql("SELECT broker.rebalance('sink')");
 $near->eventually("SELECT count(*) > 0 FROM broker.transmission_queue WHERE transmission_status ~ 'key is moving'",
 	't', 'a moving key waits for its old container');
 $containers{c}->is('SELECT (SELECT count(*) FROM sink_queue) + count(*) FROM handled', 0, 'and the new one gets nothing yet');
+
+my $session = $near->session;
+my $log_offset = -s $server->node->logfile;
+
+$session->query_safe("BEGIN; SELECT broker.post('sink', 0)");
 activate('a', 'true');
+$server->node->wait_for_log(qr/due to lock timeout/, $log_offset);
+my $sent = $near->sql('SELECT each_has FROM traffic');
+
+$containers{b}->eventually("SELECT max(body) > $sent FROM handled", 't', 'an open transaction delays only the move');
+$session->quit;
 $near->wait_for($is_settled);
 stop_traffic($near, $traffic);
 send_traffic($near, 1);

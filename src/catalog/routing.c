@@ -103,14 +103,14 @@ exit_addresses(const List *exits)
 }
 
 static List *
-add_exit(List *exits, const char *address, const pg_uuid_t *broker)
+add_exit(List *exits, const char *address, const pg_uuid_t *broker, bool is_by_transport)
 {
 	if (address == NULL || exit_named(exits, address) != NULL)
 		return exits;
 
 	Exit *exit = palloc(sizeof(Exit));
 
-	*exit = (Exit){address, broker};
+	*exit = (Exit){address, broker, is_by_transport};
 	return lappend(exits, exit);
 }
 
@@ -146,7 +146,7 @@ route_match(const char *service, const pg_uuid_t *broker)
 		else if (strcmp(route->address, ADDRESS_TRANSPORT) == 0)
 			has_transport = true;
 		else
-			routing.exits = add_exit(routing.exits, route->address, route->broker_instance);
+			routing.exits = add_exit(routing.exits, route->address, route->broker_instance, false);
 	}
 
 	routing.is_local &= broker == NULL;
@@ -154,7 +154,7 @@ route_match(const char *service, const pg_uuid_t *broker)
 		catalog_by_name(TABLE_SERVICE, service) != NULL)
 		return (Routing){.is_local = true};
 	if (routing.exits == NIL && has_transport)
-		routing.exits = add_exit(NIL, transport_address(service), NULL);
+		routing.exits = add_exit(NIL, transport_address(service), NULL, true);
 	routing.is_local &= routing.exits == NIL;
 	return routing;
 }

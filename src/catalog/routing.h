@@ -17,6 +17,7 @@ typedef struct Exit
 {
 	const char *address;
 	const pg_uuid_t *broker;
+	bool is_by_transport;
 } Exit;
 
 /* With neither, no route leads there. */

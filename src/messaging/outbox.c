@@ -79,7 +79,7 @@ is_not_before(Cursor *row, void *position)
 	return false;
 }
 
-/* Whether a dialog's side has a row in a band, before a position. */
+/* Whether a dialog's side, or a key, has a row in a band, before a position. */
 bool
 outbox_has_rows(const pg_uuid_t *stream, Band band, int64 before)
 {

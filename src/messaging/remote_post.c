@@ -4,6 +4,7 @@
  */
 #include "postgres.h"
 
+#include "access/xact.h"
 #include "miscadmin.h"
 #include "utils/memutils.h"
 
@@ -52,11 +53,29 @@ target_open_remote(Target *target, const Post *post)
 	MemoryContextSwitchTo(caller);
 }
 
+/*
+ * CREATE SERVER opens an exit by TRANSPORT, but leaves it to the keeper to send
+ * what was held.  What this transaction has held may not be written yet.
+ */
+static bool
+is_behind_held(const Envelope *envelope)
+{
+	static FullTransactionId has_held;
+
+	if (outbox_has_rows(&envelope->stream, BAND_DELAYED, PG_INT64_MAX))
+		has_held = GetTopFullTransactionId();
+	return FullTransactionIdIsValid(has_held) &&
+		   FullTransactionIdEquals(has_held, GetTopFullTransactionIdIfAny());
+}
+
 /* Makes a post's envelope one for the transmission table.  A delay is served at the far side. */
 void
 target_address(const Target *target, const Post *post, Envelope *envelope, Waybill *waybill)
 {
 	const Exit *exit = exit_for_post(text_to_cstring(target->name), target->exits, post->key);
+
+	if (exit != NULL && exit->is_by_transport && post->key != NULL && is_behind_held(envelope))
+		exit = NULL;
 
 	/* A key may still be placed at an address whose route has gone, and which was not checked. */
 	bool was_checked = exit != NULL && list_member_ptr(target->exits, exit);

@@ -168,6 +168,13 @@ sub arrives_in
 $near->sql("SELECT broker.create_route('transport', address => 'TRANSPORT')");
 send_to($_, $_) for 'other/a', '//other/b';
 $other->is(take('twin'), 'other/a,//other/b', 'RTE-1: TRANSPORT takes the address from the name');
+$near->sql(
+	"SELECT broker.create_topic('moves'); SELECT broker.subscribe('moves', 'other/a');
+	 ALTER SERVER other RENAME TO away;
+	 SELECT broker.post('moves', 1, key => 'k');
+	 BEGIN; ALTER SERVER away RENAME TO other; SELECT broker.post('moves', 2, key => 'k'); COMMIT");
+wait_until_sent($near);
+$other->is(take('twin'), '1,2', 'a key keeps its order when its foreign server appears');
 $near->sql("SELECT broker.create_route('any', address => 'other')");
 send_to('twin', 1);
 arrives_in($near, 'RTE-5: LOCAL is preferred if the service is here');

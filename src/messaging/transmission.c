@@ -68,6 +68,11 @@ follow_routes(const Side *side, bool is_first, LOCKMODE mode, Destination *to)
 		outbox_lock(mode);
 		routing = route_match(name, broker);
 	}
+
+	bool may_begin = is_first && id_is_initiator(&own->handle);
+
+	/* LOCAL is no way to a far side that is known to be elsewhere. */
+	routing.is_local &= may_begin || own->address == NULL || broker != NULL;
 	to->exit = exit_for_endpoint(own, routing.exits, broker, is_first);
 	if (!routing.is_local && routing.exits == NIL)
 		destination_refuse(to, VERDICT_HOLD, 0, psprintf(NO_ROUTE_REASON, name));
@@ -87,10 +92,8 @@ follow_routes(const Side *side, bool is_first, LOCKMODE mode, Destination *to)
 	}
 	else if (to->exit != NULL)
 		to->verdict = VERDICT_TRANSMIT;
-	else if (is_first && id_is_initiator(&own->handle))
+	else if (may_begin)
 		destination_new_target(to, name, broker != NULL, mode);
-	else if (own->address != NULL && broker == NULL)
-		destination_refuse(to, VERDICT_HOLD, 0, psprintf(NO_ROUTE_REASON, name));
 	else
 		destination_refuse(to, VERDICT_REJECT, DIALOG_FAR_ENDPOINT_GONE, FAR_ENDPOINT_GONE_REASON);
 }

@@ -79,16 +79,16 @@ static void
 go_on_connecting(Connection *connection)
 {
 	connection->polling = PQconnectPoll(connection->pg);
-	if (connection->polling == PGRES_POLLING_FAILED)
-		fail(connection, PQerrorMessage(connection->pg));
-	else if (connection->polling != PGRES_POLLING_OK)
+	if (connection->polling == PGRES_POLLING_READING ||
+		connection->polling == PGRES_POLLING_WRITING)
 		return;
+	if (connection->polling != PGRES_POLLING_OK || PQsetnonblocking(connection->pg, true) != 0 ||
+		!PQenterPipelineMode(connection->pg))
+		fail(connection, PQerrorMessage(connection->pg));
 	else if (connection->needs_password && !PQconnectionUsedPassword(connection->pg))
 		fail(
 			connection,
 			"the far server did not ask for the password, which a role that is no superuser must use");
-	else if (PQsetnonblocking(connection->pg, true) != 0 || !PQenterPipelineMode(connection->pg))
-		fail(connection, PQerrorMessage(connection->pg));
 	else
 		connection->is_open = true;
 }

@@ -9,7 +9,8 @@
 
 #include "arguments.h"
 #include "ddl/ddl.h"
-#include "messaging/dequeue.h"
+#include "messaging/dialog.h"
+#include "messaging/poison.h"
 #include "store/agenda.h"
 #include "store/buffer.h"
 #include "store/head.h"

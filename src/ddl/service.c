@@ -12,11 +12,12 @@
 
 #include "arguments.h"
 #include "ddl/ddl.h"
-#include "messaging/dequeue.h"
+#include "messaging/dialog.h"
 #include "messaging/outbox.h"
 #include "store/buffer.h"
 #include "store/scan.h"
 #include "store/state.h"
+#include "store/take.h"
 #include "store/transaction.h"
 
 typedef struct Change

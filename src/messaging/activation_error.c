@@ -9,7 +9,7 @@
 #include "utils/builtins.h"
 
 #include "arguments.h"
-#include "messaging/dequeue.h"
+#include "messaging/poison.h"
 
 #define ERRORS_KEPT 1000
 #define ERRORS_BETWEEN_TRIMS 100

@@ -14,6 +14,7 @@
 
 #include "arguments.h"
 #include "messaging/dequeue.h"
+#include "messaging/poison.h"
 #include "store/buffer.h"
 #include "store/monitor.h"
 #include "store/transaction.h"

@@ -7,7 +7,9 @@
 #include "utils/memutils.h"
 
 #include "arguments.h"
+#include "messaging/chores.h"
 #include "messaging/dequeue.h"
+#include "messaging/poison.h"
 #include "store/buffer.h"
 
 #define ROWS_PER_TRANSACTION 1000

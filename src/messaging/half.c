@@ -10,7 +10,7 @@
 #include "utils/json.h"
 
 #include "arguments.h"
-#include "messaging/dequeue.h"
+#include "messaging/poison.h"
 #include "messaging/post.h"
 #include "store/buffer.h"
 #include "store/deadline.h"

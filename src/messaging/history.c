@@ -10,7 +10,10 @@
 #include "utils/memutils.h"
 
 #include "arguments.h"
+#include "messaging/chores.h"
 #include "messaging/dequeue.h"
+#include "messaging/output.h"
+#include "messaging/poison.h"
 #include "store/buffer.h"
 #include "store/scan.h"
 

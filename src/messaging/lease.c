@@ -10,6 +10,7 @@
 
 #include "arguments.h"
 #include "messaging/dequeue.h"
+#include "messaging/poison.h"
 #include "store/buffer.h"
 #include "store/transaction.h"
 

@@ -13,7 +13,7 @@
 #include "utils/xml.h"
 
 #include "arguments.h"
-#include "messaging/dequeue.h"
+#include "messaging/chores.h"
 #include "messaging/post.h"
 
 static const char *

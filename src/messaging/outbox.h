@@ -36,6 +36,10 @@ extern List *addresses_to_probe(void);
 extern bool transmitter_has_work(void);
 extern const char *outbox_status(const Waybill *waybill);
 
+/* held_message.c */
+extern bool held_row_is_shown(const Cursor *row, const char **status);
+extern Datum held_message_datum(TupleDesc descriptor, const Message *message, const char *status);
+
 /* exit.c */
 extern const Exit *exit_for_post(const char *service, const List *exits, const text *key);
 extern const Exit *exit_for_dialog(const pg_uuid_t *handle, const List *exits,

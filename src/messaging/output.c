@@ -8,7 +8,7 @@
 #include "utils/lsyscache.h"
 #include "utils/typcache.h"
 
-#include "messaging/dequeue.h"
+#include "messaging/output.h"
 
 static void
 set(Output *output, MessageColumn column, Datum value, bool present)

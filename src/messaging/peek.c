@@ -12,10 +12,10 @@
 #include "utils/memutils.h"
 #include "utils/snapmgr.h"
 
-#include "arguments.h"
-#include "messaging/dequeue.h"
 #include "messaging/outbox.h"
+#include "messaging/output.h"
 #include "store/buffer.h"
+#include "store/take.h"
 
 static const Band queue_bands[] = {BAND_READY, BAND_RECEIVED, BAND_SENT, BANDS};
 static const Band transmission_bands[] = {BAND_READY, BAND_DELAYED, BANDS};
@@ -112,71 +112,6 @@ is_shown(Peek *peek)
 	return endpoint.phase == PHASE_OPEN;
 }
 
-/* A dialog's rows are shown to those who may read its queue; a post, to its poster. */
-static bool
-is_shown_in_transmission(Peek *peek)
-{
-	const Cursor *row = &peek->cursor;
-	const Waybill *waybill = waybill_read(row);
-	pg_uuid_t handle = row->nulls[ROW_SEQUENCE] ? (pg_uuid_t){{0}} : row_stream(row);
-	Side side;
-
-	peek->status = waybill->address ? outbox_status(waybill) : NULL;
-	if (DatumGetInt32(row->values[ROW_SERVICE]) != 0)
-	{
-		if (!side_find(&handle, AccessShareLock, &side))
-			return false;
-		if (peek->status == NULL)
-			peek->status = transmission_status(&side);
-		return queue_permits(side.queue, GetUserId(), ACL_SELECT | ACL_DELETE);
-	}
-
-	const char *service = text_to_cstring(waybill->to_service);
-
-	if (peek->status == NULL)
-		peek->status =
-			waybill->reason ? text_to_cstring(waybill->reason)
-			: route_match(service, id_or_null(&waybill->to_broker)).exits == NIL
-				? psprintf(NO_ROUTE_REASON, service)
-			: row->nulls[ROW_KEY]
-				? "It is not known yet which route leads to its broker. See broker.links."
-				: "Its key is moving, and waits until the old container has consumed what it was sent. See broker.key_placements.";
-	return is_database_owner() ||
-		   text_equal(waybill->sender, cstring_to_text(GetUserNameFromId(GetUserId(), false)));
-}
-
-/* The columns of broker.held_message (CAT-2) */
-static Datum
-held_message_datum(const Peek *peek, const Message *message)
-{
-	const Envelope *envelope = message->envelope;
-	const Waybill *waybill = envelope->waybill;
-	bool is_error = message_has_type(message, ERROR_TYPE);
-	Output output;
-	Row row;
-	int n = 0;
-
-	output_begin_row(&output, message, NULL);
-	output_message(&output, message);
-	row_set_pointer(&row, n++, message_is_post(message) ? NULL : &envelope->stream);
-	row_set_pointer(&row, n++, waybill->to_service);
-	row_set_pointer(&row, n++, id_or_null(&waybill->to_broker));
-	row_set_pointer(&row, n++, waybill->from_service);
-	row_set(&row, n++, output.values[MESSAGE_CONTRACT], !message_is_post(message));
-	row_set(&row, n++, output.values[MESSAGE_ENQUEUED_AT], true);
-	row_set(&row, n++, output.values[MESSAGE_SEQUENCE], !message_is_post(message));
-	row_set(&row, n++, output.values[MESSAGE_TYPE], true);
-	row_set(&row, n++, BoolGetDatum(is_error), true);
-	row_set(&row, n++, BoolGetDatum(is_error || message_has_type(message, END_DIALOG_TYPE)), true);
-	row_set(&row, n++, output.values[MESSAGE_BODY], !output.nulls[MESSAGE_BODY]);
-	row_set_pointer(&row, n++, cstring_to_text(peek->status));
-	row_set(&row, n++, output.values[MESSAGE_PRIORITY], true);
-	row_set_pointer(&row, n++, &message->id);
-	row_set_pointer(&row, n++, envelope->key);
-	row_set_pointer(&row, n, waybill->address);
-	return HeapTupleGetDatum(heap_form_tuple(peek->descriptor, row.values, row.nulls));
-}
-
 static bool
 read_row(Peek *peek, MemoryContext scan_context)
 {
@@ -192,7 +127,8 @@ read_row(Peek *peek, MemoryContext scan_context)
 		}
 		MemoryContextReset(peek->row_context);
 		MemoryContextSwitchTo(peek->row_context);
-		if (peek->is_transmission ? is_shown_in_transmission(peek) : is_shown(peek))
+		if (peek->is_transmission ? held_row_is_shown(&peek->cursor, &peek->status)
+								  : is_shown(peek))
 			break;
 	}
 	peek->messages = row_unpack(&peek->cursor, &peek->count);
@@ -234,7 +170,7 @@ peek_next(FunctionCallInfo fcinfo, bool is_transmission)
 	const Message *message = &peek->messages[peek->next++];
 
 	if (is_transmission)
-		SRF_RETURN_NEXT(call, held_message_datum(peek, message));
+		SRF_RETURN_NEXT(call, held_message_datum(peek->descriptor, message, peek->status));
 	SRF_RETURN_NEXT(call,
 					message_datum(peek->descriptor, message,
 								  LANE_IS_UNKEYED(message->envelope->lane) ? NULL : &peek->group));

@@ -7,9 +7,12 @@
 #include "miscadmin.h"
 
 #include "arguments.h"
-#include "messaging/dequeue.h"
+#include "messaging/chores.h"
+#include "messaging/dialog.h"
+#include "messaging/poison.h"
 #include "store/agenda.h"
 #include "store/buffer.h"
+#include "store/take.h"
 #include "store/transaction.h"
 
 /* How soon to try again for a group that someone else holds */

@@ -15,6 +15,7 @@
 
 #include "arguments.h"
 #include "messaging/dequeue.h"
+#include "messaging/output.h"
 #include "store/monitor.h"
 
 typedef struct Receive

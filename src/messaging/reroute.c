@@ -15,12 +15,14 @@
 #include "utils/memutils.h"
 
 #include "arguments.h"
-#include "messaging/dequeue.h"
+#include "messaging/dialog.h"
 #include "messaging/outbox.h"
+#include "messaging/poison.h"
 #include "messaging/post.h"
 #include "store/agenda.h"
 #include "store/buffer.h"
 #include "store/scan.h"
+#include "store/take.h"
 
 typedef struct Pass
 {

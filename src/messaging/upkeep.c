@@ -12,9 +12,11 @@
 #include "storage/lmgr.h"
 
 #include "arguments.h"
-#include "messaging/dequeue.h"
+#include "messaging/chores.h"
+#include "messaging/dialog.h"
 #include "messaging/post.h"
 #include "store/fetch.h"
+#include "store/take.h"
 #include "store/transaction.h"
 
 #define BLOCKS_PER_STEP 16

@@ -5,7 +5,8 @@
 #include "postgres.h"
 
 #include "arguments.h"
-#include "messaging/dequeue.h"
+#include "messaging/dialog.h"
+#include "messaging/poison.h"
 #include "store/take.h"
 #include "transport/transport.h"
 

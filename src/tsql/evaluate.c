@@ -7,7 +7,7 @@
  */
 #include "postgres.h"
 
-#include "messaging/dequeue.h"
+#include "messaging/output.h"
 #include "tsql/run.h"
 
 StaticAssertDecl(COLUMN_SERVICE_ID == MESSAGE_ENQUEUED_AT + 1, "queue_columns is out of step");

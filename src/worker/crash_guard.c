@@ -8,7 +8,7 @@
  */
 #include "postgres.h"
 
-#include "messaging/dequeue.h"
+#include "messaging/poison.h"
 #include "store/state.h"
 #include "worker/worker.h"
 

@@ -17,6 +17,8 @@
 
 #include "arguments.h"
 #include "messaging/dequeue.h"
+#include "messaging/output.h"
+#include "messaging/poison.h"
 #include "store/buffer.h"
 #include "store/state.h"
 #include "worker/worker.h"

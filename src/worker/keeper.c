@@ -10,7 +10,8 @@
 #include "utils/wait_event.h"
 
 #include "arguments.h"
-#include "messaging/dequeue.h"
+#include "messaging/chores.h"
+#include "messaging/dialog.h"
 #include "messaging/outbox.h"
 #include "store/state.h"
 #include "worker/keeper.h"

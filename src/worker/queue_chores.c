@@ -7,6 +7,7 @@
 #include "postgres.h"
 
 #include "commands/dbcommands.h"
+#include "messaging/chores.h"
 #include "messaging/outbox.h"
 #include "miscadmin.h"
 #include "storage/lmgr.h"
@@ -16,6 +17,7 @@
 
 #include "arguments.h"
 #include "messaging/dequeue.h"
+#include "messaging/poison.h"
 #include "store/state.h"
 #include "worker/keeper.h"
 

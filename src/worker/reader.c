@@ -27,6 +27,7 @@
 
 #include "arguments.h"
 #include "messaging/dequeue.h"
+#include "messaging/poison.h"
 #include "store/agenda.h"
 #include "store/buffer.h"
 #include "store/state.h"

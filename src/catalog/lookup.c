@@ -127,19 +127,24 @@ queue_lock_storage(Oid storage)
 	return queue_of_storage(storage);
 }
 
-/* False if a definition changed before the lock was granted, or while it was looked up. */
+/*
+ * False if a definition changed before the lock was granted, or while it was
+ * looked up.  The lock is kept, so that finding the same storage again settles it.
+ */
 static bool
-lock_storage(const Queue *queue, LOCKMODE mode, uint64 generation)
+lock_storage(const Queue *queue, LOCKMODE mode, uint64 generation, Oid *locked)
 {
 	if (!OidIsValid(queue->storage))
 		ereport(ERROR, errcode(ERRCODE_UNDEFINED_TABLE),
 				errmsg("the storage of queue \"%s\" is missing", queue_name(queue)),
 				errhint("Drop the queue and create it again."));
-	LockRelationOid(queue->storage, mode);
-	if (generation == catalog_generation())
+	if (*locked == queue->storage)
 		return true;
-	UnlockRelationOid(queue->storage, mode);
-	return false;
+	if (OidIsValid(*locked))
+		UnlockRelationOid(*locked, mode);
+	*locked = queue->storage;
+	LockRelationOid(queue->storage, mode);
+	return generation == catalog_generation();
 }
 
 /*
@@ -149,12 +154,14 @@ lock_storage(const Queue *queue, LOCKMODE mode, uint64 generation)
 const Queue *
 queue_lock(Oid relation, LOCKMODE mode)
 {
+	Oid locked = InvalidOid;
+
 	for (;;)
 	{
 		uint64 generation = catalog_generation();
 		const Queue *queue = queue_require(relation);
 
-		if (lock_storage(queue, mode, generation))
+		if (lock_storage(queue, mode, generation, &locked))
 			return queue;
 	}
 }
@@ -163,6 +170,8 @@ queue_lock(Oid relation, LOCKMODE mode)
 const Queue *
 service_lock(int32 service_id, LOCKMODE mode, const Service **service)
 {
+	Oid locked = InvalidOid;
+
 	for (;;)
 	{
 		uint64 generation = catalog_generation();
@@ -175,7 +184,7 @@ service_lock(int32 service_id, LOCKMODE mode, const Service **service)
 
 		if (queue == NULL && generation == catalog_generation())
 			return NULL;
-		if (queue != NULL && lock_storage(queue, mode, generation))
+		if (queue != NULL && lock_storage(queue, mode, generation, &locked))
 			return queue;
 	}
 }

@@ -52,6 +52,7 @@ object_read_options(const Kind *kind, FunctionCallInfo fcinfo, Row *row)
 	TupleDesc columns = columns_of(kind->table);
 	Datum owner = CStringGetDatum(GetUserNameFromId(GetUserId(), false));
 
+	memset(row->values, 0, sizeof(row->values));
 	memset(row->nulls, true, sizeof(row->nulls));
 	row_set(row, DEF_OWNER, DirectFunctionCall1(namein, owner), true);
 	for (int column = DEF_NAME; column < DEF_OPTIONS + kind->options; column++)

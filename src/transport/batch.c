@@ -21,7 +21,7 @@
 #define BATCHES_IN_FLIGHT 12
 #define BYTES_IN_FLIGHT (BATCHES_IN_FLIGHT * (Size) BATCH_BYTES)
 
-/* While a batch is out, a trickle collects for this long rather than pay a commit for each row. */
+/* Rows that arrive while a batch is out collect for this long, rather than each pay a commit. */
 #define COLLECT_MICROSECONDS 5000
 
 /* One batch in this many starts with the lowest priority, so that none starves (PRI-4). */
@@ -237,10 +237,11 @@ batches_send(Sender *sender)
 	{
 		TimestampTz collected_at = sender->last_claim + COLLECT_MICROSECONDS;
 
-		if (batches == BATCHES_PER_STEP ||
-			(sender->sent > 0 && !sender->was_full && collected_at > GetCurrentTimestamp()))
+		sender->is_collecting = (sender->sent > 0 || sender->is_trickling) && !sender->was_full &&
+								collected_at > GetCurrentTimestamp();
+		if (sender->is_collecting || batches == BATCHES_PER_STEP)
 		{
-			sender->wake_at = Min(sender->wake_at, batches == BATCHES_PER_STEP ? 0 : collected_at);
+			sender->wake_at = Min(sender->wake_at, sender->is_collecting ? collected_at : 0);
 			return;
 		}
 		if (sender->sent + 1 < list_length(sender->claims))
@@ -287,4 +288,5 @@ batch_acknowledged(Sender *sender, StringInfo reply)
 	pfree(linitial(sender->claims));
 	sender->claims = list_delete_first(sender->claims);
 	sender->sent--;
+	sender->is_trickling = sender->sent == 0 && batches_pending(sender);
 }

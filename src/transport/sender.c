@@ -252,7 +252,7 @@ sender_step(Sender *sender, bool must_probe)
 	StringInfoData hello;
 
 	sender->unsent = NIL;
-	sender->needs_durable_commit = false;
+	sender->needs_durable_commit = sender->is_collecting = false;
 	sender->wake_at = NEVER;
 	follow_catalog(sender);
 	take_replies(sender);

@@ -89,6 +89,8 @@ typedef struct Sender
 	HTAB *claimed_positions;
 	TimestampTz last_claim;
 	bool was_full;
+	bool is_collecting; /* it sends nothing new before wake_at, which is near */
+	bool is_trickling;	/* rows arrived while the last batch was out */
 
 	List *requests; /* that await replies, oldest first */
 	List *drain_checks;

@@ -177,6 +177,18 @@ send_requests(bool *is_wanted, bool *is_waiting)
 	return wake_at;
 }
 
+/* Then a commit need not wake us, which would cost its backend a signal. */
+static bool
+all_are_trickling(void)
+{
+	ListCell *cell;
+
+	foreach (cell, senders)
+		if (!((Sender *) lfirst(cell))->is_collecting || !((Sender *) lfirst(cell))->is_trickling)
+			return false;
+	return senders != NIL;
+}
+
 static void
 wait_for_sockets(TimestampTz until)
 {
@@ -193,7 +205,8 @@ wait_for_sockets(TimestampTz until)
 			AddWaitEventToSet(set, connection_events(connection), PQsocket(connection->pg), NULL,
 							  connection);
 	}
-	AddWaitEventToSet(set, WL_LATCH_SET, PGINVALID_SOCKET, MyLatch, NULL);
+	if (!all_are_trickling())
+		AddWaitEventToSet(set, WL_LATCH_SET, PGINVALID_SOCKET, MyLatch, NULL);
 	AddWaitEventToSet(set, WL_EXIT_ON_PM_DEATH, PGINVALID_SOCKET, NULL, NULL);
 
 	int count =

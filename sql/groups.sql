@@ -90,8 +90,10 @@ SELECT count(send_batch(conversation_handle, ARRAY['1', '2']))
 FROM (SELECT * FROM receive('server_queue', NULL, max_groups => NULL) ORDER BY md5(queuing_order::text)) r;
 CREATE VIEW large_group AS
     SELECT count(*), count(DISTINCT conversation_handle) AS dialogs,
-           string_agg(as_text(message_body), '') = repeat('12', count(*)::int / 2) AS each_drained_in_turn
-    FROM receive('client_queue', 250, conversation_group => '00000000-0000-0000-0000-00000000000a');
+           string_agg(as_text(message_body), '' ORDER BY ordinality) = repeat('12', count(*)::int / 2)
+               AS each_drained_in_turn
+    FROM receive('client_queue', 250, conversation_group => '00000000-0000-0000-0000-00000000000a')
+         WITH ORDINALITY;
 TABLE large_group;
 TABLE large_group;
 TABLE large_group;

@@ -4,6 +4,7 @@ use strict;
 use warnings FATAL => 'all';
 
 use BrokerRoutes;
+use Cwd qw(abs_path);
 use PostgreSQL::Test::Utils;
 use Test::More;
 
@@ -11,7 +12,7 @@ my $password = 'a7-secret-of-the-link';
 my $near = start_server('near');
 my $far = start_server('far');
 my $port = $far->node->port;
-my $data = $far->node->data_dir;
+my $data = abs_path($far->node->data_dir);
 
 # Without TLS in the server or a tool to make a key, the rest is still tested.
 my $has_tls = $far->sql('SHOW ssl_library') ne '' && run_log(

@@ -68,7 +68,7 @@ broker--$(EXTVERSION).sql: $(sort $(wildcard src/sql/*.sql))
 
 # These install missing packages, build under build/, and leave the system's PostgreSQL alone.
 export PG_CONFIG
-.PHONY: test test-large sanitize torture demo demo-routes bench fuzz lint format
+.PHONY: test test-large sanitize torture demo demo-routes bench bench-long fuzz lint format
 
 test:
 	@scripts/test $(TESTS)
@@ -88,6 +88,9 @@ demo demo-routes:
 
 bench:
 	@bench/run $(WORKLOADS)
+
+bench-long:
+	@bench/run --long $(WORKLOADS)
 
 fuzz lint format:
 	@scripts/$@

@@ -19,12 +19,16 @@ PGDLLEXPORT void _PG_init(void);
 static void
 define_settings(void)
 {
+	DefineCustomBoolVariable("broker.activation_enabled",
+							 "Starts readers for activated queues, in all databases.",
+							 "When it is off, running readers finish their transactions and exit.",
+							 &broker_activation_enabled, true, PGC_SIGHUP, 0, NULL, NULL, NULL);
 	DefineCustomIntVariable("broker.max_active_queues",
 							"Sets how many queues shared memory keeps track of at once.",
 							"More can be in use, at some cost in time.", &broker_max_queues, 1024,
 							1, 1000000, PGC_POSTMASTER, 0, NULL, NULL, NULL);
 	DefineCustomIntVariable("broker.max_readers",
-							"Sets the most activated readers to run at once, in all databases.",
+							"Sets the maximum number of activated readers, in all databases.",
 							"-1 means three fewer than max_worker_processes.", &broker_max_readers,
 							-1, -1, INT_MAX, PGC_SIGHUP, 0, NULL, NULL, NULL);
 	DefineCustomIntVariable("broker.worker_idle_timeout",

@@ -69,6 +69,7 @@ compat_connect_as(Oid database, Oid role)
 #define compat_wait_set(events) CreateWaitEventSet(NULL, events)
 #else
 #define compat_wait_set(events) CreateWaitEventSet(CurrentMemoryContext, events)
+#define WaitEventExtensionNew(name) ((void) (name), PG_WAIT_EXTENSION)
 #endif
 
 #if PG_VERSION_NUM < 180000

@@ -73,7 +73,7 @@ dequeue_until(Dequeue *request, Oid relation, TimestampTz deadline)
 			UnlockRelationOid(queue->storage, RowExclusiveLock);
 		monitor_sleep(queue->storage, changes,
 					  !is_filtered && !request->groups_only && !IsolationUsesXactSnapshot(),
-					  Min(deadline, request->next_due));
+					  Min(deadline, request->next_due), WAIT_MESSAGE);
 
 		if (scratch == NULL)
 			scratch = AllocSetContextCreate(caller, "broker wait", ALLOCSET_DEFAULT_SIZES);
@@ -187,7 +187,7 @@ wait_for_work(Oid relation, TimestampTz deadline)
 			return found;
 
 		/* It does not count as a taker: its caller may never receive. */
-		monitor_sleep(storage, changes, false, Min(deadline, next_due));
+		monitor_sleep(storage, changes, false, Min(deadline, next_due), WAIT_MESSAGE);
 	}
 }
 

@@ -51,7 +51,7 @@ agenda_start(void *memory, bool is_new)
 		shared_lock_init(&agenda->lock);
 }
 
-const SharedArea agenda_area = {"broker agenda", agenda_size, agenda_start};
+const SharedArea agenda_area = {"broker agenda", agenda_size, agenda_start, "BrokerAgenda"};
 
 static WorkerKind
 worker_for(Chore chore)

@@ -9,7 +9,6 @@
 #include "postgres.h"
 
 #include "miscadmin.h"
-#include "utils/wait_event.h"
 
 #include "arguments.h"
 #include "store/agenda.h"
@@ -183,8 +182,9 @@ milliseconds_until(TimestampTz time)
 
 /* Returns when the queue may have changed, at the time given, or early. */
 void
-monitor_sleep(Oid storage, uint64 changes, bool takes_any, TimestampTz until)
+monitor_sleep(Oid storage, uint64 changes, bool takes_any, TimestampTz until, BrokerWait wait)
 {
+	uint32 wait_event = wait_event_for(wait);
 	QueueState *state = state_lock(storage);
 
 	if (state->monitor.changes != changes)
@@ -199,7 +199,7 @@ monitor_sleep(Oid storage, uint64 changes, bool takes_any, TimestampTz until)
 
 	/* Nothing here raises, so the counts need no cleanup. */
 	WaitLatch(MyLatch, WL_LATCH_SET | WL_TIMEOUT | WL_EXIT_ON_PM_DEATH, milliseconds_until(until),
-			  PG_WAIT_EXTENSION);
+			  wait_event);
 	ResetLatch(MyLatch);
 	ConditionVariableCancelSleep();
 

@@ -6,6 +6,7 @@
 #define BROKER_MONITOR_H
 
 #include "catalog/definitions.h"
+#include "wait_events.h"
 
 struct QueueState;
 
@@ -74,7 +75,8 @@ extern void monitors_stand_down(Oid database);
 extern void monitor_note_due(Oid storage, TimestampTz due);
 extern void monitor_note_receive(Oid storage, bool found);
 extern uint64 monitor_changes(Oid storage);
-extern void monitor_sleep(Oid storage, uint64 changes, bool takes_any, TimestampTz until);
+extern void monitor_sleep(Oid storage, uint64 changes, bool takes_any, TimestampTz until,
+						  BrokerWait wait);
 extern long milliseconds_until(TimestampTz time);
 
 #endif

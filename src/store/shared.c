@@ -11,6 +11,7 @@
 #include "store/shared.h"
 
 static const SharedArea *const *registered;
+static const SharedArea *starting;
 static shmem_request_hook_type next_request_hook;
 static shmem_startup_hook_type next_startup_hook;
 
@@ -20,10 +21,13 @@ request_areas(void)
 	if (next_request_hook != NULL)
 		next_request_hook();
 	for (const SharedArea *const *area = registered; *area != NULL; area++)
+	{
 		RequestAddinShmemSpace(CACHELINEALIGN((*area)->size()));
 
-	/* Requested for its tranche, which names all our locks. */
-	RequestNamedLWLockTranche("broker", 1);
+		/* Only its tranche is used, whose name every process then knows. */
+		if ((*area)->lock_name != NULL)
+			RequestNamedLWLockTranche((*area)->lock_name, 1);
+	}
 }
 
 static void
@@ -39,6 +43,7 @@ start_areas(void)
 
 		if (!found)
 			memset(memory, 0, (*area)->size());
+		starting = *area;
 		(*area)->start(memory, !found);
 	}
 	LWLockRelease(AddinShmemInitLock);
@@ -55,8 +60,9 @@ shared_areas_register(const SharedArea *const *areas)
 	shmem_startup_hook = start_areas;
 }
 
+/* For an area's start function */
 void
 shared_lock_init(LWLock *lock)
 {
-	LWLockInitialize(lock, GetNamedLWLockTranche("broker")->lock.tranche);
+	LWLockInitialize(lock, GetNamedLWLockTranche(starting->lock_name)->lock.tranche);
 }

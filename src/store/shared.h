@@ -13,6 +13,7 @@ typedef struct SharedArea
 	const char *name;
 	Size (*size)(void);
 	void (*start)(void *memory, bool is_new);
+	const char *lock_name; /* the wait event of the locks that start initializes, if any */
 } SharedArea;
 
 extern void shared_areas_register(const SharedArea *const *areas);

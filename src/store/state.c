@@ -62,7 +62,7 @@ state_start(void *memory, bool is_new)
 	}
 }
 
-const SharedArea state_area = {"broker queues", state_size, state_start};
+const SharedArea state_area = {"broker queues", state_size, state_start, "BrokerQueue"};
 
 /* Whether the server's last run ended without a shutdown. */
 bool

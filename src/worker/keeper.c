@@ -7,13 +7,13 @@
 #include "miscadmin.h"
 #include "pgstat.h"
 #include "utils/memutils.h"
-#include "utils/wait_event.h"
 
 #include "arguments.h"
 #include "messaging/chores.h"
 #include "messaging/dialog.h"
 #include "messaging/outbox.h"
 #include "store/state.h"
+#include "wait_events.h"
 #include "worker/keeper.h"
 
 #define RETRY_AFTER_ERROR (5 * USECS_PER_SEC)
@@ -196,7 +196,7 @@ broker_keeper_main(Datum unused)
 		if (!worked)
 			WaitLatch(MyLatch, WL_LATCH_SET | WL_TIMEOUT | WL_EXIT_ON_PM_DEATH,
 					  milliseconds_until(is_needed_soon ? next : Min(next, leave_at)),
-					  PG_WAIT_EXTENSION);
+					  wait_event_for(WAIT_KEEPER_MAIN));
 		ResetLatch(MyLatch);
 	}
 }

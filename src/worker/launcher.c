@@ -16,11 +16,11 @@
 #include "tcop/tcopprot.h"
 #include "utils/memutils.h"
 #include "utils/snapmgr.h"
-#include "utils/wait_event.h"
 
 #include "arguments.h"
 #include "store/agenda.h"
 #include "store/state.h"
+#include "wait_events.h"
 #include "worker/worker.h"
 
 /* Nothing tells us when another's worker slot comes free. */
@@ -45,6 +45,7 @@ typedef struct Round
 	List *databases; /* those in which workers may run */
 } Round;
 
+bool broker_activation_enabled;
 int broker_max_readers;
 
 static Starting *starting;
@@ -350,15 +351,19 @@ broker_launcher_main(Datum unused)
 		reap_failed_starts();
 		if (agenda_overflowed())
 			survey_databases(round.now + USECS_PER_SEC);
-		start_first_readers(&round);
+
+		/* The monitors keep their requests during a pause. */
+		if (broker_activation_enabled)
+			start_first_readers(&round);
 		start_database_workers(&round);
-		start_readers(&round);
+		if (broker_activation_enabled)
+			start_readers(&round);
 		report_shortage(&round);
 		if (round.shortage)
 			round.wake_at = Min(round.wake_at, round.now + SHORTAGE_RETRY);
 		MemoryContextReset(context);
 		WaitLatch(MyLatch, WL_LATCH_SET | WL_TIMEOUT | WL_EXIT_ON_PM_DEATH,
-				  milliseconds_until(round.wake_at), PG_WAIT_EXTENSION);
+				  milliseconds_until(round.wake_at), wait_event_for(WAIT_LAUNCHER_MAIN));
 		ResetLatch(MyLatch);
 	}
 }

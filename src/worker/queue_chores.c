@@ -22,6 +22,7 @@
 #include "worker/keeper.h"
 
 #define RETRY_ROLE (5 * USECS_PER_SEC)
+#define RETRY_WHEN_PAUSED USECS_PER_SEC
 
 int broker_notification_timeout;
 
@@ -278,7 +279,10 @@ chore_monitors(void)
 		chore_attempt(CHORE_MONITORS, configure_monitor, &lfirst_oid(cell));
 	storages = storages_that(plans_to_notify);
 	foreach (cell, storages)
-		chore_attempt(CHORE_MONITORS, notify_if_due, &lfirst_oid(cell));
+		if (broker_activation_enabled)
+			chore_attempt(CHORE_MONITORS, notify_if_due, &lfirst_oid(cell));
+		else
+			chore_again(CHORE_MONITORS, GetCurrentTimestamp() + RETRY_WHEN_PAUSED);
 }
 
 static void

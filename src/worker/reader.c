@@ -54,6 +54,7 @@ typedef struct Call
 	uint64 committed; /* the count of such receives before it */
 	bool has_received;
 	bool was_asked_to_return;
+	TransactionId last_look_in; /* since it was asked */
 } Call;
 
 typedef struct Reader
@@ -316,12 +317,20 @@ would_be_replaced(const Reader *reader)
 	return is_activated;
 }
 
+/* A reload has paused activation, or has left fewer places than there are readers. */
+static bool
+is_ruled_out(void)
+{
+	return !broker_activation_enabled ||
+		   (broker_max_readers >= 0 && slots_count(InvalidOid, WORKER_READER) > broker_max_readers);
+}
+
 static bool
 call_should_end(const Reader *reader, bool would_sleep)
 {
 	TimestampTz now = GetCurrentTimestamp();
 
-	if (slots_are_short() && (would_sleep || now - reader->started > SLOT_TURN))
+	if (is_ruled_out() || (slots_are_short() && (would_sleep || now - reader->started > SLOT_TURN)))
 		return true;
 	return receives_committed > reader->call.committed &&
 		   now - reader->call.started > autovacuum_naptime * USECS_PER_SEC &&
@@ -341,17 +350,25 @@ interrupt_routine(Oid storage, bool would_sleep)
 	bool is_first_look = !call->has_received && !would_sleep;
 
 	call->has_received = true;
+	worker_check_interrupts();
 	if (is_first_look || !call_should_end(reader, would_sleep))
 		return false;
+
+	/* What it has sent takes a transaction id only once it is written. */
+	buffer_flush();
+
+	TransactionId xid = GetTopTransactionIdIfAny();
+	TransactionId previous = call->last_look_in;
+
+	call->last_look_in = xid;
 	if (!call->was_asked_to_return)
 	{
 		call->was_asked_to_return = true;
 		return true;
 	}
 
-	/* What it has sent takes a transaction id only once it is written. */
-	buffer_flush();
-	if (TransactionIdIsValid(GetTopTransactionIdIfAny()))
+	/* A pause waits for one transaction, or a routine that always writes first would escape it. */
+	if (TransactionIdIsValid(xid) && (broker_activation_enabled || xid == previous))
 		return false;
 	note_progress(reader);
 	if (reader->is_guarded)
@@ -392,6 +409,8 @@ broker_reader_main(Datum unused)
 	{
 		MemoryContextReset(MessageContext);
 		worker_check_interrupts();
+		if (reader.handling.suspect == 0 && !reader.is_guarded && is_ruled_out())
+			leave(&reader);
 		take_turn(&reader);
 
 		TimestampTz now = GetCurrentTimestamp();
@@ -414,6 +433,6 @@ broker_reader_main(Datum unused)
 		TimestampTz report_at = worker_rest();
 
 		monitor_sleep(reader.job.storage, reader.changes, true,
-					  Min(Min(leave_at, report_at), reader.next_due));
+					  Min(Min(leave_at, report_at), reader.next_due), WAIT_READER_MAIN);
 	}
 }

@@ -47,7 +47,7 @@ slot_start(void *memory, bool is_new)
 		shared_lock_init(&shared->lock);
 }
 
-const SharedArea slot_area = {"broker workers", slot_size, slot_start};
+const SharedArea slot_area = {"broker workers", slot_size, slot_start, "BrokerWorkers"};
 
 static bool
 is_paused(Oid database)

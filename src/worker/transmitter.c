@@ -15,11 +15,11 @@
 #include "utils/inval.h"
 #include "utils/memutils.h"
 #include "utils/syscache.h"
-#include "utils/wait_event.h"
 
 #include "arguments.h"
 #include "store/monitor.h"
 #include "transport/transport.h"
+#include "wait_events.h"
 #include "worker/worker.h"
 
 /* How long it keeps its slot while others have none */
@@ -209,13 +209,13 @@ wait_for_sockets(TimestampTz until)
 		AddWaitEventToSet(set, WL_LATCH_SET, PGINVALID_SOCKET, MyLatch, NULL);
 	AddWaitEventToSet(set, WL_EXIT_ON_PM_DEATH, PGINVALID_SOCKET, NULL, NULL);
 
-	int count =
-		WaitEventSetWait(set, milliseconds_until(until), events, capacity, PG_WAIT_EXTENSION);
+	uint32 wait_event = wait_event_for(WAIT_TRANSMITTER_MAIN);
+	int count = WaitEventSetWait(set, milliseconds_until(until), events, capacity, wait_event);
 
 	/* A latch that is set hides the sockets, and under load it always is. */
 	ResetLatch(MyLatch);
 	if (count == 1 && (events[0].events & WL_LATCH_SET))
-		count = WaitEventSetWait(set, 0, events, capacity, PG_WAIT_EXTENSION);
+		count = WaitEventSetWait(set, 0, events, capacity, wait_event);
 	FreeWaitEventSet(set);
 	for (int i = 0; i < count; i++)
 		if (events[i].user_data != NULL)

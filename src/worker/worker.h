@@ -37,6 +37,7 @@ typedef struct Slot
 	int32 queue_id;
 } Slot;
 
+extern bool broker_activation_enabled;
 extern int broker_max_readers;
 extern int broker_worker_idle_timeout;
 extern int broker_notification_timeout;

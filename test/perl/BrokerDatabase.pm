@@ -138,7 +138,7 @@ sub wait_until_idle
 {
 	my ($self) = @_;
 	$self->wait_for(
-		"SELECT array_agg(backend_type) = '{broker launcher}' AND every(wait_event = 'Extension')
+		"SELECT array_agg(backend_type) = '{broker launcher}' AND every(wait_event_type = 'Extension')
 		 FROM pg_stat_activity WHERE backend_type LIKE 'broker %'");
 	return;
 }

@@ -76,7 +76,7 @@ $db->sql("SELECT broker.post('spin'), broker.post('listen')");
 my @clients = map { IPC::Run::start([ 'psql', '-X', '-d', $db->connstr, '-c', $_ ], '&>', \my $output) }
   "SELECT broker.receive('idle_queue', timeout => NULL)", "CALL broker.wait('idle_queue')";
 
-$db->wait_for("SELECT count(*) FILTER (WHERE wait_event = 'Extension') = 3 AND bool_or(wait_event = 'PgSleep')
+$db->wait_for("SELECT count(*) FILTER (WHERE wait_event_type = 'Extension') = 3 AND bool_or(wait_event = 'PgSleep')
 	FROM pg_stat_activity WHERE query ~ 'idle_queue|listen|spin' AND state = 'active'");
 ok($standby->stop('fast', fail_ok => 1), 'fast shutdown during a loop and three waits');
 $_->finish for @clients;

@@ -19,7 +19,7 @@ $holder->query_safe("BEGIN; SELECT broker.receive('work_queue', NULL)");
 $db->sql("SELECT broker.alter_queue('work_queue', 'consume')");
 $db->wait_until_idle;
 $waiter->query_until(qr/started/, "\\echo started\nSELECT broker.receive('work_queue', timeout => NULL);\n");
-$db->wait_for("SELECT wait_event = 'Extension' FROM pg_stat_activity WHERE pid = $pid");
+$db->wait_for("SELECT wait_event_type = 'Extension' FROM pg_stat_activity WHERE pid = $pid");
 $holder->query_safe('ROLLBACK');
 $db->eventually('SELECT count(*) FROM work_queue', 0, 'no message is stranded');
 

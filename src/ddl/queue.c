@@ -70,7 +70,10 @@ after_queue_write(const Row *row, const Row *old)
 
 	transaction_touch(queue->storage)->redefined = true;
 	if (old == NULL)
+	{
+		tally_start_empty(queue->storage);
 		return;
+	}
 	if (option_changed(row, old, TABLE_QUEUE, QUEUE_TABLESPACE))
 		execute_as(tables_owner(),
 				   psprintf("SELECT broker.move_storage('%s', %s)", storage_name(queue->id),

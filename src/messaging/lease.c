@@ -61,6 +61,7 @@ fail(const Queue *queue, const Message *leased, const Failure *failure)
 	Message *message = messages_in_band(leased, 1, BAND_READY, 0);
 	Note note = failure_judge(queue, false, ++message->attempts, failure->alone);
 
+	tally_change(queue->storage)->failed++;
 	if (queue->on_poison == POISON_DISABLE && message->attempts % queue->max_attempts == 0)
 		failures_disable(queue->storage);
 	if (note.is_dead || failure->dead_letter_reason != NULL)

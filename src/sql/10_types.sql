@@ -75,7 +75,7 @@ COMMENT ON TYPE broker.held_message IS 'internal: a row of transmission_queue';
 -- Consecutive messages of one stream; src/store/row.c reads and writes it.
 CREATE TYPE broker.packed_row AS (
     lane smallint,
-    was_cut boolean,
+    message_count smallint,
     service_id integer,
     "position" bigint,
     enqueued_at timestamptz,
@@ -86,6 +86,7 @@ CREATE TYPE broker.packed_row AS (
     expires_at timestamptz,
     due_at timestamptz,
     attempts integer,
+    was_cut boolean,
     contract text,
     message_type text,
     key text,

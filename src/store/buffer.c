@@ -241,10 +241,13 @@ write_storage(Message *messages, int count)
 
 	int64 shift = positions_take(storage, (int) (last - first + 1)) - first;
 	TimestampTz now = GetCurrentTimestamp();
+	Counts *change = tally_change(storage);
 	int unkeyed_per_row = (int) Min(enqueued_in_transaction / UNKEYED_ROWS_AT_LEAST, count);
 
 	for (int i = 0; i < count; i++)
 	{
+		change->enqueued +=
+			messages[i].position == 0 && LANE_BAND(messages[i].envelope->lane) == BAND_READY;
 		if (messages[i].position == 0)
 			messages[i].position = messages[i].ordinal + shift;
 		if (messages[i].enqueued_at == 0)

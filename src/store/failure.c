@@ -112,6 +112,7 @@ failure_charge(const Queue *queue, bool by_handler, const Receipt *receipt)
 	QueueState *state = state_lock(queue->storage);
 	Failures *failures = &state->failures;
 
+	state->tally.counts.failed += receipt->times;
 	if (blamed || !by_handler)
 		failures->in_a_row += receipt->times;
 

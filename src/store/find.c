@@ -45,8 +45,7 @@ row_remove(Cursor *row, int *count)
 	Oid storage = RelationGetRelid(row->heap);
 	Message *messages = NULL;
 
-	transaction_touch(storage);
-	if (!relation_delete(row->heap, &row->tuple->t_self, false, NULL))
+	if (!storage_delete(row, false, NULL))
 		return NULL;
 	rows_removed++;
 	if (count != NULL)
@@ -127,15 +126,13 @@ storage_remove_id(Oid storage, const pg_uuid_t *id, bits32 bands, Removed *remov
 				removed->index = -1;
 		}
 
-		bool deleted =
-			removed->index >= 0 && relation_delete(row.heap, &row.tuple->t_self, true, NULL);
+		bool deleted = removed->index >= 0 && storage_delete(&row, true, NULL);
 
 		cursor_close(&row);
 		if (removed->index < 0)
 			return NULL;
 		if (!deleted)
 			continue;
-		transaction_touch(storage);
 		CommandCounterIncrement();
 		return messages;
 	}

@@ -114,7 +114,10 @@ monitors_wake_database(void)
 	int index = 0;
 
 	while ((state = state_lock_next(MyDatabaseId, &index)) != NULL)
+	{
+		tally_doubt(&state->tally);
 		wake_state(state, &(Wake){.aborted = true, .arrived = true});
+	}
 }
 
 /* For a database in which no worker can run.  The next commit there asks again. */

@@ -245,6 +245,7 @@ write_row(Writer *writer, const Message *messages, int count, Size bytes, bool c
 	SET_VARSIZE(bodies, out - (char *) bodies);
 
 	row_set(&row, ROW_LANE, Int16GetDatum(envelope->lane), true);
+	row_set(&row, ROW_COUNT, Int16GetDatum(count), true);
 	row_set(&row, ROW_WAS_CUT, BoolGetDatum(cut), true);
 	row_set(&row, ROW_SERVICE, Int32GetDatum(envelope->service_id), true);
 	row_set(&row, ROW_POSITION, Int64GetDatum(first->position), true);
@@ -267,6 +268,7 @@ write_row(Writer *writer, const Message *messages, int count, Size bytes, bool c
 		waybill_write(envelope, &channel, &row);
 	inserter_add(&writer->inserter, &row);
 	pfree(bodies);
+	tally_stored(envelope->storage, band, count);
 
 	if (!LANE_IS_UNKEYED(envelope->lane))
 		head_note_arrival(envelope->storage, &stream, first->position);
@@ -351,6 +353,19 @@ rows_write(const Message *messages, int count, int per_row, bool cut)
 	writer_begin(&writer, messages[0].envelope->storage);
 	writer_add(&writer, messages, count, per_row, cut);
 	writer_finish(&writer);
+}
+
+/* Deletes the cursor's row.  False if it is gone, or if it is held and we may not wait. */
+bool
+storage_delete(Cursor *row, bool wait, TransactionId *holder)
+{
+	Counts *change = tally_change(RelationGetRelid(row->heap));
+
+	if (!relation_delete(row->heap, &row->tuple->t_self, wait, holder))
+		return false;
+	if (ROW_BAND_OF(row) < TALLIED_BANDS)
+		change->stored[ROW_BAND_OF(row)] -= ROW_COUNT_OF(row);
+	return true;
 }
 
 /* The messages point into the data.  NULL if it is malformed. */
@@ -439,7 +454,7 @@ row_unpack(Cursor *cursor, int *count)
 	bytea *bodies = column_copy(cursor, ROW_BODIES);
 	Message *messages = bodies_unpack(&first, VARDATA(bodies), VARSIZE(bodies) - VARHDRSZ, count);
 
-	if (messages == NULL)
+	if (messages == NULL || *count != ROW_COUNT_OF(cursor))
 		report_corrupt(cursor->heap);
 	return messages;
 }

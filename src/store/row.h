@@ -12,7 +12,7 @@
 enum
 {
 	ROW_LANE,
-	ROW_WAS_CUT,
+	ROW_COUNT,
 	ROW_SERVICE,
 	ROW_POSITION,
 	ROW_ENQUEUED_AT,
@@ -23,6 +23,7 @@ enum
 	ROW_EXPIRES_AT,
 	ROW_DUE_AT,
 	ROW_ATTEMPTS,
+	ROW_WAS_CUT,
 	ROW_CONTRACT,
 	ROW_TYPE,
 	ROW_KEY,
@@ -139,6 +140,7 @@ extern void writer_begin(Writer *writer, Oid storage);
 extern void writer_add(Writer *writer, const Message *messages, int count, int per_row, bool cut);
 extern void writer_finish(Writer *writer);
 extern void rows_write(const Message *messages, int count, int per_row, bool cut);
+extern bool storage_delete(Cursor *row, bool wait, TransactionId *holder);
 extern Message *row_unpack(Cursor *cursor, int *count);
 extern Message *bodies_unpack(const Message *first, const char *data, Size length, int *count);
 extern pg_uuid_t stream_in_band(pg_uuid_t stream, Band band);
@@ -155,6 +157,7 @@ extern Waybill *waybill_read(const Cursor *row);
 
 #define ROW_POSITION_OF(cursor) DatumGetInt64((cursor)->values[ROW_POSITION])
 #define ROW_LANE_OF(cursor) DatumGetInt16((cursor)->values[ROW_LANE])
+#define ROW_COUNT_OF(cursor) DatumGetInt16((cursor)->values[ROW_COUNT])
 #define ROW_BAND_OF(cursor) LANE_BAND(ROW_LANE_OF(cursor))
 #define ROW_STREAM_OF(cursor) DatumGetUUIDP((cursor)->values[ROW_STREAM]) /* as it is indexed */
 #define ROW_TIME_OF(cursor, column) \

@@ -83,6 +83,7 @@ reset(QueueState *state)
 	state->incarnation = ++directory->incarnations;
 	state->primed = false;
 	memset(&state->failures, 0, sizeof(state->failures));
+	memset(&state->tally, 0, sizeof(state->tally));
 	monitor_reset(state);
 }
 

@@ -17,6 +17,7 @@
 
 #include "store/failure.h"
 #include "store/monitor.h"
+#include "store/tally.h"
 #include "store/window.h"
 
 typedef struct QueueState
@@ -34,6 +35,7 @@ typedef struct QueueState
 
 	Monitor monitor;
 	Failures failures;
+	Tally tally;
 	Window window;
 } QueueState;
 

@@ -167,8 +167,7 @@ take_row(Take *take, Cursor *row, Obstacle *obstacle)
 			return;
 	}
 
-	transaction_touch(envelope.storage);
-	if (!relation_delete(row->heap, &row->tuple->t_self, false, &obstacle->xid))
+	if (!storage_delete(row, false, &obstacle->xid))
 	{
 		obstacle->present = true;
 		return;

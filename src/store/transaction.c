@@ -74,6 +74,7 @@ write_before_commit(void)
 	PushActiveSnapshot(GetTransactionSnapshot());
 	buffer_flush();
 	PopActiveSnapshot();
+	tally_begin_commit();
 }
 
 static void
@@ -87,7 +88,12 @@ on_transaction_event(XactEvent event, void *unused)
 	catalog_epoch++;
 	buffer_forget();
 	for (Touch *touch = touches; touch != NULL; touch = touch->next)
+	{
 		receipts_end_transaction(&touch->receipts, event);
+		tally_commit(touch->storage, touch->tally, event);
+	}
+	if (touches != NULL)
+		tally_end_commit();
 	committed = event != XACT_EVENT_ABORT;
 	ended = true;
 }
@@ -107,6 +113,7 @@ on_subtransaction_event(SubXactEvent event, SubTransactionId id, SubTransactionI
 	for (Touch *touch = touches; touch != NULL; touch = touch->next)
 	{
 		receipts_end_subtransaction(&touch->receipts, id, parent, commits);
+		touch->tally = tally_end_subtransaction(touch->tally, id, parent, commits);
 		if (commits)
 			continue;
 		touch->rolled_back = true;

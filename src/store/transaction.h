@@ -6,6 +6,7 @@
 #define BROKER_TRANSACTION_H
 
 #include "store/failure.h"
+#include "store/tally.h"
 
 typedef struct Touch
 {
@@ -18,6 +19,7 @@ typedef struct Touch
 	bool rolled_back;	   /* to a savepoint */
 	TimestampTz first_due; /* of the rows that it wrote */
 	Receipts receipts;
+	TallyChange *tally; /* the innermost subtransaction's first */
 } Touch;
 
 extern void transaction_init(void);

@@ -1,0 +1,151 @@
+/*
+ * census.c
+ *	  Saying what a queue holds, without reading it all more than once.
+ *
+ * The tally follows each commit.  One scan finds what was there before it
+ * began, and for that the scan's snapshot must see just the commits that the
+ * tally has added.
+ */
+#include "postgres.h"
+
+#include "access/stratnum.h"
+#include "access/xlog.h"
+#include "utils/snapmgr.h"
+
+#include "arguments.h"
+#include "store/state.h"
+#include "store/transaction.h"
+
+#define TRIES_TO_AGREE 100
+
+static Tally
+read_tally(Oid storage, uint64 *incarnation)
+{
+	QueueState *state = state_lock(storage);
+	Tally tally = state->tally;
+
+	*incarnation = state->incarnation;
+	state_unlock(state);
+	return tally;
+}
+
+static void
+count_rows(Cursor *cursor, int64 *stored)
+{
+	memset(stored, 0, TALLIED_BANDS * sizeof(int64));
+	while (cursor_next(cursor))
+		if (ROW_BAND_OF(cursor) < TALLIED_BANDS)
+			stored[ROW_BAND_OF(cursor)] += ROW_COUNT_OF(cursor);
+}
+
+/* Gives the cursor a new snapshot, and returns whether the tally is as of that. */
+static bool
+agree(Cursor *cursor, Tally *tally, uint64 *incarnation)
+{
+	Oid storage = RelationGetRelid(cursor->heap);
+	uint64 incarnation_after;
+
+	*tally = read_tally(storage, incarnation);
+	cursor_use_snapshot(cursor, GetLatestSnapshot());
+	return !tally_is_behind(cursor->snapshot) &&
+		   read_tally(storage, &incarnation_after).commits == tally->commits &&
+		   incarnation_after == *incarnation;
+}
+
+static Counts
+count_afresh(Oid storage, bool may_remember)
+{
+	uint64 incarnation;
+	Tally tally;
+	Cursor cursor;
+	bool agrees;
+
+	storage_open_cursor(&cursor, storage, NO_INDEX);
+	for (int tries = 1; !(agrees = agree(&cursor, &tally, &incarnation)); tries++)
+	{
+		if (!may_remember || tries == TRIES_TO_AGREE)
+			break;
+		pg_usleep(10);
+	}
+
+	Counts counts = tally.counts;
+
+	count_rows(&cursor, counts.stored);
+	cursor_close(&cursor);
+
+	QueueState *state = state_lock(storage);
+
+	if (may_remember && agrees && state->incarnation == incarnation &&
+		state->tally.doubts == tally.doubts)
+	{
+		for (int band = 0; band < TALLIED_BANDS; band++)
+			state->tally.stored_before[band] = counts.stored[band] - tally.counts.stored[band];
+		state->tally.knows_stored_before = true;
+	}
+	state_unlock(state);
+	return counts;
+}
+
+/* What is stored includes this transaction's changes.  The caller has locked the storage. */
+Counts
+census_counts(Oid storage)
+{
+	const Touch *touch = transaction_touched(storage);
+	const TallyChange *own = touch ? touch->tally : NULL;
+	uint64 unused;
+	Tally tally = read_tally(storage, &unused);
+
+	/* Recovery and restores write rows that no tally hears of. */
+	if (!tally.knows_stored_before)
+		return count_afresh(storage,
+							own == NULL && !RecoveryInProgress() && !catalog_instance()->is_copy);
+	for (int band = 0; band < TALLIED_BANDS; band++)
+	{
+		int64 *stored = &tally.counts.stored[band];
+
+		*stored += tally.stored_before[band];
+		for (const TallyChange *change = own; change != NULL; change = change->outer)
+			*stored += change->counts.stored[band];
+
+		/* A receive can be added before the send that it saw. */
+		*stored = Max(*stored, 0);
+	}
+	return tally.counts;
+}
+
+/* Fills in the position before which each lane has no ready row. */
+static void
+find_floors(Oid storage, int64 *floors)
+{
+	Span spans[LANES + WINDOW_SPANS];
+	uint64 unused;
+	bool has_window = !RecoveryInProgress();
+	int count = has_window ? window_copy(storage, spans, &unused) : 0;
+
+	for (int lane = 0; lane < LANES; lane++)
+		floors[lane] = has_window ? PG_INT64_MAX : 0;
+	for (int i = 0; i < count; i++)
+		floors[spans[i].lane] = Min(floors[spans[i].lane], spans[i].from);
+}
+
+/* When the oldest of the lanes' first ready messages was enqueued, or NEVER. */
+TimestampTz
+census_oldest(Oid storage)
+{
+	TimestampTz oldest = NEVER;
+	int64 floors[LANES];
+	Cursor cursor;
+
+	find_floors(storage, floors);
+	storage_open_cursor(&cursor, storage, ROW_LANE);
+	for (int lane = 0; lane < LANES; lane++)
+	{
+		cursor_restart(&cursor);
+		cursor_where(&cursor, 0, BTEqualStrategyNumber, Int16GetDatum(lane));
+		cursor_where(&cursor, 1, BTGreaterEqualStrategyNumber, Int64GetDatum(floors[lane]));
+		if (floors[lane] != PG_INT64_MAX && cursor_next(&cursor))
+			oldest = Min(oldest, ROW_TIME_OF(&cursor, ROW_ENQUEUED_AT));
+	}
+	cursor_close(&cursor);
+	return oldest;
+}

@@ -63,6 +63,14 @@ queue_permits(const Queue *queue, Oid role, AclMode any_of)
 	return relation_permits(queue->relation, role, any_of);
 }
 
+/* For what shows no message: a monitoring role needs no privilege on the queue. */
+bool
+queue_may_watch(const Queue *queue, AclMode any_of)
+{
+	return queue_permits(queue, GetUserId(), any_of) ||
+		   has_privs_of_role(GetUserId(), ROLE_PG_READ_ALL_STATS);
+}
+
 void
 queue_check_privilege(const Queue *queue, Oid role, AclMode mode)
 {

@@ -337,6 +337,7 @@ extern Oid relation_owner(Oid relation);
 extern bool relation_permits(Oid relation, Oid role, AclMode any_of);
 extern void relation_check_privilege(const char *noun, Oid relation, Oid role, AclMode mode);
 extern bool queue_permits(const Queue *queue, Oid role, AclMode any_of);
+extern bool queue_may_watch(const Queue *queue, AclMode any_of);
 extern void queue_check_privilege(const Queue *queue, Oid role, AclMode mode);
 extern void relation_check_owner(const char *noun, Oid relation);
 extern bool is_database_owner(void);

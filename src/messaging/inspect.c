@@ -48,7 +48,7 @@ broker_endpoint_status(PG_FUNCTION_ARGS)
 	DialogState state = endpoint_state(&own);
 
 	if (service == NULL || (state == STATE_CD && id_is_initiator(handle)) ||
-		!queue_permits(queue_require(service->queue), GetUserId(), ACL_SELECT | ACL_DELETE))
+		!queue_may_watch(queue_require(service->queue), ACL_SELECT | ACL_DELETE))
 		PG_RETURN_NULL();
 
 	pg_uuid_t conversation = id_as(*handle, ID_CONVERSATION);
@@ -84,7 +84,7 @@ broker_monitor_status(PG_FUNCTION_ARGS)
 	const Queue *queue = catalog_by_id(TABLE_QUEUE, PG_GETARG_INT32(0));
 	Row row;
 
-	if (queue == NULL || !queue_permits(queue, GetUserId(), ACL_SELECT | ACL_INSERT | ACL_DELETE) ||
+	if (queue == NULL || !queue_may_watch(queue, ACL_SELECT | ACL_INSERT | ACL_DELETE) ||
 		(queue->activation == NULL && !queue_has_notification(queue, EVENT_QUEUE_ACTIVATION)))
 		PG_RETURN_NULL();
 

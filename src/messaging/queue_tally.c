@@ -4,21 +4,12 @@
  */
 #include "postgres.h"
 
-#include "catalog/pg_authid.h"
 #include "funcapi.h"
-#include "miscadmin.h"
 #include "storage/lmgr.h"
 
 #include "arguments.h"
 #include "store/buffer.h"
 #include "store/tally.h"
-
-static bool
-may_watch(const Queue *queue)
-{
-	return queue_permits(queue, GetUserId(), ACL_SELECT | ACL_INSERT | ACL_DELETE) ||
-		   has_privs_of_role(GetUserId(), ROLE_PG_READ_ALL_STATS);
-}
 
 PG_FUNCTION_INFO_V1(broker_queue_tally);
 Datum
@@ -27,7 +18,9 @@ broker_queue_tally(PG_FUNCTION_ARGS)
 	broker_enter(false);
 
 	const Queue *queue = catalog_by_id(TABLE_QUEUE, PG_GETARG_INT32(0));
-	Oid storage = queue != NULL && may_watch(queue) ? queue->storage : InvalidOid;
+	Oid storage = queue != NULL && queue_may_watch(queue, ACL_SELECT | ACL_INSERT | ACL_DELETE)
+					  ? queue->storage
+					  : InvalidOid;
 
 	if (!OidIsValid(storage))
 		PG_RETURN_NULL();

@@ -2,8 +2,9 @@ CREATE VIEW broker.visible_queues WITH (security_barrier) AS
     SELECT q.*, c.relname, c.relnamespace, c.relowner
     FROM broker.queue_def q JOIN pg_catalog.pg_class c ON c.oid = q.relation
     WHERE pg_catalog.has_table_privilege(c.oid, 'SELECT, INSERT, DELETE')
-       OR pg_catalog.pg_has_role(c.relowner, 'USAGE');
-COMMENT ON VIEW broker.visible_queues IS 'internal: the queues that the caller has a privilege on';
+       OR pg_catalog.pg_has_role(c.relowner, 'USAGE')
+       OR pg_catalog.pg_has_role('pg_read_all_stats', 'USAGE');
+COMMENT ON VIEW broker.visible_queues IS 'internal: the queues that the caller may know of';
 
 CREATE VIEW broker.databases AS
     SELECT pg_catalog.current_database() AS name, broker.broker_instance() AS service_broker_guid,

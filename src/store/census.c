@@ -17,6 +17,7 @@
 #include "store/transaction.h"
 
 #define TRIES_TO_AGREE 100
+#define ROWS_AT_FRONT 256
 
 static Tally
 read_tally(Oid storage, uint64 *incarnation)
@@ -128,6 +129,16 @@ find_floors(Oid storage, int64 *floors)
 		floors[spans[i].lane] = Min(floors[spans[i].lane], spans[i].from);
 }
 
+/* False if the lane is known to be empty. */
+static bool
+scan_from(Cursor *cursor, int lane, int64 floor)
+{
+	cursor_restart(cursor);
+	cursor_where(cursor, 0, BTEqualStrategyNumber, Int16GetDatum(lane));
+	cursor_where(cursor, 1, BTGreaterEqualStrategyNumber, Int64GetDatum(floor));
+	return floor != PG_INT64_MAX;
+}
+
 /* When the oldest of the lanes' first ready messages was enqueued, or NEVER. */
 TimestampTz
 census_oldest(Oid storage)
@@ -139,13 +150,38 @@ census_oldest(Oid storage)
 	find_floors(storage, floors);
 	storage_open_cursor(&cursor, storage, ROW_LANE);
 	for (int lane = 0; lane < LANES; lane++)
-	{
-		cursor_restart(&cursor);
-		cursor_where(&cursor, 0, BTEqualStrategyNumber, Int16GetDatum(lane));
-		cursor_where(&cursor, 1, BTGreaterEqualStrategyNumber, Int64GetDatum(floors[lane]));
-		if (floors[lane] != PG_INT64_MAX && cursor_next(&cursor))
+		if (scan_from(&cursor, lane, floors[lane]) && cursor_next(&cursor))
 			oldest = Min(oldest, ROW_TIME_OF(&cursor, ROW_ENQUEUED_AT));
-	}
 	cursor_close(&cursor);
 	return oldest;
+}
+
+/*
+ * Counts the ready messages that have failed, and those of them that are held as
+ * poison.  Having been tried, they are at the front, so it looks no further.
+ */
+int
+census_failed(const Queue *queue, int *held)
+{
+	TimestampTz now = GetCurrentTimestamp();
+	int64 floors[LANES];
+	int failed = *held = 0;
+	Cursor row;
+
+	find_floors(queue->storage, floors);
+	storage_open_cursor(&row, queue->storage, ROW_LANE);
+	for (int lane = 0; lane < LANES; lane++)
+	{
+		int rows = scan_from(&row, lane, floors[lane]) ? ROWS_AT_FRONT : 0;
+
+		while (rows-- > 0 && cursor_next(&row))
+		{
+			int attempts = row.nulls[ROW_ATTEMPTS] ? 0 : DatumGetInt32(row.values[ROW_ATTEMPTS]);
+
+			failed += attempts > 0;
+			*held += attempts >= queue->max_attempts && ROW_TIME_OF(&row, ROW_HELD_UNTIL) > now;
+		}
+	}
+	cursor_close(&row);
+	return failed;
 }

@@ -154,14 +154,13 @@ monitor_note_due(Oid storage, TimestampTz due)
 void
 monitor_note_receive(Oid storage, bool found)
 {
-	TimestampTz now = found ? 0 : GetCurrentTimestamp();
+	TimestampTz now = GetCurrentTimestamp();
 	QueueState *state = state_lock(storage);
 
 	state->monitor.notified = false;
+	*(found ? &state->monitor.last_found : &state->monitor.last_empty) = now;
 	if (found)
 		monitor_consider(state, &(Wake){0});
-	else
-		state->monitor.last_empty = now;
 	state_unlock(state);
 }
 

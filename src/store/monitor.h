@@ -42,6 +42,7 @@ typedef struct Monitor
 	TimestampTz due_at; /* of the first stored row that waits for a time, or NEVER */
 
 	TimestampTz last_empty;
+	TimestampTz last_found;
 	TimestampTz last_activated;
 } Monitor;
 

@@ -52,5 +52,6 @@ extern void counts_add(Counts *sum, const Counts *more);
 /* census.c */
 extern Counts census_counts(Oid storage);
 extern TimestampTz census_oldest(Oid storage);
+extern int census_failed(const Queue *queue, int *held);
 
 #endif

@@ -20,7 +20,7 @@ const char *const distribution_names[] = {"all_subscribers", "one_subscriber", N
 const char *const queue_event_names[] = {"queue_activation", "queue_disabled", NULL};
 
 #define STRING(column) (nulls[column] ? NULL : TextDatumGetCString(values[column]))
-#define OWNER (nulls[DEF_OWNER] ? NULL : pstrdup(NameStr(*DatumGetName(values[DEF_OWNER]))))
+#define OWNER (nulls[DEF_OWNER] ? InvalidOid : DatumGetObjectId(values[DEF_OWNER]))
 #define COPY(value) memcpy(palloc(sizeof(value)), &(value), sizeof(value))
 
 const char *
@@ -97,7 +97,7 @@ build_queue(const Datum *values, const bool *nulls)
 	if (DatumGetBool(values[QUEUE_ACTIVATION_ENABLED]))
 		queue.activation = STRING(QUEUE_ACTIVATION);
 	if (!nulls[QUEUE_EXECUTE_AS])
-		queue.execute_as = pstrdup(NameStr(*DatumGetName(values[QUEUE_EXECUTE_AS])));
+		queue.execute_as = DatumGetObjectId(values[QUEUE_EXECUTE_AS]);
 	return COPY(queue);
 }
 

@@ -204,7 +204,7 @@ typedef struct Service
 
 typedef struct Subscription
 {
-	char *role; /* that subscribed */
+	Oid role; /* that subscribed */
 	text *service;
 	bool has_tags;
 	List *tags;
@@ -217,7 +217,7 @@ typedef struct Queue
 	Oid relation;
 	Oid storage;	  /* invalid if the table is missing */
 	char *activation; /* NULL unless activation is on */
-	char *execute_as;
+	Oid execute_as;	  /* invalid for the owner */
 	int max_readers;
 	int batch_size;
 	bool enabled;
@@ -244,7 +244,7 @@ typedef struct Route
 	pg_uuid_t *broker_instance;
 	TimestampTz expires_at;
 	char *address; /* LOCAL, TRANSPORT, or a foreign server's name */
-	char *owner;
+	Oid owner;
 	int32 id;
 } Route;
 
@@ -252,7 +252,7 @@ typedef struct Route
 typedef struct Link
 {
 	Named named;
-	char *owner; /* whose user mapping it used last */
+	Oid owner; /* whose user mapping it used last */
 	pg_uuid_t chain;
 	pg_uuid_t *far_broker;
 	char *status; /* NULL while it works */
@@ -269,7 +269,7 @@ typedef struct Placement
 typedef struct Notification
 {
 	char *name;
-	char *owner;
+	Oid owner;
 	Oid queue;
 	QueueEvent event;
 	char *service;
@@ -330,6 +330,10 @@ extern bool row_read_named(TableId table, Datum name, Row *row);
 extern int32 definition_new_id(void);
 extern int check_priority(int level);
 extern void check_name_length(const char *what, const char *name, int max_characters);
+
+/* role.c */
+extern bool role_exists(Oid role);
+extern const char *role_name(Oid role);
 
 /* access.c */
 extern void broker_enter(bool writes);

@@ -201,8 +201,9 @@ queue_name(const Queue *queue)
 Oid
 queue_reader_role(const Queue *queue)
 {
-	return queue->execute_as ? get_role_oid(queue->execute_as, true)
-							 : relation_owner(queue->relation);
+	if (!OidIsValid(queue->execute_as))
+		return relation_owner(queue->relation);
+	return role_exists(queue->execute_as) ? queue->execute_as : InvalidOid;
 }
 
 bool

@@ -58,7 +58,11 @@ extern void object_report_missing(TableId table, const char *name, bool if_exist
 extern bool option_changed(const Row *row, const Row *old, TableId table, int column);
 extern int option_choice(Row *row, int column, const char *const *names, const char *option);
 extern List *option_names(const Row *row, int column, const char *option);
+
+/* owner.c */
+extern void check_may_create(void);
 extern void check_owner_column(TableId table, const Row *row);
+extern void owner_reassign(Oid from, Oid to);
 
 /* reference.c */
 

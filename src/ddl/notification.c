@@ -14,7 +14,7 @@ static void
 check_notification_right(const Row *row)
 {
 	if (row == NULL)
-		check_owner_column(TABLE_NOTIFICATION, NULL);
+		check_may_create();
 	else
 		relation_check_owner("queue", DatumGetObjectId(row->values[NOTIFICATION_QUEUE]));
 }

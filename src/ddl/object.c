@@ -9,8 +9,6 @@
 #include "postgres.h"
 
 #include "catalog/namespace.h"
-#include "commands/dbcommands.h"
-
 #include "miscadmin.h"
 #include "optimizer/optimizer.h"
 #include "utils/array.h"
@@ -37,11 +35,14 @@ set_option(Row *row, TupleDesc columns, int column, FunctionCallInfo fcinfo)
 {
 	int argument = column - DEF_NAME;
 	Form_pg_attribute attribute = TupleDescAttr(columns, column);
+	bool is_role = attribute->atttypid == TupleDescAttr(columns, DEF_OWNER)->atttypid;
 	Datum value =
 		attribute->attnotnull ? argument_required(fcinfo, argument) : PG_GETARG_DATUM(argument);
 
 	if (!PG_ARGISNULL(argument) && attribute->attlen == -1)
 		value = PointerGetDatum(PG_DETOAST_DATUM(value));
+	if (!PG_ARGISNULL(argument) && is_role)
+		value = ObjectIdGetDatum(get_role_oid(NameStr(*DatumGetName(value)), false));
 	row_set(row, column, value, !PG_ARGISNULL(argument));
 }
 
@@ -50,11 +51,10 @@ void
 object_read_options(const Kind *kind, FunctionCallInfo fcinfo, Row *row)
 {
 	TupleDesc columns = columns_of(kind->table);
-	Datum owner = CStringGetDatum(GetUserNameFromId(GetUserId(), false));
 
 	memset(row->values, 0, sizeof(row->values));
 	memset(row->nulls, true, sizeof(row->nulls));
-	row_set(row, DEF_OWNER, DirectFunctionCall1(namein, owner), true);
+	row_set(row, DEF_OWNER, ObjectIdGetDatum(GetUserId()), true);
 	for (int column = DEF_NAME; column < DEF_OPTIONS + kind->options; column++)
 		set_option(row, columns, column, fcinfo);
 }
@@ -86,37 +86,13 @@ option_names(const Row *row, int column, const char *option)
 	return text_array_to_list(array_without_nulls(row->values[column], option));
 }
 
-/* The right to a kind of object that has an owner of its own. */
-void
-check_owner_column(TableId table, const Row *row)
-{
-	if (row == NULL)
-	{
-		AclResult result =
-			object_aclcheck(DatabaseRelationId, MyDatabaseId, GetUserId(), ACL_CREATE);
-
-		if (result != ACLCHECK_OK)
-			aclcheck_error(result, OBJECT_DATABASE, get_database_name(MyDatabaseId));
-		return;
-	}
-	if (DatumGetInt32(row->values[DEF_ID]) < FIRST_USER_ID)
-		ereport(ERROR, errcode(ERRCODE_RESERVED_NAME),
-				errmsg("cannot change built-in %s \"%s\"", definition_noun(table),
-					   object_name(table, row)));
-
-	Oid owner = get_role_oid(NameStr(*DatumGetName(row->values[DEF_OWNER])), true);
-
-	if (!is_database_owner() && !(OidIsValid(owner) && has_privs_of_role(GetUserId(), owner)))
-		ereport(
-			ERROR, errcode(ERRCODE_INSUFFICIENT_PRIVILEGE),
-			errmsg("must be owner of %s \"%s\"", definition_noun(table), object_name(table, row)));
-}
-
 static void
 check_right(const Kind *kind, const Row *row)
 {
 	if (kind->check_right != NULL)
 		kind->check_right(row);
+	else if (row == NULL)
+		check_may_create();
 	else
 		check_owner_column(kind->table, row);
 }

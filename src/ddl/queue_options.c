@@ -65,11 +65,11 @@ check_activation(Row *row, const Row *old, Oid schema)
 	if (!row->nulls[QUEUE_EXECUTE_AS] &&
 		(new_routine || option_changed(row, old, TABLE_QUEUE, QUEUE_EXECUTE_AS)))
 	{
-		const char *role = NameStr(*DatumGetName(row->values[QUEUE_EXECUTE_AS]));
+		Oid role = DatumGetObjectId(row->values[QUEUE_EXECUTE_AS]);
 
-		if (!member_can_set_role(GetUserId(), get_role_oid(role, false)))
+		if (!member_can_set_role(GetUserId(), role))
 			ereport(ERROR, errcode(ERRCODE_INSUFFICIENT_PRIVILEGE),
-					errmsg("must be a member of role \"%s\" to activate as it", role));
+					errmsg("must be a member of role \"%s\" to activate as it", role_name(role)));
 	}
 	else if (new_routine && old != NULL &&
 			 !member_can_set_role(GetUserId(),

@@ -99,21 +99,19 @@ object_refer_to_queue(Oid relation)
 static bool
 refers(const Cursor *cursor, int column, Datum name)
 {
+	Form_pg_attribute attribute = TupleDescAttr(RelationGetDescr(cursor->heap), column);
+	Datum value = cursor->values[column];
+
 	if (cursor->nulls[column])
 		return false;
-	switch (TupleDescAttr(RelationGetDescr(cursor->heap), column)->atttypid)
-	{
-		case REGCLASSOID:
-			return DatumGetObjectId(cursor->values[column]) == DatumGetObjectId(name);
-		case TEXTARRAYOID:
-			return list_has_string(text_array_to_list(cursor->values[column]),
-								   TextDatumGetCString(name));
-		default:
-			return text_equal(DatumGetTextPP(cursor->values[column]), DatumGetTextPP(name));
-	}
+	if (attribute->attbyval)
+		return DatumGetObjectId(value) == DatumGetObjectId(name);
+	if (attribute->atttypid == TEXTARRAYOID)
+		return list_has_string(text_array_to_list(value), TextDatumGetCString(name));
+	return text_equal(DatumGetTextPP(value), DatumGetTextPP(name));
 }
 
-/* The rows, locked, of the objects that have a name in a column. */
+/* The rows, locked, of the objects that have a name, or an OID, in a column. */
 List *
 objects_referring(TableId table, int column, Datum name)
 {

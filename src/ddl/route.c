@@ -41,9 +41,7 @@ prepare_route(Row *row, const Row *old)
 
 	/* Otherwise the database's owner could send anywhere with a superuser's user mapping. */
 	if (old != NULL && option_changed(row, old, TABLE_ROUTE, ROUTE_ADDRESS))
-		row_set(row, DEF_OWNER,
-				DirectFunctionCall1(namein, CStringGetDatum(GetUserNameFromId(GetUserId(), false))),
-				true);
+		row_set(row, DEF_OWNER, ObjectIdGetDatum(GetUserId()), true);
 	if (!row->nulls[ROUTE_SERVICE])
 		check_name_length("service", OPTION_STRING(row, ROUTE_SERVICE), MAX_FAR_NAME_CHARACTERS);
 	else if (!row->nulls[ROUTE_BROKER_INSTANCE])

@@ -32,7 +32,7 @@ static void
 check_service_right(const Row *row)
 {
 	if (row == NULL)
-		check_owner_column(TABLE_SERVICE, NULL);
+		check_may_create();
 	else if (!row->nulls[SERVICE_DISTRIBUTION])
 		report_is_topic(object_name(TABLE_SERVICE, row));
 	else

@@ -69,7 +69,7 @@ broker_create_topic(PG_FUNCTION_ARGS)
 	Row existing;
 
 	broker_enter(true);
-	check_owner_column(TABLE_SERVICE, NULL);
+	check_may_create();
 	check_name_length("topic", name, MAX_NAME_CHARACTERS);
 	object_read_options(&topic_kind, fcinfo, &row);
 	row_set(&row, SERVICE_DISTRIBUTION, argument_required(fcinfo, 1), true);
@@ -227,12 +227,11 @@ check_subscription_right(const Service *topic, const Row *row)
 {
 	const char *name = OPTION_STRING(row, SUBSCRIPTION_SERVICE);
 	const Service *service = catalog_by_name(TABLE_SERVICE, name);
-	Oid owners[] = {get_role_oid(NameStr(*DatumGetName(row->values[DEF_OWNER])), true),
-					relation_owner(topic->queue),
+	Oid owners[] = {DatumGetObjectId(row->values[DEF_OWNER]), relation_owner(topic->queue),
 					service ? relation_owner(service->queue) : InvalidOid};
 
-	/* Its maker has been renamed or dropped, and it delivers nothing. */
-	if (!OidIsValid(owners[0]) && may_post(cstring_to_text(name), GetUserId()))
+	/* Its maker has been dropped, and it delivers nothing. */
+	if (!role_exists(owners[0]) && may_post(cstring_to_text(name), GetUserId()))
 		return;
 	for (int i = 0; i < lengthof(owners); i++)
 		if (OidIsValid(owners[i]) && has_privs_of_role(GetUserId(), owners[i]))

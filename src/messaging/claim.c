@@ -94,7 +94,7 @@ first_chain(const char *address)
 
 /* Creates a link, or gives it a new chain.  The rows that it had claimed will be claimed again. */
 void
-link_restart(const char *address, const char *owner)
+link_restart(const char *address, Oid owner)
 {
 	Claimed start = {.token = id_new()};
 	ListCell *cell;
@@ -113,22 +113,21 @@ link_restart(const char *address, const char *owner)
 	start.link = definition_new_id();
 	memset(row.nulls, true, sizeof(row.nulls));
 	row_set(&row, DEF_ID, Int32GetDatum(start.link), true);
-	row_set(&row, DEF_OWNER, owner ? DirectFunctionCall1(namein, CStringGetDatum(owner)) : 0,
-			owner != NULL);
+	row_set(&row, DEF_OWNER, ObjectIdGetDatum(owner), OidIsValid(owner));
 	row_set_pointer(&row, DEF_NAME, cstring_to_text(address));
 	row_set_pointer(&row, LINK_CHAIN, &start.token);
 	row_insert(TABLE_LINK, &row);
 	claim_insert(&start);
 }
 
-/* For a column that is passed by reference. */
+/* 0 stands for null. */
 void
-link_update(const char *address, int column, const void *value)
+link_update(const char *address, int column, Datum value)
 {
 	Row row;
 
 	if (!row_read_named(TABLE_LINK, CStringGetTextDatum(address), &row))
 		return;
-	row_set_pointer(&row, column, value);
+	row_set(&row, column, value, value != 0);
 	row_update(TABLE_LINK, &row);
 }

@@ -40,8 +40,7 @@ held_row_is_shown(const Cursor *row, const char **status)
 			: row->nulls[ROW_KEY]
 				? "It is not known yet which route leads to its broker. See broker.links."
 				: "Its key is moving, and waits until the old container has consumed what it was sent. See broker.key_placements.";
-	return is_database_owner() ||
-		   text_equal(waybill->sender, cstring_to_text(GetUserNameFromId(GetUserId(), false)));
+	return is_database_owner() || waybill->sender == GetUserId();
 }
 
 /* The columns of broker.held_message (CAT-2) */

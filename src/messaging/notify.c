@@ -46,11 +46,11 @@ static void
 notify_service(const Notification *notification, const Queue *queue)
 {
 	const Service *service = catalog_by_name(TABLE_SERVICE, notification->service);
-	Oid owner = get_role_oid(notification->owner, true);
+	Oid owner = notification->owner;
 	int utc = 0;
 
 	if (service == NULL || !list_has_string(service->contracts, NOTIFICATION_CONTRACT) ||
-		!OidIsValid(owner) || !queue_permits(queue_require(service->queue), owner, ACL_INSERT))
+		!role_exists(owner) || !queue_permits(queue_require(service->queue), owner, ACL_INSERT))
 	{
 		ereport(WARNING, errmsg("event notification \"%s\" cannot post to service \"%s\"",
 								notification->name, notification->service));

@@ -30,7 +30,7 @@ outbox_authorize(Waybill *waybill, Oid role)
 	const ForeignServer *server =
 		waybill->address ? server_at(text_to_cstring(waybill->address)) : NULL;
 
-	waybill->sender = cstring_to_text(GetUserNameFromId(role, false));
+	waybill->sender = role;
 	waybill->is_authorized = server != NULL;
 	if (server != NULL && !server_permits(server, role))
 		ereport(ERROR, errcode(ERRCODE_INSUFFICIENT_PRIVILEGE),
@@ -107,7 +107,8 @@ outbox_send_error(const Envelope *like, int32 code, const char *description)
 
 	outbox_address(&envelope, &waybill,
 				   exit ? exit : exit_for_dialog(&envelope.stream, exits, broker));
-	waybill.sender = waybill.reason = NULL;
+	waybill.sender = InvalidOid;
+	waybill.reason = NULL;
 	enqueue(&envelope, error_body_make(code, description), SEQUENCE_ERROR);
 }
 

@@ -82,7 +82,7 @@ typedef struct Claimed
 extern void claim_insert(const Claimed *claim);
 extern void claim_delete(int32 link, int64 number);
 extern List *claims_of(int32 link);
-extern void link_restart(const char *address, const char *owner);
-extern void link_update(const char *address, int column, const void *value);
+extern void link_restart(const char *address, Oid owner);
+extern void link_update(const char *address, int column, Datum value);
 
 #endif

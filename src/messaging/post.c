@@ -71,7 +71,7 @@ post_refusal(const Post *post, Body body)
 	const MessageType *type = catalog_by_name(TABLE_MESSAGE_TYPE, text_to_cstring(post->type));
 	bool is_for_target;
 
-	if (!OidIsValid(post->role) || !relation_permits(service->queue, post->role, ACL_INSERT))
+	if (!role_exists(post->role) || !relation_permits(service->queue, post->role, ACL_INSERT))
 		return "Its poster may not post to the service.";
 	if (type == NULL || service->is_topic ||
 		accepting_contract(service, type, &is_for_target) == NULL)

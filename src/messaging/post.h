@@ -50,7 +50,6 @@ typedef struct Target
 
 	/* For another database */
 	const List *exits;
-	text *sender;
 	bool is_authorized;
 } Target;
 

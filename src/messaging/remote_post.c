@@ -40,7 +40,6 @@ target_open_remote(Target *target, const Post *post)
 	outbox_lock(RowExclusiveLock);
 	target->exits = route_match(name, NULL).exits;
 	target->name = waybill.to_service;
-	target->sender = cstring_to_text(GetUserNameFromId(post->role, false));
 	target->is_authorized = target->exits != NIL;
 	foreach (cell, target->exits)
 	{
@@ -81,7 +80,7 @@ target_address(const Target *target, const Post *post, Envelope *envelope, Waybi
 	bool was_checked = exit != NULL && list_member_ptr(target->exits, exit);
 
 	*waybill = (Waybill){.to_service = unconstify(text *, target->name),
-						 .sender = target->sender,
+						 .sender = target->role,
 						 .deliver_at = post->deliver_at,
 						 .hops = post->hops,
 						 .priority_by_rule = post->priority == PRIORITY_BY_RULE,

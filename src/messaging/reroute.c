@@ -76,12 +76,10 @@ post_here(Cursor *row)
 {
 	int count = 0;
 	const Message *messages = row_remove(row, &count);
-	const text *sender = count > 0 ? messages[0].envelope->waybill->sender : NULL;
-	Oid role = sender ? get_role_oid(text_to_cstring(sender), true) : InvalidOid;
 
 	for (int i = 0; i < count; i++)
 	{
-		Post post = post_from_waybill(messages[i].envelope, role);
+		Post post = post_from_waybill(messages[i].envelope, messages[i].envelope->waybill->sender);
 		const char *refusal = post_refusal(&post, messages[i].body);
 
 		if (refusal != NULL)

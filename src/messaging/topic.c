@@ -18,7 +18,6 @@ typedef struct Member
 	uint64 checked_in; /* the epoch in which is_allowed was worked out */
 	bool is_allowed;
 	bool shares_queue; /* with other services */
-	Oid role;
 	Target target;
 } Member;
 
@@ -139,11 +138,11 @@ is_allowed(const Service *topic, Member *member)
 	if (member->checked_in != catalog_epoch)
 	{
 		uint64 epoch = catalog_epoch;
+		Oid role = member->subscription->role;
 
-		member->role = get_role_oid(member->subscription->role, true);
-		member->is_allowed = lock_if_local(member) && OidIsValid(member->role) &&
-							 relation_permits(topic->queue, member->role, ACL_SELECT) &&
-							 may_post(member->subscription->service, member->role);
+		member->is_allowed = lock_if_local(member) && role_exists(role) &&
+							 relation_permits(topic->queue, role, ACL_SELECT) &&
+							 may_post(member->subscription->service, role);
 
 		member->checked_in = epoch;
 	}
@@ -168,7 +167,7 @@ deliver_to(Member *member, Fanout *fanout)
 	Target *target = &member->target;
 
 	post.service = member->subscription->service;
-	post.role = member->role;
+	post.role = member->subscription->role;
 	post.may_be_held = true;
 	post.hops = 0; /* the subscriber is found as this database's own posters would find it */
 	if (target->epoch != catalog_epoch || !text_equal(target->type->named.name_text, post.type))

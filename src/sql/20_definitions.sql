@@ -1,5 +1,5 @@
 -- Each table of definitions has an id and an owner, then the arguments of its create_* function
--- in their order.  Roles are kept by name, so that a dump restores where they do not exist.
+-- in their order.
 
 CREATE SEQUENCE broker.object_ids AS integer;
 SELECT pg_catalog.setval('broker.object_ids', 99);
@@ -18,14 +18,14 @@ INSERT INTO broker.instance
 
 CREATE TABLE broker.schema_collection_def (
     id integer PRIMARY KEY,
-    owner name,
+    owner broker.role_id,
     name text COLLATE "C" NOT NULL UNIQUE,
     schemas text[] NOT NULL
 );
 
 CREATE TABLE broker.message_type_def (
     id integer PRIMARY KEY,
-    owner name,
+    owner broker.role_id,
     name text COLLATE "C" NOT NULL UNIQUE,
     validation text NOT NULL,
     schema text COLLATE "C"
@@ -33,7 +33,7 @@ CREATE TABLE broker.message_type_def (
 
 CREATE TABLE broker.contract_def (
     id integer PRIMARY KEY,
-    owner name,
+    owner broker.role_id,
     name text COLLATE "C" NOT NULL UNIQUE,
     initiator text[] COLLATE "C" NOT NULL,
     target text[] COLLATE "C" NOT NULL,
@@ -42,11 +42,11 @@ CREATE TABLE broker.contract_def (
 
 CREATE TABLE broker.queue_def (
     id integer PRIMARY KEY,
-    owner name, -- unused: the relation's owner counts
+    owner broker.role_id, -- unused: the relation's owner counts
     relation regclass NOT NULL UNIQUE,
     activation text,
     max_readers integer NOT NULL,
-    execute_as name,
+    execute_as broker.role_id,
     enabled boolean NOT NULL,
     activation_enabled boolean NOT NULL,
     batch_size integer NOT NULL,
@@ -62,7 +62,7 @@ CREATE TABLE broker.queue_def (
 
 CREATE TABLE broker.service_def (
     id integer PRIMARY KEY,
-    owner name, -- unused: the queue's owner counts
+    owner broker.role_id, -- unused: the queue's owner counts
     name text COLLATE "C" NOT NULL UNIQUE,
     queue regclass NOT NULL,
     contracts text[] COLLATE "C" NOT NULL,
@@ -72,7 +72,7 @@ CREATE INDEX ON broker.service_def (queue);
 
 CREATE TABLE broker.subscription_def (
     id integer PRIMARY KEY,
-    owner name NOT NULL,
+    owner broker.role_id NOT NULL,
     name text COLLATE "C" NOT NULL UNIQUE, -- made of the next two
     topic text COLLATE "C" NOT NULL,
     service text COLLATE "C" NOT NULL,
@@ -83,7 +83,7 @@ CREATE INDEX ON broker.subscription_def (topic);
 
 CREATE TABLE broker.priority_def (
     id integer PRIMARY KEY,
-    owner name,
+    owner broker.role_id,
     name text COLLATE "C" NOT NULL UNIQUE,
     level integer NOT NULL,
     contract text COLLATE "C",
@@ -94,7 +94,7 @@ CREATE TABLE broker.priority_def (
 
 CREATE TABLE broker.route_def (
     id integer PRIMARY KEY,
-    owner name,
+    owner broker.role_id,
     name text COLLATE "C" NOT NULL UNIQUE,
     service text COLLATE "C",
     address text NOT NULL,
@@ -105,7 +105,7 @@ CREATE TABLE broker.route_def (
 
 CREATE TABLE broker.notification_def (
     id integer PRIMARY KEY,
-    owner name,
+    owner broker.role_id,
     name text COLLATE "C" NOT NULL UNIQUE,
     queue regclass NOT NULL,
     event text NOT NULL,
@@ -116,7 +116,7 @@ CREATE TABLE broker.notification_def (
 -- The transmitter writes these two.  A link is named for its address.
 CREATE TABLE broker.link (
     id integer PRIMARY KEY,
-    owner name,
+    owner broker.role_id,
     name text COLLATE "C" NOT NULL UNIQUE,
     chain uuid NOT NULL,
     far_broker uuid,
@@ -125,7 +125,7 @@ CREATE TABLE broker.link (
 
 CREATE TABLE broker.key_placement (
     id integer PRIMARY KEY,
-    owner name, -- unused
+    owner broker.role_id, -- unused
     name text COLLATE "C" NOT NULL UNIQUE,
     addresses text[] NOT NULL,
     next_addresses text[]

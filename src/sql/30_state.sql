@@ -57,7 +57,7 @@ CREATE TABLE broker.transmission (
     deliver_at timestamptz,
     hops smallint NOT NULL,
     priority_by_rule boolean NOT NULL,
-    sender text,
+    sender broker.role_id,
     is_authorized boolean NOT NULL,
     reason text,
     PRIMARY KEY (lane, "position")
@@ -78,7 +78,7 @@ CREATE TABLE broker.inbound_batch (
     chain uuid,
     number bigint,
     token uuid NOT NULL,
-    role text NOT NULL,
+    role broker.role_id NOT NULL,
     reply bytea NOT NULL, -- sent again if the batch is
     PRIMARY KEY (chain, number)
 ) WITH (vacuum_truncate = false);
@@ -87,7 +87,7 @@ CREATE TABLE broker.dialog_peer (
     handle uuid PRIMARY KEY,
     broker_instance uuid NOT NULL,
     next_sequence bigint NOT NULL,
-    role text NOT NULL
+    role broker.role_id NOT NULL
 ) WITH (fillfactor = 80, vacuum_truncate = false);
 
 CREATE TABLE broker.dead_letter (

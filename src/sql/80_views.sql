@@ -14,13 +14,13 @@ COMMENT ON VIEW broker.databases IS 'this database''s broker';
 
 CREATE VIEW broker.xml_schema_collections AS
     SELECT name, id AS xml_collection_id,
-           pg_catalog.to_regrole(pg_catalog.quote_ident(owner))::oid AS principal_id, owner, schemas
+           owner::oid AS principal_id, pg_catalog.pg_get_userbyid(owner) AS owner, schemas
     FROM broker.schema_collection_def;
 COMMENT ON VIEW broker.xml_schema_collections IS 'XML schema collections';
 
 CREATE VIEW broker.service_message_types AS
     SELECT t.name, t.id AS message_type_id,
-           pg_catalog.to_regrole(pg_catalog.quote_ident(t.owner))::oid AS principal_id, t.owner,
+           t.owner::oid AS principal_id, pg_catalog.pg_get_userbyid(t.owner) AS owner,
            v.code AS validation, v.description AS validation_desc,
            c.id AS xml_collection_id, t.schema AS xml_collection_name
     FROM broker.message_type_def t
@@ -32,7 +32,7 @@ COMMENT ON VIEW broker.service_message_types IS 'message types';
 
 CREATE VIEW broker.service_contracts AS
     SELECT name, id AS service_contract_id,
-           pg_catalog.to_regrole(pg_catalog.quote_ident(owner))::oid AS principal_id, owner
+           owner::oid AS principal_id, pg_catalog.pg_get_userbyid(owner) AS owner
     FROM broker.contract_def;
 COMMENT ON VIEW broker.service_contracts IS 'contracts';
 
@@ -51,9 +51,8 @@ CREATE VIEW broker.service_queues AS
            q.relnamespace AS schema_id, n.nspname AS schema_name,
            q.relowner AS principal_id, pg_catalog.pg_get_userbyid(q.relowner) AS owner,
            q.max_readers, q.activation AS activation_procedure,
-           CASE WHEN q.execute_as IS NULL THEN -2
-                ELSE pg_catalog.to_regrole(pg_catalog.quote_ident(q.execute_as))::oid::bigint
-           END AS execute_as_principal_id, q.execute_as,
+           COALESCE(q.execute_as::oid::bigint, -2) AS execute_as_principal_id,
+           pg_catalog.pg_get_userbyid(q.execute_as) AS execute_as,
            q.activation_enabled AND q.activation IS NOT NULL AS is_activation_enabled,
            q.enabled AS is_receive_enabled, true AS is_enqueue_enabled,
            q.retention AS is_retention_enabled,
@@ -87,12 +86,12 @@ CREATE VIEW broker.topics WITH (security_barrier) AS
 COMMENT ON VIEW broker.topics IS 'topics';
 
 CREATE VIEW broker.subscriptions WITH (security_barrier) AS
-    SELECT u.topic, u.service, u.tags, u.filter, u.owner AS subscribed_by
+    SELECT u.topic, u.service, u.tags, u.filter, pg_catalog.pg_get_userbyid(u.owner) AS subscribed_by
     FROM broker.subscription_def u
     JOIN broker.service_def t ON t.name = u.topic
     JOIN pg_catalog.pg_class c ON c.oid = t.queue
     LEFT JOIN broker.service_def s ON s.name = u.service
-    WHERE pg_catalog.pg_has_role(c.relowner, 'USAGE') OR u.owner = CURRENT_USER
+    WHERE pg_catalog.pg_has_role(c.relowner, 'USAGE') OR pg_catalog.pg_has_role(u.owner, 'USAGE')
        OR pg_catalog.has_table_privilege(s.queue, 'SELECT, DELETE');
 COMMENT ON VIEW broker.subscriptions IS 'the subscriptions to topics';
 
@@ -107,7 +106,7 @@ COMMENT ON VIEW broker.half_messages IS 'half messages that are not settled';
 
 CREATE VIEW broker.routes WITH (security_barrier) AS
     SELECT name, id AS route_id,
-           pg_catalog.to_regrole(pg_catalog.quote_ident(owner))::oid AS principal_id, owner,
+           owner::oid AS principal_id, pg_catalog.pg_get_userbyid(owner) AS owner,
            service AS remote_service_name, broker_instance, expires_at AS lifetime, address,
            NULL::text AS mirror_address
     FROM (SELECT * FROM broker.route_def
@@ -129,7 +128,8 @@ CREATE VIEW broker.conversation_priorities WITH (security_barrier) AS
 COMMENT ON VIEW broker.conversation_priorities IS 'priority rules';
 
 CREATE VIEW broker.event_notifications WITH (security_barrier) AS
-    SELECT n.name, n.id AS object_id, n.queue, n.event, n.service AS service_name, n.channel, n.owner
+    SELECT n.name, n.id AS object_id, n.queue, n.event, n.service AS service_name, n.channel,
+           pg_catalog.pg_get_userbyid(n.owner) AS owner
     FROM broker.notification_def n JOIN broker.visible_queues q ON q.relation = n.queue;
 COMMENT ON VIEW broker.event_notifications IS 'event notifications';
 
@@ -164,7 +164,8 @@ CREATE VIEW broker.transmission_queue AS
 COMMENT ON VIEW broker.transmission_queue IS 'sent messages that cannot be delivered yet, and why';
 
 CREATE VIEW broker.links WITH (security_barrier) AS
-    SELECT l.name AS address, l.owner AS mapped_role, l.far_broker AS far_broker_instance,
+    SELECT l.name AS address, pg_catalog.pg_get_userbyid(l.owner) AS mapped_role,
+           l.far_broker AS far_broker_instance,
            (SELECT pg_catalog.count(*) - 1 FROM broker.outbound_batch b WHERE b.link_id = l.id)
                AS batches_in_flight,
            COALESCE(l.status, '') AS status

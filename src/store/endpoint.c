@@ -197,7 +197,7 @@ peer_fetch(const pg_uuid_t *handle, Peer *peer)
 		return false;
 	*peer = (Peer){row.tid, *DatumGetUUIDP(row.values[PEER_BROKER]),
 				   DatumGetInt64(row.values[PEER_NEXT_SEQUENCE]),
-				   TextDatumGetCString(row.values[PEER_ROLE])};
+				   DatumGetObjectId(row.values[PEER_ROLE])};
 	return true;
 }
 
@@ -211,7 +211,7 @@ peer_write(const pg_uuid_t *handle, Peer *peer)
 	row_set_pointer(&row, PEER_HANDLE, handle);
 	row_set_pointer(&row, PEER_BROKER, &peer->broker);
 	row_set(&row, PEER_NEXT_SEQUENCE, Int64GetDatum(peer->next_sequence), true);
-	row_set_pointer(&row, PEER_ROLE, cstring_to_text(peer->role));
+	row_set(&row, PEER_ROLE, ObjectIdGetDatum(peer->role), true);
 	if (exists)
 		row_update(TABLE_DIALOG_PEER, &row);
 	else

@@ -71,7 +71,7 @@ typedef struct Peer
 	ItemPointerData tid;
 	pg_uuid_t broker;
 	int64 next_sequence;
-	const char *role;
+	Oid role;
 } Peer;
 
 extern bool peer_fetch(const pg_uuid_t *handle, Peer *peer);

@@ -80,8 +80,8 @@ typedef struct Waybill
 	text *address; /* NULL while it is held */
 	text *to_service;
 	text *from_service;
-	text *sender; /* a role */
 	text *reason; /* why it is held, where that cannot be worked out again */
+	Oid sender;	  /* a role, or invalid for the broker itself */
 	pg_uuid_t to_broker;
 	pg_uuid_t from_broker;
 	TimestampTz deliver_at;

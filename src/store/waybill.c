@@ -13,7 +13,7 @@ waybill_equal(const Waybill *a, const Waybill *b)
 	return a == b ||
 		   (a != NULL && b != NULL && text_equal(a->address, b->address) &&
 			text_equal(a->to_service, b->to_service) &&
-			text_equal(a->from_service, b->from_service) && text_equal(a->sender, b->sender) &&
+			text_equal(a->from_service, b->from_service) && a->sender == b->sender &&
 			text_equal(a->reason, b->reason) && id_equal(&a->to_broker, &b->to_broker) &&
 			id_equal(&a->from_broker, &b->from_broker) && a->deliver_at == b->deliver_at &&
 			a->hops == b->hops && a->priority_by_rule == b->priority_by_rule &&
@@ -25,8 +25,7 @@ Waybill *
 waybill_copy(const Waybill *waybill, Size *bytes)
 {
 	Waybill *copy = palloc(sizeof(Waybill));
-	text **parts[] = {&copy->address, &copy->to_service, &copy->from_service, &copy->sender,
-					  &copy->reason};
+	text **parts[] = {&copy->address, &copy->to_service, &copy->from_service, &copy->reason};
 
 	*copy = *waybill;
 	*bytes += sizeof(Waybill);
@@ -68,7 +67,7 @@ waybill_write(const Envelope *envelope, pg_uuid_t *channel, Row *row)
 			waybill->deliver_at != 0);
 	row_set(row, ROW_HOPS, Int16GetDatum(waybill->hops), true);
 	row_set(row, ROW_PRIORITY_BY_RULE, BoolGetDatum(waybill->priority_by_rule), true);
-	row_set_pointer(row, ROW_SENDER, waybill->sender);
+	row_set(row, ROW_SENDER, ObjectIdGetDatum(waybill->sender), OidIsValid(waybill->sender));
 	row_set(row, ROW_IS_AUTHORIZED, BoolGetDatum(waybill->is_authorized), true);
 	row_set_pointer(row, ROW_REASON, waybill->reason);
 }
@@ -90,16 +89,17 @@ waybill_read(const Cursor *row)
 {
 	Waybill *waybill = palloc(sizeof(Waybill));
 
-	*waybill = (Waybill){.address = text_column(row, ROW_ADDRESS),
-						 .to_service = text_column(row, ROW_TO_SERVICE),
-						 .from_service = text_column(row, ROW_FROM_SERVICE),
-						 .sender = text_column(row, ROW_SENDER),
-						 .reason = text_column(row, ROW_REASON),
-						 .to_broker = id_column(row, ROW_TO_BROKER),
-						 .from_broker = id_column(row, ROW_FROM_BROKER),
-						 .deliver_at = ROW_TIME_OF(row, ROW_DELIVER_AT),
-						 .hops = DatumGetInt16(row->values[ROW_HOPS]),
-						 .priority_by_rule = DatumGetBool(row->values[ROW_PRIORITY_BY_RULE]),
-						 .is_authorized = DatumGetBool(row->values[ROW_IS_AUTHORIZED])};
+	*waybill = (Waybill){
+		.address = text_column(row, ROW_ADDRESS),
+		.to_service = text_column(row, ROW_TO_SERVICE),
+		.from_service = text_column(row, ROW_FROM_SERVICE),
+		.sender = row->nulls[ROW_SENDER] ? InvalidOid : DatumGetObjectId(row->values[ROW_SENDER]),
+		.reason = text_column(row, ROW_REASON),
+		.to_broker = id_column(row, ROW_TO_BROKER),
+		.from_broker = id_column(row, ROW_FROM_BROKER),
+		.deliver_at = ROW_TIME_OF(row, ROW_DELIVER_AT),
+		.hops = DatumGetInt16(row->values[ROW_HOPS]),
+		.priority_by_rule = DatumGetBool(row->values[ROW_PRIORITY_BY_RULE]),
+		.is_authorized = DatumGetBool(row->values[ROW_IS_AUTHORIZED])};
 	return waybill;
 }

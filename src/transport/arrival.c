@@ -94,7 +94,7 @@ find_existing(const Message *first, const Side *side, Peer *peer, Destination *t
 		!text_equal(side->service->named.name_text, waybill->to_service))
 		destination_refuse(to, VERDICT_REJECT, DIALOG_FAR_ENDPOINT_GONE, FAR_ENDPOINT_GONE_REASON);
 	else if (!queue_permits(side->queue, GetUserId(), ACL_INSERT) ||
-			 (has_peer && strcmp(peer->role, GetUserNameFromId(GetUserId(), false)) != 0))
+			 (has_peer && peer->role != GetUserId()))
 		destination_refuse(to, VERDICT_REJECT, DIALOG_NO_PERMISSION,
 						   psprintf("Role \"%s\" may not send to service \"%s\" on this dialog.",
 									GetUserNameFromId(GetUserId(), false),
@@ -182,7 +182,7 @@ deliver_in_turn(const Message *messages, int count, Peer *peer, Destination *to)
 	if (!to->far_exists || peer->next_sequence == before)
 		return;
 	peer->broker = *to->origin.broker;
-	peer->role = GetUserNameFromId(GetUserId(), false);
+	peer->role = GetUserId();
 	peer_write(&to->envelope.stream, peer);
 }
 

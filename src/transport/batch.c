@@ -80,16 +80,15 @@ reject_if_unauthorized(const Sender *sender, Cursor *row)
 	if (DatumGetBool(row->values[ROW_IS_AUTHORIZED]) || row->nulls[ROW_SENDER])
 		return false;
 
-	const char *name = TextDatumGetCString(row->values[ROW_SENDER]);
-	Oid role = get_role_oid(name, true);
+	Oid role = DatumGetObjectId(row->values[ROW_SENDER]);
 	const ForeignServer *server = server_at(sender->address);
 
-	if (server == NULL || (OidIsValid(role) && server_permits(server, role)))
+	if (server == NULL || (role_exists(role) && server_permits(server, role)))
 		return false;
 
 	Rejection rejection = {
 		0, WHOLE_ROW, DIALOG_NO_PERMISSION,
-		psprintf("Role \"%s\" lacks the USAGE privilege on foreign server \"%s\".", name,
+		psprintf("Role \"%s\" lacks the USAGE privilege on foreign server \"%s\".", role_name(role),
 				 sender->address)};
 
 	row_settle(row, list_make1(&rejection));

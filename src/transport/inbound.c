@@ -33,7 +33,6 @@ typedef struct Inbound
 	StringInfoData reply;
 	pg_uuid_t chain;
 	int encoding;
-	text *role;
 } Inbound;
 
 static bool
@@ -59,9 +58,8 @@ chain_state(const Inbound *inbound, Row *newest)
 {
 	if (!find_batch(inbound, NEWEST, newest))
 		return CHAIN_UNKNOWN;
-	return text_equal(DatumGetTextPP(newest->values[INBOUND_ROLE]), inbound->role)
-			   ? CHAIN_KNOWN
-			   : CHAIN_OF_OTHER_ROLE;
+	return DatumGetObjectId(newest->values[INBOUND_ROLE]) == GetUserId() ? CHAIN_KNOWN
+																		 : CHAIN_OF_OTHER_ROLE;
 }
 
 /* Is it the message's fault, and not the server's? */
@@ -216,7 +214,7 @@ receive_batch(Inbound *inbound)
 	row_set_pointer(&row, INBOUND_CHAIN, &inbound->chain);
 	row_set(&row, INBOUND_NUMBER, Int64GetDatum(number), true);
 	row_set_pointer(&row, INBOUND_TOKEN, &token);
-	row_set_pointer(&row, INBOUND_ROLE, inbound->role);
+	row_set(&row, INBOUND_ROLE, ObjectIdGetDatum(GetUserId()), true);
 	row_set_pointer(&row, INBOUND_REPLY,
 					cstring_to_text_with_len(inbound->reply.data, inbound->reply.len));
 	row_insert(TABLE_INBOUND_BATCH, &row);
@@ -245,8 +243,7 @@ Datum
 broker_link_receive(PG_FUNCTION_ARGS)
 {
 	const bytea *request = PG_GETARG_BYTEA_PP(1);
-	Inbound inbound = {.request = wire_reader(VARDATA_ANY(request), VARSIZE_ANY_EXHDR(request)),
-					   .role = cstring_to_text(GetUserNameFromId(GetUserId(), false))};
+	Inbound inbound = {.request = wire_reader(VARDATA_ANY(request), VARSIZE_ANY_EXHDR(request))};
 	Row row;
 
 	broker_enter(true);

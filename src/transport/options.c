@@ -104,14 +104,15 @@ candidate_roles(const char *address)
 	{
 		const Route *route = lfirst(cell);
 
-		if (route->owner != NULL && strcmp(route->address, address) == 0)
-			named = lappend(named, route->owner);
-		else if (route->owner != NULL && strcmp(route->address, ADDRESS_TRANSPORT) == 0)
-			by_transport = lappend(by_transport, route->owner);
+		if (OidIsValid(route->owner) && strcmp(route->address, address) == 0)
+			named = lappend_oid(named, route->owner);
+		else if (OidIsValid(route->owner) && strcmp(route->address, ADDRESS_TRANSPORT) == 0)
+			by_transport = lappend_oid(by_transport, route->owner);
 	}
 	if (named == NIL)
 		named = by_transport;
-	return named == NIL && link != NULL && link->owner != NULL ? list_make1(link->owner) : named;
+	return named == NIL && link != NULL && OidIsValid(link->owner) ? list_make1_oid(link->owner)
+																   : named;
 }
 
 /* Whose user mapping a link uses, or InvalidOid. */
@@ -124,9 +125,9 @@ mapped_role(const char *address)
 
 	foreach (cell, roles)
 	{
-		Oid role = get_role_oid(lfirst(cell), true);
+		Oid role = lfirst_oid(cell);
 
-		if (OidIsValid(role) && (has_mapping(role, server) || has_mapping(InvalidOid, server)))
+		if (role_exists(role) && (has_mapping(role, server) || has_mapping(InvalidOid, server)))
 			return role;
 	}
 	return InvalidOid;
@@ -173,7 +174,7 @@ credentials_for(const char *address, int attempt, Credentials *credentials)
 	if (!OidIsValid(role))
 		return psprintf(
 			"Role \"%s\", which owns the route, has no user mapping for foreign server \"%s\". Create one.",
-			roles ? (char *) linitial(roles) : "?", address);
+			roles ? role_name(linitial_oid(roles)) : "?", address);
 
 	List *options =
 		list_concat_copy(server->options, GetUserMapping(role, server->serverid)->options);

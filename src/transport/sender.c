@@ -83,7 +83,7 @@ set_status(const Sender *sender, const char *status)
 
 	if (old == status || (old != NULL && status != NULL && strcmp(old, status) == 0))
 		return;
-	link_update(sender->address, LINK_STATUS, status ? cstring_to_text(status) : NULL);
+	link_update(sender->address, LINK_STATUS, status ? CStringGetTextDatum(status) : 0);
 	if (status != NULL)
 		ereport(LOG, errmsg("broker's link to \"%s\" is down", sender->address),
 				errdetail_internal("%s", status));
@@ -138,15 +138,13 @@ greeted(Sender *sender, StringInfo reply)
 	}
 	if (state == CHAIN_OF_OTHER_ROLE || (state == CHAIN_UNKNOWN && has_history))
 	{
-		link_restart(sender->address, NULL);
+		link_restart(sender->address, InvalidOid);
 		batches_load(sender, catalog_link(sender->address));
 	}
 
 	/* This write also makes sure of claims whose commit had not reached a standby. */
-	link_update(sender->address, LINK_FAR_BROKER, &broker);
-	link_update(sender->address, DEF_OWNER,
-				DatumGetPointer(DirectFunctionCall1(
-					namein, CStringGetDatum(GetUserNameFromId(sender->role, false)))));
+	link_update(sender->address, LINK_FAR_BROKER, UUIDPGetDatum(&broker));
+	link_update(sender->address, DEF_OWNER, ObjectIdGetDatum(sender->role));
 	sender->needs_durable_commit = sender->is_greeted = true;
 	if (!is_same_broker)
 		agenda_at_commit(CHORE_TRANSMISSION, 0);
@@ -232,7 +230,7 @@ static void
 follow_catalog(Sender *sender)
 {
 	if (catalog_link(sender->address) == NULL)
-		link_restart(sender->address, NULL);
+		link_restart(sender->address, InvalidOid);
 
 	const Link *link = catalog_link(sender->address);
 

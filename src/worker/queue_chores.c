@@ -50,7 +50,7 @@ can_connect(const Queue *queue, Oid role)
 {
 	if (!OidIsValid(role))
 		activation_error_add(queue, ERRCODE_UNDEFINED_OBJECT,
-							 psprintf("role \"%s\" does not exist", queue->execute_as), NULL, NULL);
+							 "the role of execute_as no longer exists", NULL, NULL);
 	else if (object_aclcheck(DatabaseRelationId, MyDatabaseId, role, ACL_CONNECT) != ACLCHECK_OK)
 		activation_error_add(queue, ERRCODE_INSUFFICIENT_PRIVILEGE,
 							 psprintf("role \"%s\" may not connect to database \"%s\"",

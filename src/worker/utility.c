@@ -1,6 +1,6 @@
 /*
  * utility.c
- *	  The statements that workers must make way for, or be told of.
+ *	  The statements that workers must make way for, or that broker must follow up.
  */
 #include "postgres.h"
 
@@ -11,6 +11,7 @@
 #include "tcop/utility.h"
 #include "utils/syscache.h"
 
+#include "ddl/ddl.h"
 #include "store/agenda.h"
 #include "store/head.h"
 #include "store/state.h"
@@ -89,6 +90,16 @@ resume(int code, Datum unused)
 }
 
 static void
+reassign_owned(const ReassignOwnedStmt *statement)
+{
+	ListCell *cell;
+
+	foreach (cell, statement->roles)
+		owner_reassign(get_rolespec_oid(lfirst(cell), false),
+					   get_rolespec_oid(statement->newrole, false));
+}
+
+static void
 after_statement(const Node *node, Oid paused)
 {
 	if (IsA(node, DropdbStmt) && OidIsValid(paused))
@@ -108,6 +119,8 @@ after_statement(const Node *node, Oid paused)
 		agenda_at_commit(CHORE_TRANSMISSION, 0);
 		agenda_at_commit(CHORE_SURVEY, 0);
 	}
+	else if (IsA(node, ReassignOwnedStmt) && tables_exist())
+		reassign_owned((const ReassignOwnedStmt *) node);
 	else if (finishes_prepared(node) && tables_exist())
 	{
 		receipts_finish_prepared();
@@ -128,7 +141,7 @@ process_utility(PlannedStmt *statement, const char *sql, bool read_only_tree,
 
 	/* Another statement may have freed its own tree by the time that it returns. */
 	bool concerns_us = name != NULL || IsA(node, AlterDatabaseStmt) || finishes_prepared(node) ||
-					   may_open_route(node);
+					   may_open_route(node) || IsA(node, ReassignOwnedStmt);
 
 	if (!OidIsValid(paused))
 		run(statement, sql, read_only_tree, context, parameters, environment, destination,

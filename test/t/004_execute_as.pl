@@ -87,11 +87,15 @@ $db->eventually(ask($who), 'stranger stranger off', 'and follows a change of own
 
 $db->sql('CREATE ROLE gone');
 run_as('gone');
-$db->sql('DROP ROLE gone');
+$db->sql('DROP ROLE gone; CREATE ROLE gone SUPERUSER');
 $answer = ask($who);
-$db->eventually(reported('"gone" does not exist'), 't', 'a dropped role is reported');
-$db->is($answer, '', 'and no other takes its place');
+$db->eventually(reported('execute_as no longer exists'), 't', 'a dropped role is reported');
+$db->is($answer, '', 'and no other takes its place, even under its name');
 run_as('clerk');
 $db->eventually($answer, 'clerk clerk off', 'until one is named');
+
+$db->sql('ALTER ROLE clerk RENAME TO officer; CREATE ROLE clerk SUPERUSER');
+$db->wait_until_idle;
+$db->eventually(ask($who), 'officer officer off', 'execute_as follows a rename');
 
 done_testing();

@@ -158,4 +158,32 @@ $original->is($handled, 'waiting', 'disable_broker outlives a restart (BID-1)');
 $original->sql('SELECT broker.enable_broker()');
 $original->eventually($handled, 'disabled,waiting', 'and enable_broker undoes it (BID-3)');
 
+# Roles are dumped by their present names, and those that the restore lacks stand for nobody.
+my $staffed = $server->create_database('staffed');
+
+$staffed->sql(<<'SQL');
+CREATE EXTENSION broker;
+CREATE ROLE author SUPERUSER; CREATE ROLE absentee; CREATE ROLE dropped;
+SELECT broker.create_queue('absentee_queue', execute_as => 'absentee'),
+       broker.create_queue('dropped_queue', execute_as => 'dropped');
+SET ROLE author;
+SELECT broker.create_message_type('note');
+RESET ROLE;
+ALTER ROLE author RENAME TO "the Writer";
+DROP ROLE dropped;
+SQL
+my $dump = dump_as($staffed, 'plain');
+my $restored = $server->create_database('restored');
+
+$server->sql('DROP ROLE absentee; CREATE ROLE dropped');
+
+my ($status, undef, $warnings) = $restored->try_sql("\\i $dump");
+is($status, 0, 'a dump restores without a role that it names');
+like($warnings, qr/WARNING: +42704: role "absentee" does not exist/, 'and warns of it');
+$server->sql('CREATE ROLE absentee');
+$restored->is("SELECT owner FROM broker.service_message_types WHERE name = 'note'", 'the Writer',
+	'a renamed role keeps what it owns');
+$restored->is('SELECT count(execute_as), count(rolname) FROM broker.service_queues
+	LEFT JOIN pg_roles ON oid = execute_as_principal_id', '2|0', 'and nobody stands in for the missing');
+
 done_testing();

@@ -135,7 +135,7 @@ sub batch
 sub call { my ($request) = @_; return 'SELECT encode(broker.link_receive(1, ' . literal($request) . "), 'escape')" }
 
 my $stranger = $far->as('stranger');
-my $chain = id($far->sql("SELECT chain FROM broker.inbound_batch WHERE role = 'peer' LIMIT 1"));
+my $chain = id($far->sql("SELECT chain FROM broker.inbound_batch WHERE role = 'peer'::regrole LIMIT 1"));
 my ($handle, $sequence) = split /\|/,
   $near->sql('SELECT handle, each_has FROM traffic_dialogs, traffic LIMIT 1');
 my %post = (sequence => -3, key => 'k', headers => '{"a": 1}');

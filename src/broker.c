@@ -27,6 +27,10 @@ define_settings(void)
 							"Sets how many queues shared memory keeps track of at once.",
 							"More can be in use, at some cost in time.", &broker_max_queues, 1024,
 							1, 1000000, PGC_POSTMASTER, 0, NULL, NULL, NULL);
+	DefineCustomIntVariable("broker.group_lock_slots",
+							"Sets how many group locks shared memory holds at once.",
+							"More can be held, at some cost in time.", &broker_group_lock_slots,
+							100000, 1, 100000000, PGC_POSTMASTER, 0, NULL, NULL, NULL);
 	DefineCustomIntVariable("broker.max_readers",
 							"Sets the maximum number of activated readers, in all databases.",
 							"-1 means three fewer than max_worker_processes.", &broker_max_readers,
@@ -49,8 +53,9 @@ define_settings(void)
 void
 _PG_init(void)
 {
-	static const SharedArea *const areas[] = {&state_area, &agenda_area, &head_area, &fetch_area,
-											  &tally_area, &slot_area,	 NULL};
+	static const SharedArea *const areas[] = {&state_area, &agenda_area, &head_area,
+											  &fetch_area, &tally_area,	 &lock_table_area,
+											  &slot_area,  NULL};
 
 	/* pg_upgrade and a restore load the library to check its functions, which is allowed. */
 	if (!process_shared_preload_libraries_in_progress)

@@ -197,7 +197,6 @@ broker_new_broker(PG_FUNCTION_ARGS)
 	foreach (cell, storages)
 		storage_each_row(lfirst_oid(cell), delete_unless_post, NULL);
 	each_endpoint(remove_endpoint, NULL);
-	delete_all_rows(TABLE_DIALOG_GROUP);
 	if (instance.is_copy)
 		leave_routes_to_original();
 	instance.id = id_new();

@@ -140,7 +140,6 @@ delete_endpoint(const Endpoint *endpoint, void *argument)
 {
 	const Change *change = argument;
 	pg_uuid_t far_handle = id_far(endpoint->handle);
-	GroupLock group = {TABLE_DIALOG_GROUP, endpoint->group};
 	Endpoint far;
 
 	if (endpoint->service_id != change->service_id)
@@ -152,8 +151,6 @@ delete_endpoint(const Endpoint *endpoint, void *argument)
 
 	outbox_tell_far_side(endpoint, DatumGetTextPP(change->row->values[DEF_NAME]),
 						 DIALOG_FAR_SERVICE_DROPPED, reason);
-	if (endpoint->phase == PHASE_OPEN && group_find(&group))
-		row_delete(TABLE_DIALOG_GROUP, &group.tid, true);
 	if (endpoint_fetch(&far_handle, &far) && far.service_id != change->service_id)
 		dialog_error(&far_handle, DIALOG_FAR_SERVICE_DROPPED, reason);
 }

@@ -25,7 +25,8 @@ static pg_uuid_t
 choose_group(const pg_uuid_t *handle, const Service *service, const pg_uuid_t *conversation,
 			 const pg_uuid_t *group_id)
 {
-	GroupLock own = {TABLE_DIALOG_GROUP, id_as(*handle, ID_GROUP), service->named.id};
+	GroupLock own = {id_as(*handle, ID_GROUP)};
+	Obstacle none = {0};
 	Side related;
 
 	if (conversation != NULL && group_id != NULL)
@@ -39,10 +40,10 @@ choose_group(const pg_uuid_t *handle, const Service *service, const pg_uuid_t *c
 	}
 	if (group_id == NULL)
 	{
-		group_create(&own);
+		group_lock(&own, GROUP_WAIT, &none);
 		return own.id;
 	}
-	group_join(group_id, service, true);
+	group_join(group_id, service);
 	return *group_id;
 }
 
@@ -106,7 +107,7 @@ broker_move_conversation(PG_FUNCTION_ARGS)
 
 	pg_uuid_t from = side.endpoint.group;
 
-	group_join(to, side.service, true);
+	group_join(to, side.service);
 	side.endpoint.group = *to;
 	endpoint_update(&side.endpoint);
 	group_leave(side.queue, &from);

@@ -112,14 +112,28 @@ destination_in_side(Destination *to, const Side *far)
 		to->verdict = VERDICT_DISCARD;
 }
 
+/* A target's group id can be worked out in advance, and may have been named as a related group. */
+static pg_uuid_t
+lock_new_group(pg_uuid_t id)
+{
+	for (GroupLock group = {id};; group.id = id_new())
+	{
+		Obstacle obstacle = {0};
+
+		group_lock(&group, GROUP_TRY, &obstacle);
+		if (!obstacle.present && !group_is_joined(&group.id))
+			return group.id;
+		group_unlock(&group);
+	}
+}
+
 static void
 create_target(Destination *to)
 {
 	const pg_uuid_t *handle = &to->envelope.stream;
-	GroupLock group = {TABLE_DIALOG_GROUP, id_as(*handle, ID_GROUP), to->envelope.service_id};
 	Endpoint target = {.handle = *handle,
-					   .group = group.id,
-					   .service_id = group.service_id,
+					   .group = lock_new_group(id_as(*handle, ID_GROUP)),
+					   .service_id = to->envelope.service_id,
 					   .contract_id = to->origin.contract_id,
 					   .priority = LANE_PRIORITY(to->envelope.lane),
 					   .phase = PHASE_OPEN,
@@ -128,13 +142,6 @@ create_target(Destination *to)
 					   .address = to->origin.broker ? cstring_to_text("") : NULL,
 					   .far_service = to->origin.service};
 
-	/* The id can be worked out in advance, and may have been named as a related group. */
-	if (!group_create_if_absent(&group))
-	{
-		group.id = id_new();
-		group_create(&group);
-	}
-	target.group = group.id;
 	endpoint_insert(&target);
 	if (target.lifetime != 0)
 		deadline_add((Deadline){target.lifetime, *handle, DEADLINE_LIFETIME});

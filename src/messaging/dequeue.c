@@ -89,8 +89,7 @@ finish_group(Dequeue *request, GroupLock *group, bool has_taken)
 static void
 take_nominated_group(Dequeue *request, Cursor *row, Obstacle *obstacle)
 {
-	GroupLock group = {TABLE_KEY_GROUP, *ROW_STREAM_OF(row),
-					   DatumGetInt32(row->values[ROW_SERVICE])};
+	GroupLock group = {*ROW_STREAM_OF(row), .of_key = true};
 	int64 before = request->take.taken;
 
 	if (row->nulls[ROW_KEY])
@@ -176,18 +175,24 @@ dequeue_any(Dequeue *request)
 	receives_empty += request->take.taken == 0 && request->locking != GROUP_PROBE;
 }
 
+static bool
+is_in_queue(int32 service_id, const Queue *queue)
+{
+	const Service *service = catalog_by_id(TABLE_SERVICE, service_id);
+
+	return service != NULL && service->queue == queue->relation;
+}
+
 /* RCV-5 */
 static void
 dequeue_conversation(Dequeue *request, Obstacle *obstacle)
 {
 	const Queue *queue = request->take.queue;
-	const Service *service = NULL;
 	Side side = {.queue = queue};
 	GroupLock group = {0};
 
-	if (endpoint_fetch(request->conversation, &side.endpoint))
-		service = catalog_by_id(TABLE_SERVICE, side.endpoint.service_id);
-	if (service == NULL || service->queue != queue->relation ||
+	if (!endpoint_fetch(request->conversation, &side.endpoint) ||
+		!is_in_queue(side.endpoint.service_id, queue) ||
 		!side_lock(&side, request->locking, &group, obstacle) || side.endpoint.phase != PHASE_OPEN)
 		ereport(ERROR, errcode(ERRCODE_BROKER_UNKNOWN_CONVERSATION),
 				errmsg("conversation \"%s\" does not exist in queue \"%s\"",
@@ -201,23 +206,20 @@ static void
 dequeue_group(Dequeue *request, Obstacle *obstacle)
 {
 	const Queue *queue = request->take.queue;
-	GroupLock group = {TABLE_DIALOG_GROUP, *request->group};
+	int32 service_id = group_service(request->group);
 
-	/* A key's group needs no row to exist, and its id names its service. */
-	if (!group_find(&group))
-		group = (GroupLock){TABLE_KEY_GROUP, *request->group, id_service_of_key(request->group)};
+	/* A key's group always exists, and its id names its service. */
+	GroupLock group = {*request->group, .of_key = service_id == 0};
+	bool exists = is_in_queue(group.of_key ? id_service_of_key(&group.id) : service_id, queue);
 
-	const Service *service = catalog_by_id(TABLE_SERVICE, group.service_id);
-	bool exists = service != NULL && service->queue == queue->relation;
-
-	if (exists && group.table == TABLE_KEY_GROUP)
+	if (exists && group.of_key)
 		take_key_group(request, &group, 0, obstacle);
 	else if (exists)
 	{
 		if (request->locking != GROUP_PROBE)
 			transaction_touch(queue->storage);
-		group.service_id = 0;
-		exists = group_lock(&group, request->locking, obstacle);
+		group_lock(&group, request->locking, obstacle);
+		exists = !group.newly_locked || group_service(&group.id) == service_id;
 		if (exists && !obstacle->present)
 			take_dialog_group(request, &group.id, NULL, 0, obstacle);
 	}

@@ -87,7 +87,7 @@ extern bool side_lock(Side *side, GroupMode mode, GroupLock *group, Obstacle *ob
 extern void side_open(const pg_uuid_t *handle, Side *side);
 extern pg_noreturn void side_report_state(const Side *side, DialogState state, const char *action);
 extern Envelope side_envelope(const Side *side);
-extern void group_join(const pg_uuid_t *id, const Service *service, bool create);
+extern void group_join(const pg_uuid_t *id, const Service *service);
 extern void group_leave(const Queue *queue, const pg_uuid_t *id);
 
 /* deliver.c */

@@ -74,6 +74,16 @@ broker_endpoint_status(PG_FUNCTION_ARGS)
 	return record_datum(fcinfo, &row);
 }
 
+PG_FUNCTION_INFO_V1(broker_first_group);
+Datum
+broker_first_group(PG_FUNCTION_ARGS)
+{
+	pg_uuid_t *group = palloc(sizeof(pg_uuid_t));
+
+	*group = id_as(*PG_GETARG_UUID_P(0), ID_GROUP);
+	PG_RETURN_UUID_P(group);
+}
+
 /* ACT-7.  Null for a queue that has no monitor (ACT-2). */
 PG_FUNCTION_INFO_V1(broker_monitor_status);
 Datum

@@ -28,7 +28,7 @@ claim_row(const Queue *queue, Cursor *row, pg_uuid_t *group_id)
 		return CLAIM_LOCKED;
 
 	pg_uuid_t handle = row_stream(row);
-	GroupLock group = {TABLE_KEY_GROUP, handle, DatumGetInt32(row->values[ROW_SERVICE])};
+	GroupLock group = {handle, .of_key = true};
 	Side side = {.queue = queue};
 
 	transaction_touch(queue->storage);

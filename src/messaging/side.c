@@ -48,20 +48,17 @@ side_lock(Side *side, GroupMode mode, GroupLock *group, Obstacle *obstacle)
 		transaction_touch(side->queue->storage);
 	while (endpoint->phase == PHASE_OPEN)
 	{
-		*group = (GroupLock){.table = TABLE_DIALOG_GROUP, .id = endpoint->group};
-
-		bool exists = group_lock(group, mode, obstacle);
-
-		if (obstacle->present || mode == GROUP_PROBE || (exists && !group->newly_locked))
+		*group = (GroupLock){endpoint->group};
+		group_lock(group, mode, obstacle);
+		if (!group->newly_locked)
 			return true;
 		if (!endpoint_fetch(&handle, endpoint))
-			return false;
-		if (endpoint->phase == PHASE_OPEN && id_equal(&endpoint->group, &group->id))
 		{
-			if (!exists)
-				elog(ERROR, "conversation %s has no group", id_to_string(&handle));
-			return true;
+			group_unlock(group);
+			return false;
 		}
+		if (endpoint->phase == PHASE_OPEN && id_equal(&endpoint->group, &group->id))
+			return true;
 
 		/* It was moved or ended while we waited. */
 		group_unlock(group);
@@ -108,39 +105,38 @@ side_envelope(const Side *side)
 					  .contract = contract ? stored_name(&contract->named) : NULL};
 }
 
-/* Locks a group for an endpoint of the service to enter (DLG-4, MOV-1). */
-void
-group_join(const pg_uuid_t *id, const Service *service, bool create)
+static void
+check_group_service(const pg_uuid_t *id, const Service *service)
 {
-	GroupLock group = {.table = TABLE_DIALOG_GROUP, .id = *id};
-	Obstacle none = {0};
+	int32 present = group_service(id);
 
-	/* Another service's group is refused before its lock is waited for. */
-	if (!group_find(&group) || group.service_id == service->named.id)
-	{
-		group.service_id = create ? service->named.id : 0;
-		if (!group_lock(&group, GROUP_WAIT, &none))
-			ereport(ERROR, errcode(ERRCODE_BROKER_UNKNOWN_GROUP),
-					errmsg("conversation group \"%s\" does not exist", id_to_string(id)));
-	}
-	if (group.service_id != service->named.id)
+	if (present != 0 && present != service->named.id)
 		ereport(ERROR, errcode(ERRCODE_BROKER_GROUP_OF_OTHER_SERVICE),
 				errmsg("conversation group \"%s\" does not belong to service \"%s\"",
 					   id_to_string(id), service->named.name));
 }
 
-/* An endpoint has left the group, whose lock we hold.  It lasts while it has another. */
+/* Locks a group, which may be new, for an endpoint of the service to enter (DLG-4, MOV-1). */
+void
+group_join(const pg_uuid_t *id, const Service *service)
+{
+	GroupLock group = {*id};
+	Obstacle none = {0};
+
+	/* Another service's group is refused before its lock is waited for. */
+	check_group_service(id, service);
+	group_lock(&group, GROUP_WAIT, &none);
+	if (group.newly_locked)
+		check_group_service(id, service);
+}
+
+/* An endpoint has left the group, whose lock we hold.  It may have been holding the others. */
 void
 group_leave(const Queue *queue, const pg_uuid_t *id)
 {
-	GroupLock group = {.table = TABLE_DIALOG_GROUP, .id = *id};
 	Caution caution = failures_caution(queue->storage);
 
-	if (endpoints_in_group(id, 1) == NIL)
-	{
-		if (group_find(&group))
-			row_delete(TABLE_DIALOG_GROUP, &group.tid, true);
-	}
-	else if (caution.has_leases || caution.holds_until > GetCurrentTransactionStartTimestamp())
-		window_release_holds(queue->storage); /* one side may have been holding the other */
+	if ((caution.has_leases || caution.holds_until > GetCurrentTransactionStartTimestamp()) &&
+		group_service(id) != 0)
+		window_release_holds(queue->storage);
 }

@@ -16,8 +16,6 @@
 #include "messaging/dialog.h"
 #include "messaging/post.h"
 #include "store/fetch.h"
-#include "store/take.h"
-#include "store/transaction.h"
 
 #define BLOCKS_PER_STEP 16
 
@@ -65,31 +63,6 @@ sweep_attachments(Cursor *cursor, Sweep *sweep)
 		}
 }
 
-static bool
-stop_at_once(Cursor *row, void *unused)
-{
-	return false;
-}
-
-/* Deleting a key's row is taking its lock, so this does no harm even if a post arrives. */
-static void
-sweep_key_groups(Cursor *cursor, Sweep *sweep)
-{
-	while (cursor_next(cursor))
-	{
-		const Service *service;
-		const Queue *queue =
-			service_lock(DatumGetInt32(cursor->values[1]), AccessShareLock, &service);
-
-		if (queue != NULL &&
-			!stream_each_row(queue->storage, DatumGetUUIDP(cursor->values[0]), stop_at_once, NULL))
-			continue;
-		if (queue != NULL)
-			transaction_touch(queue->storage);
-		row_delete(TABLE_KEY_GROUP, &cursor->tuple->t_self, false);
-	}
-}
-
 static void
 sweep_dedup(Cursor *cursor, Sweep *sweep)
 {
@@ -107,7 +80,6 @@ upkeep_step(Sweep *sweep)
 	} stages[] = {{TABLE_ENDPOINT, sweep_endpoints},
 				  {TABLE_ENDPOINT_EVENT, sweep_attachments},
 				  {TABLE_DIALOG_PEER, sweep_attachments},
-				  {TABLE_KEY_GROUP, sweep_key_groups},
 				  {TABLE_DEDUP, sweep_dedup}};
 	Cursor cursor;
 

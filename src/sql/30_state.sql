@@ -27,15 +27,11 @@ CREATE TABLE broker.endpoint_event (
     PRIMARY KEY (handle, nonce)
 ) WITH (vacuum_truncate = false);
 
--- The rows of these two exist to be locked, and are never updated.
-CREATE TABLE broker.dialog_group (
-    id uuid PRIMARY KEY,
-    service_id integer NOT NULL
-) WITH (vacuum_truncate = false);
-
-CREATE TABLE broker.key_group (
-    id uuid PRIMARY KEY,
-    service_id integer NOT NULL
+-- Locks that have no place in shared memory.  Each row is deleted by its inserter.
+CREATE TABLE broker.group_lock (
+    id uuid,
+    of_key boolean,
+    PRIMARY KEY (id, of_key)
 ) WITH (vacuum_truncate = false);
 
 CREATE TABLE broker.deadline (

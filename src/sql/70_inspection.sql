@@ -25,6 +25,11 @@ CREATE FUNCTION broker.endpoint_status(
     LANGUAGE C VOLATILE PARALLEL UNSAFE STRICT;
 COMMENT ON FUNCTION broker.endpoint_status IS 'internal: what is derived about an endpoint';
 
+CREATE FUNCTION broker.first_group(handle uuid)
+    RETURNS uuid AS 'MODULE_PATHNAME', 'broker_first_group'
+    LANGUAGE C IMMUTABLE PARALLEL SAFE STRICT;
+COMMENT ON FUNCTION broker.first_group IS 'internal: the group of an endpoint that has joined no other';
+
 CREATE FUNCTION broker.instance_status(
     OUT is_enabled bool, OUT is_copy bool, OUT has_default_route bool)
     RETURNS record AS 'MODULE_PATHNAME', 'broker_instance_status'

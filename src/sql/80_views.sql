@@ -155,7 +155,9 @@ COMMENT ON VIEW broker.conversation_endpoints IS 'this database''s ends of dialo
 
 CREATE VIEW broker.conversation_groups WITH (security_barrier) AS
     SELECT g.id AS conversation_group_id, g.service_id, s.name AS service_name, false AS is_system
-    FROM broker.dialog_group g JOIN broker.service_def s ON s.id = g.service_id
+    FROM (SELECT DISTINCT coalesce(joined_group, broker.first_group(handle)) AS id, service_id
+          FROM broker.endpoint WHERE phase = 'O') g
+    JOIN broker.service_def s ON s.id = g.service_id
     WHERE pg_catalog.has_table_privilege(s.queue, 'SELECT, DELETE');
 COMMENT ON VIEW broker.conversation_groups IS 'the conversation groups of dialogs';
 

@@ -145,11 +145,36 @@ endpoints_in_group(const pg_uuid_t *group, int limit)
 
 	if (id_kind(group) == ID_GROUP && endpoint_fetch(&founder, &endpoint))
 		members = append_if_member(members, &endpoint, group);
+	if (list_length(members) == limit)
+		return members;
 	cursor_find(&cursor, TABLE_ENDPOINT, ENDPOINT_JOINED_GROUP, PointerGetDatum(group));
 	while (list_length(members) < limit && endpoint_next(&cursor, &endpoint))
 		members = append_if_member(members, &endpoint, group);
 	cursor_close(&cursor);
 	return members;
+}
+
+/* A group of dialogs exists while it has an open endpoint.  0 if it has none. */
+int32
+group_service(const pg_uuid_t *group)
+{
+	List *members = endpoints_in_group(group, 1);
+
+	return members == NIL ? 0 : ((Endpoint *) linitial(members))->service_id;
+}
+
+/* Whether it has an endpoint other than the one whose first group it is. */
+bool
+group_is_joined(const pg_uuid_t *group)
+{
+	Cursor cursor;
+
+	cursor_find(&cursor, TABLE_ENDPOINT, ENDPOINT_JOINED_GROUP, PointerGetDatum(group));
+
+	bool is_joined = cursor_next(&cursor);
+
+	cursor_close(&cursor);
+	return is_joined;
 }
 
 void

@@ -2,239 +2,180 @@
  * group.c
  *	  Conversation group locks.
  *
- * A group's lock is a tuple lock on its row, or that row's uncommitted insert.
- * So savepoints, prepared transactions and deadlock detection work as they do
- * for any row, and one transaction can hold any number of groups.
+ * A group is held by whichever running subtransaction its slot names, and a
+ * rival waits for that as it would for a row.  So savepoints and deadlock
+ * detection need no code.
+ *
+ * Where there is no free slot, or the lock must outlast a restart, it is a row
+ * that the holder inserts and at once deletes.  Others see that arriving until
+ * the holder ends.  So one transaction can hold any number of groups.
  */
 #include "postgres.h"
 
-#include "access/multixact.h"
+#include "access/twophase.h"
 #include "access/xact.h"
-
+#include "common/hashfn.h"
 #include "miscadmin.h"
-#include "storage/bufmgr.h"
 #include "storage/lmgr.h"
-#include "storage/procarray.h"
+#include "utils/memutils.h"
 
-#include "store/agenda.h"
-#include "store/fetch.h"
 #include "store/group.h"
-
-/* Upkeep deletes the rows of keys that have no messages. */
-#define KEY_ROW_LIFE (60 * USECS_PER_SEC)
 
 enum
 {
-	GROUP_ID,
-	GROUP_SERVICE
+	LOCK_ROW_ID,
+	LOCK_ROW_OF_KEY
 };
 
-bool
-group_find(GroupLock *group)
+/* The groups that this transaction has had slots for, if it could be prepared */
+static List *claimed;
+
+static TransactionId
+find_row_holder(const GroupLock *group)
+{
+	TransactionId holder = InvalidTransactionId;
+	Cursor cursor;
+	Version version;
+
+	cursor_find(&cursor, TABLE_GROUP_LOCK, LOCK_ROW_ID, PointerGetDatum(&group->id));
+	while (!TransactionIdIsValid(holder) && cursor_next_version(&cursor, &version))
+		if ((version == VERSION_ARRIVING || version == VERSION_LEFT_BY_ME) &&
+			DatumGetBool(cursor.values[LOCK_ROW_OF_KEY]) == group->of_key)
+			holder = cursor.xid;
+	cursor_close(&cursor);
+	return holder;
+}
+
+static void
+write_row(const GroupLock *group)
 {
 	Row row;
 
-	if (!row_fetch(group->table, &group->id, &row))
+	row_set_pointer(&row, LOCK_ROW_ID, &group->id);
+	row_set(&row, LOCK_ROW_OF_KEY, BoolGetDatum(group->of_key), true);
+	row_insert(TABLE_GROUP_LOCK, &row);
+	row_delete(TABLE_GROUP_LOCK, &row.tid, false);
+}
+
+static bool
+claim(const LockView *view, GroupLock *group)
+{
+	if (!lock_table_claim(view, group))
 		return false;
-	group->service_id = DatumGetInt32(row.values[GROUP_SERVICE]);
-	group->tid = row.tid;
+	group->newly_locked = true;
+	if (view->slot < 0)
+		write_row(group);
+	else if (max_prepared_xacts > 0)
+	{
+		MemoryContext caller = MemoryContextSwitchTo(TopTransactionContext);
+
+		claimed = lappend(claimed, memcpy(palloc(sizeof(GroupLock)), group, sizeof(GroupLock)));
+		MemoryContextSwitchTo(caller);
+	}
 	return true;
 }
 
-/* For an id that nobody else can be creating.  The new group is locked. */
-void
-group_create(GroupLock *group)
-{
-	Row row;
-
-	row_set_pointer(&row, GROUP_ID, &group->id);
-	row_set(&row, GROUP_SERVICE, Int32GetDatum(group->service_id), true);
-	row_insert(group->table, &row);
-	row_remember(group->table, &group->id, &row.tid, NULL);
-	group->tid = row.tid;
-	group->created = true;
-}
-
-static HeapTupleHeader
-lock_header(const GroupLock *group, int buffer_mode, Buffer *buffer)
-{
-	Relation heap = table_open(table_oid(group->table), AccessShareLock);
-
-	*buffer = ReadBuffer(heap, ItemPointerGetBlockNumber(&group->tid));
-	table_close(heap, NoLock);
-	LockBuffer(*buffer, buffer_mode);
-
-	Page page = BufferGetPage(*buffer);
-
-	return (HeapTupleHeader) PageGetItem(
-		page, PageGetItemId(page, ItemPointerGetOffsetNumber(&group->tid)));
-}
-
-/* The transaction that holds a group's row, if any does.  Ours is preferred. */
 static TransactionId
-find_holder(const GroupLock *group)
+find_holder(const LockView *view, const GroupLock *group)
 {
-	Buffer buffer;
-	HeapTupleHeaderData header = *lock_header(group, BUFFER_LOCK_SHARE, &buffer);
-	MultiXactMember only = {HeapTupleHeaderGetRawXmax(&header)};
-	MultiXactMember *members = &only;
-	int count = (header.t_infomask & HEAP_XMAX_INVALID) ? 0 : 1;
-
-	UnlockReleaseBuffer(buffer);
-	if (!HeapTupleHeaderXminCommitted(&header) &&
-		TransactionIdIsCurrentTransactionId(HeapTupleHeaderGetRawXmin(&header)))
-		return HeapTupleHeaderGetRawXmin(&header);
-
-	/* Locked by a transaction, and deleted by one of its subtransactions */
-	if (count > 0 && (header.t_infomask & HEAP_XMAX_IS_MULTI))
-		count = GetMultiXactIdMembers(only.xid, &members, false,
-									  HEAP_XMAX_IS_LOCKED_ONLY(header.t_infomask));
-	for (int i = 0; i < count; i++)
-		if (TransactionIdIsCurrentTransactionId(members[i].xid) ||
-			TransactionIdIsInProgress(members[i].xid))
-			return members[i].xid;
-	return InvalidTransactionId;
+	return TransactionIdIsValid(view->holder) || !view->may_have_rows ? view->holder
+																	  : find_row_holder(group);
 }
 
-/* False if the row has been deleted. */
-static bool
-lock_row(GroupLock *group, GroupMode mode, Obstacle *obstacle)
+/* Takes the lock if it is free, and otherwise returns its holder, who may be ourselves. */
+static TransactionId
+try_lock(GroupLock *group)
 {
+	TransactionId holder = InvalidTransactionId;
+	bool has_turn = false;
+	LOCKTAG turn;
+
 	for (;;)
 	{
-		TransactionId holder = find_holder(group);
+		LockView view = lock_table_look(group);
 
-		if (TransactionIdIsCurrentTransactionId(holder))
-			return true;
-		if (TransactionIdIsValid(holder) && mode != GROUP_WAIT)
-			*obstacle = (Obstacle){true, holder};
-		if (obstacle->present || mode == GROUP_PROBE)
-			return true;
-
-		TM_Result result =
-			row_lock(group->table, &group->tid, LockTupleExclusive, mode == GROUP_WAIT);
-
-		group->newly_locked = result == TM_Ok;
-		if (result != TM_WouldBlock)
-			return result == TM_Ok;
+		/* Looking for a row and writing one are no single step, unless lockers take turns. */
+		if (!has_turn && !TransactionIdIsValid(view.holder) &&
+			(view.may_have_rows || view.slot < 0))
+		{
+			turn = table_take_turn(TABLE_GROUP_LOCK, &group->id);
+			has_turn = true;
+			continue;
+		}
+		holder = find_holder(&view, group);
+		if (TransactionIdIsValid(holder) || claim(&view, group))
+			break;
 		CHECK_FOR_INTERRUPTS();
 	}
+	if (has_turn)
+		LockRelease(&turn, ExclusiveLock, false);
+	return holder;
 }
 
-/* Finds the row, or else a transaction that is inserting it. */
-static bool
-search(GroupLock *group, TransactionId *inserter)
+/* Waiters stand in line, so that the end of a transaction wakes only the first. */
+static void
+wait_for_lock(GroupLock *group)
 {
-	Cursor cursor;
-	Version version;
-	bool found = false;
+	TransactionId holder;
+	LOCKTAG line;
 
-	cursor_find(&cursor, group->table, GROUP_ID, PointerGetDatum(&group->id));
-	while (!found && cursor_next_version(&cursor, &version))
-	{
-		found = version == VERSION_LIVE || version == VERSION_LEAVING;
-		if (version == VERSION_ARRIVING)
-			*inserter = cursor.xid;
-		if (found)
-		{
-			group->service_id = DatumGetInt32(cursor.values[GROUP_SERVICE]);
-			group->tid = cursor.tuple->t_self;
-			row_remember(group->table, &group->id, &group->tid, NULL);
-		}
-	}
-	cursor_close(&cursor);
-	return found;
+	SET_LOCKTAG_TUPLE(line, MyDatabaseId, table_oid(TABLE_GROUP_LOCK),
+					  hash_bytes(group->id.data, UUID_LEN), 1 + group->of_key);
+	LockAcquire(&line, ExclusiveLock, false, false);
+	while (TransactionIdIsValid(holder = try_lock(group)))
+		XactLockTableWait(holder, NULL, NULL, XLTW_None);
+	LockRelease(&line, ExclusiveLock, false);
 }
 
-static bool
-find_or_create(GroupLock *group, bool may_create, TransactionId *inserter)
-{
-	Row row;
-
-	if (row_fetch_remembered(group->table, &group->id, &row))
-	{
-		group->service_id = DatumGetInt32(row.values[GROUP_SERVICE]);
-		group->tid = row.tid;
-		return true;
-	}
-	if (!may_create)
-		return search(group, inserter);
-
-	LOCKTAG turn = table_take_turn(group->table, &group->id);
-	bool found = search(group, inserter);
-
-	if (!found && !TransactionIdIsValid(*inserter))
-	{
-		group_create(group);
-		found = true;
-		if (group->table == TABLE_KEY_GROUP)
-			agenda_at_commit(CHORE_UPKEEP, GetCurrentTransactionStartTimestamp() + KEY_ROW_LIFE);
-	}
-	LockRelease(&turn, ExclusiveLock, false);
-	return found;
-}
-
-bool
-group_create_if_absent(GroupLock *group)
-{
-	GroupLock wanted = *group;
-	TransactionId inserter = InvalidTransactionId;
-
-	find_or_create(&wanted, true, &inserter);
-	return wanted.created;
-}
-
-/*
- * False if the group does not exist and was not to be created.  Otherwise the
- * obstacle, which GROUP_WAIT never sets, tells whether another holds it.  The
- * caller has an active snapshot, which keeps a row that was found in its place.
- */
-bool
+/* Sets the obstacle, except in GROUP_WAIT, if another transaction holds the group. */
+void
 group_lock(GroupLock *group, GroupMode mode, Obstacle *obstacle)
 {
-	int32 service_id = group->service_id;
+	TransactionId holder;
 
-	for (;;)
+	group->newly_locked = false;
+	if (mode == GROUP_PROBE)
 	{
-		TransactionId inserter = InvalidTransactionId;
+		LockView view = lock_table_look(group);
 
-		group->service_id = service_id;
-		group->newly_locked = group->created = false;
-		if (find_or_create(group, service_id != 0 && mode != GROUP_PROBE, &inserter))
-		{
-			if (group->created || lock_row(group, mode, obstacle))
-				return true;
-		}
-		else if (!TransactionIdIsValid(inserter))
-			return false;
-		else if (mode == GROUP_WAIT)
-			XactLockTableWait(inserter, NULL, NULL, XLTW_None);
-		else
-		{
-			*obstacle = (Obstacle){true, inserter};
-			return true;
-		}
-		CHECK_FOR_INTERRUPTS();
+		holder = find_holder(&view, group);
 	}
+	else
+		holder = try_lock(group);
+	if (!TransactionIdIsValid(holder) || TransactionIdIsCurrentTransactionId(holder))
+		return;
+	if (mode == GROUP_WAIT)
+		wait_for_lock(group);
+	else
+		*obstacle = (Obstacle){true, holder};
 }
 
 /*
  * Gives back a lock that was just taken and has not been used.  Otherwise a
  * receive that found the group empty would block its sender while it waits.
- * Marking a mere locker invalid is what any later visitor does once it ends.
  */
 void
 group_unlock(GroupLock *group)
 {
-	Buffer buffer;
-
-	if (!group->newly_locked)
-		return;
-
-	HeapTupleHeader header = lock_header(group, BUFFER_LOCK_EXCLUSIVE, &buffer);
-
-	if (HEAP_XMAX_IS_LOCKED_ONLY(header->t_infomask) && !(header->t_infomask & HEAP_XMAX_IS_MULTI))
-		HeapTupleSetHintBits(header, buffer, HEAP_XMAX_INVALID, InvalidTransactionId);
-	UnlockReleaseBuffer(buffer);
+	if (group->newly_locked)
+		lock_table_release(group);
 	group->newly_locked = false;
+}
+
+/* A prepared transaction outlasts shared memory. */
+void
+group_locks_prepare(void)
+{
+	ListCell *cell;
+
+	foreach (cell, claimed)
+		if (TransactionIdIsCurrentTransactionId(lock_table_look(lfirst(cell)).holder))
+			write_row(lfirst(cell));
+}
+
+/* The memory goes with the transaction's. */
+void
+group_locks_forget(void)
+{
+	claimed = NIL;
 }

@@ -16,20 +16,41 @@ typedef enum GroupMode
 
 typedef struct GroupLock
 {
-	TableId table; /* TABLE_DIALOG_GROUP or TABLE_KEY_GROUP */
 	pg_uuid_t id;
-	int32 service_id; /* of a group to be created, or 0; then of the group that was found */
-
-	/* Results */
-	ItemPointerData tid;
-	bool created;
-	bool newly_locked; /* it existed, and this transaction did not hold it */
+	bool of_key;	   /* users choose the ids of dialogs' groups, so these are kept apart */
+	bool newly_locked; /* result: this transaction did not hold it */
 } GroupLock;
 
-extern bool group_find(GroupLock *group);
-extern bool group_lock(GroupLock *group, GroupMode mode, Obstacle *obstacle);
-extern void group_create(GroupLock *group);
-extern bool group_create_if_absent(GroupLock *group);
+extern void group_lock(GroupLock *group, GroupMode mode, Obstacle *obstacle);
 extern void group_unlock(GroupLock *group);
+extern void group_locks_prepare(void);
+extern void group_locks_forget(void);
+
+/* lock_table.c */
+#define SLOTS_PER_BUCKET 7
+
+typedef struct LockSlot
+{
+	pg_uuid_t id;
+	FullTransactionId holder; /* the slot is free once it has ended */
+	Oid database;
+	bool of_key;
+} LockSlot;
+
+/* What a group's bucket held at one moment */
+typedef struct LockView
+{
+	struct LockBucket *bucket;
+	uint32 version;
+	int slot;			  /* the group's, or a free one, or -1 */
+	TransactionId holder; /* of the group's slot, if it has not ended */
+	bool may_have_rows;
+} LockView;
+
+extern int broker_group_lock_slots;
+
+extern LockView lock_table_look(const GroupLock *group);
+extern bool lock_table_claim(const LockView *view, const GroupLock *group);
+extern void lock_table_release(const GroupLock *group);
 
 #endif

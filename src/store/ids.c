@@ -15,6 +15,7 @@
 #include "store/ids.h"
 
 #define UNIX_EPOCH_OFFSET ((POSTGRES_EPOCH_JDATE - UNIX_EPOCH_JDATE) * USECS_PER_DAY)
+#define KEY_ENDING_BYTES 3
 
 int64
 nonce_new(void)
@@ -44,15 +45,20 @@ id_new(void)
 					 nonce_new() & ~(uint64) (IDS_PER_BASE - 1), 7);
 }
 
-/* Hashes UTF-8, so that a key keeps its group in a database of another encoding. */
+/*
+ * Hashes UTF-8, so that a key keeps its group in a database of another encoding.
+ * Keys that differ only at the end, as serial numbers do, get neighbouring ids
+ * and so share index pages.
+ */
 pg_uuid_t
 id_of_key(int32 service_id, const text *key)
 {
 	Body bytes = body_from_text(VARDATA_ANY(key), VARSIZE_ANY_EXHDR(key));
-	uint64 first = hash_bytes_extended((const unsigned char *) bytes.data, bytes.length, 0);
-	uint64 second = hash_bytes_extended((const unsigned char *) bytes.data, bytes.length, 1);
+	const unsigned char *data = (const unsigned char *) bytes.data;
+	uint32 stem = hash_bytes(data, Max(bytes.length - KEY_ENDING_BYTES, 0));
 
-	return make_uuid((uint64) service_id << 32 | (uint32) first, second, 8);
+	return make_uuid((uint64) service_id << 32 | stem, hash_bytes_extended(data, bytes.length, 1),
+					 8);
 }
 
 /* 0 unless id_of_key could have made the id. */

@@ -17,6 +17,7 @@
 #include "arguments.h"
 #include "store/agenda.h"
 #include "store/buffer.h"
+#include "store/group.h"
 #include "store/state.h"
 #include "store/transaction.h"
 
@@ -67,12 +68,14 @@ transaction_finishes_prepared(void)
 }
 
 static void
-write_before_commit(void)
+write_before_commit(XactEvent event)
 {
 	if (touches == NULL)
 		return;
 	PushActiveSnapshot(GetTransactionSnapshot());
 	buffer_flush();
+	if (event == XACT_EVENT_PRE_PREPARE)
+		group_locks_prepare();
 	PopActiveSnapshot();
 	tally_begin_commit();
 }
@@ -81,12 +84,13 @@ static void
 on_transaction_event(XactEvent event, void *unused)
 {
 	if (event == XACT_EVENT_PRE_COMMIT || event == XACT_EVENT_PRE_PREPARE)
-		write_before_commit();
+		write_before_commit(event);
 	if (event != XACT_EVENT_COMMIT && event != XACT_EVENT_ABORT && event != XACT_EVENT_PREPARE)
 		return;
 
 	catalog_epoch++;
 	buffer_forget();
+	group_locks_forget();
 	for (Touch *touch = touches; touch != NULL; touch = touch->next)
 	{
 		receipts_end_transaction(&touch->receipts, event);

@@ -11,7 +11,7 @@ my $db = BrokerDatabase->start('main', "broker.closed_endpoint_retention = '100m
 
 # What the views hide would leak all the same.
 my $rows = 'SELECT (SELECT count(*) FROM broker.endpoint), (SELECT count(*) FROM broker.endpoint_event),
-	(SELECT count(*) FROM broker.dialog_group), (SELECT count(*) FROM broker.deadline)';
+	(SELECT count(*) FROM broker.conversation_groups), (SELECT count(*) FROM broker.deadline)';
 
 $db->sql(<<'SQL');
 CREATE TABLE handled (n int);

@@ -19,11 +19,12 @@ local $ENV{PYTHONPATH} = 'test';
 
 for my $pool (1024, 1)
 {
-	my $db = BrokerDatabase->start("pool_$pool", "broker.max_active_queues = $pool");
+	my $db = BrokerDatabase->start("pool_$pool", "broker.max_active_queues = $pool",
+		"broker.group_lock_slots = $pool");
 	my @command = ($python, '-Bm', 'torture.model', $db->connstr, "--seed=$seed", "--steps=$steps");
 	my $output;
 
-	ok(run(\@command, '>&', \$output), "the model agrees, with max_active_queues = $pool")
+	ok(run(\@command, '>&', \$output), "the model agrees, with pools of $pool")
 	  or diag $output;
 	note $output;
 	$db->node->stop;

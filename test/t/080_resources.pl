@@ -127,7 +127,7 @@ for my $round (1 .. 8)
 {
 	$session->query_safe('CALL converse(1000)');
 	$session->query_safe("SELECT sample('dialogs', $round)") if $round > 1;
-	$db->wait_for('SELECT NOT EXISTS (TABLE broker.endpoint) AND NOT EXISTS (TABLE broker.dialog_group)');
+	$db->wait_for('SELECT NOT EXISTS (TABLE broker.endpoint)');
 	$db->sql("VACUUM (INDEX_CLEANUP on) $tables");
 	push @sizes, $db->sql("SELECT sum(pg_total_relation_size(t)) FROM unnest('{$tables}'::regclass[]) t
 		WHERE t NOT IN (SELECT relid FROM storage WHERE relation = 'million_queue'::regclass)");

@@ -108,7 +108,7 @@ reload('SET broker.worker_idle_timeout = 10');
 $db->eventually("$workers IN ('broker keeper', 'broker transmitter', 'broker reader')",
 	0, 'every kind of idle worker takes a shorter timeout');
 
-$db->is("SELECT string_agg(name, ',') FROM pg_settings WHERE name LIKE 'broker.%' AND context = 'postmaster'",
-	'broker.max_active_queues', 'only the size of shared memory takes a restart');
+$db->is("SELECT string_agg(name, ',' ORDER BY name) FROM pg_settings WHERE name LIKE 'broker.%' AND context = 'postmaster'",
+	'broker.group_lock_slots,broker.max_active_queues', 'only the size of shared memory takes a restart');
 
 done_testing();

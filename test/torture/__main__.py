@@ -21,7 +21,7 @@ from .servers import PATIENCE, Site, value
 
 CRASHES = ["kill -9 of a backend", "immediate shutdown", "kill -9 of the postmaster"]
 PLANTS = ["loss", "duplicate", "swap", "rollback", "overlap"]
-SMALLEST_POOLS = ["broker.max_active_queues = 1"]
+SMALLEST_POOLS = ["broker.max_active_queues = 1", "broker.group_lock_slots = 1"]
 
 
 def parse_arguments() -> argparse.Namespace:

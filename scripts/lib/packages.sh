@@ -1,5 +1,6 @@
 # shellcheck shell=bash
 # Find PostgreSQL and, on Debian and Ubuntu, install whatever is missing.
+# What the distribution does not package comes from conda-forge.
 
 supported_majors=(18 17 16 15)
 package_lists_are_fresh=false
@@ -12,10 +13,19 @@ is_installed() {
 	[[ $(dpkg-query --show --showformat='${db:Status-Status}' "$1" 2>/dev/null) == installed* ]]
 }
 
-# Usage: require_root WHAT_TO_INSTALL
-require_root() {
-	((EUID == 0)) || sudo true ||
-		die "installing packages takes root or sudo. Have an administrator install: $*"
+# Usage: one_at_a_time COMMAND...
+# Scripts that run side by side must not install the same thing at once.
+one_at_a_time() {
+	local lock
+	mkdir -p build
+	exec {lock}>build/install.lock
+	flock "$lock"
+	"$@" {lock}>&-
+	exec {lock}>&-
+}
+
+can_be_root() {
+	((EUID == 0)) || { command -v sudo >/dev/null && sudo true; }
 }
 
 apt_get() {
@@ -33,36 +43,79 @@ refresh_package_lists() {
 	fi
 }
 
-# Without apt this does nothing, and the first command to miss something says so.
-need_packages() {
-	has_apt || return 0
+install_missing_packages() {
 	local package missing=()
 	for package; do
 		is_installed "$package" || missing+=("$package")
 	done
 	((${#missing[@]} > 0)) || return 0
 
-	require_root "${missing[*]}"
+	can_be_root || die "installing packages takes root or sudo. Have an administrator run:" \
+		"apt-get install ${missing[*]}"
 	say "Installing ${missing[*]}"
 	refresh_package_lists
 	apt_get install --yes --no-install-recommends "${missing[@]}" ||
 		die "could not install ${missing[*]}"
 }
 
-# Print the newest supported major that is installed, or else that can be.
+# Without apt this does nothing, and the first command to miss something says so.
+need_packages() {
+	! has_apt || one_at_a_time install_missing_packages "$@"
+}
+
+is_available() {
+	[[ $(LC_ALL=C apt-cache policy "$1") =~ Candidate:\ [0-9] ]]
+}
+
+# Usage: packaged_major MAJOR...
+# Prints the first of them that is installed, or else that can be. Fails if there is none.
 packaged_major() {
 	local major
-	for major in "${supported_majors[@]}"; do
+	has_apt || return 1
+	for major; do
 		is_installed "postgresql-$major" && echo "$major" && return
 	done
-	require_root "postgresql postgresql-server-dev-all"
-	refresh_package_lists
-	for major in "${supported_majors[@]}"; do
-		[[ $(LC_ALL=C apt-cache policy "postgresql-$major") =~ Candidate:\ [0-9] ]] &&
-			echo "$major" && return
+	if ! is_available postgresql && can_be_root; then
+		one_at_a_time refresh_package_lists
+	fi
+	for major; do
+		is_available "postgresql-$major" && echo "$major" && return
 	done
-	die "this system packages no PostgreSQL ${supported_majors[-1]} or later." \
-		"Add the PostgreSQL project's apt repository, or set PG_CONFIG."
+	return 1
+}
+
+install_from_conda_forge() {
+	local prefix=$1 program=$2 package=$3
+	[[ ! -x $prefix/bin/$program ]] || return 0
+	command -v micromamba >/dev/null ||
+		die "$package comes from conda-forge, which takes micromamba. Install that as its" \
+			"manual says and put it on PATH, or $4."
+	say "Installing $package from conda-forge in $prefix"
+	micromamba create --quiet --yes --prefix "$prefix" --override-channels \
+		--channel conda-forge "$package" >&2 || die "could not install $package"
+}
+
+# Usage: need_from_conda_forge PREFIX PROGRAM PACKAGE WHAT_TO_DO_INSTEAD
+need_from_conda_forge() {
+	one_at_a_time install_from_conda_forge "$@"
+}
+
+# Usage: choose_postgres MAJOR...
+# Points PG_CONFIG at one that the distribution packages, or else at conda-forge's of the first.
+choose_postgres() {
+	local major prefix
+	if major=$(packaged_major "$@"); then
+		PG_CONFIG=/usr/lib/postgresql/$major/bin/pg_config
+		return
+	fi
+
+	# Root's servers run as another user, who may be unable to read its home or the checkout.
+	prefix=/var/cache
+	((EUID == 0)) || prefix=${XDG_CACHE_HOME:-$HOME/.cache}
+	prefix+=/broker/postgresql-$1
+	need_from_conda_forge "$prefix" postgres "postgresql=$1" \
+		"install PostgreSQL $1 yourself and set PG_CONFIG instead of PG"
+	PG_CONFIG=$prefix/bin/pg_config
 }
 
 # Succeeds when PG_CONFIG belongs to the distribution's packages.
@@ -70,15 +123,27 @@ postgres_is_packaged() {
 	has_apt && [[ $("$PG_CONFIG" --bindir 2>/dev/null) == /usr/lib/postgresql/* ]]
 }
 
-# Get everything that a build needs. Sets PG_CONFIG to a full path, and pg_major.
+# Get everything that a build needs, for the major in PG or else the server of PG_CONFIG.
+# Sets PG_CONFIG to a full path, and pg_major.
 need_postgres() {
 	PG_CONFIG=${PG_CONFIG:-pg_config}
-	if [[ $PG_CONFIG == pg_config ]] && has_apt &&
+	if [[ ${PG:-} ]]; then
+		[[ $PG != *' '* && " ${supported_majors[*]} " == *" $PG "* ]] ||
+			die "PG must be one of: ${supported_majors[*]}"
+		choose_postgres "$PG"
+	elif [[ $PG_CONFIG == pg_config ]] &&
 		{ postgres_is_packaged || ! pg_config --bindir &>/dev/null; }; then
-		pg_major=$(packaged_major)
-		PG_CONFIG=/usr/lib/postgresql/$pg_major/bin/pg_config
-		need_packages "postgresql-$pg_major" "postgresql-server-dev-$pg_major"
+		choose_postgres "${supported_majors[@]}"
+	elif postgres_is_packaged; then
+		PG_CONFIG=$("$PG_CONFIG" --bindir)/pg_config
 	fi
+
+	local packages=(make gcc bison flex libc6-dev libxml2-dev)
+	if has_apt && [[ $PG_CONFIG =~ ^/usr/lib/postgresql/([0-9]+)/ ]]; then
+		# The server's headers include Kerberos's.
+		packages+=(postgresql{,-server-dev}-"${BASH_REMATCH[1]}" libkrb5-dev)
+	fi
+	need_packages "${packages[@]}"
 
 	local version
 	version=$("$PG_CONFIG" --version) || die "could not run $PG_CONFIG. Set PG_CONFIG."
@@ -87,12 +152,5 @@ need_postgres() {
 	pg_major=${version%%[!0-9]*}
 	((pg_major >= supported_majors[-1])) ||
 		die "PostgreSQL $version is too old: broker needs ${supported_majors[-1]} or later"
-
-	local packages=(make gcc bison flex libc6-dev libxml2-dev)
-	if postgres_is_packaged; then
-		# The server's headers include Kerberos's.
-		packages+=("postgresql-$pg_major" "postgresql-server-dev-$pg_major" libkrb5-dev)
-	fi
-	need_packages "${packages[@]}"
 	export PG_CONFIG
 }

@@ -27,9 +27,5 @@ shell_files() {
 need_ruff() {
 	local prefix=$PWD/build/tools/ruff
 	PATH=$prefix/bin:$PATH
-	command -v ruff >/dev/null && return
-	command -v micromamba >/dev/null || die "install ruff, or micromamba so that it can be fetched"
-	say "Installing ruff under build/tools"
-	micromamba create --quiet --yes --prefix "$prefix" --override-channels \
-		--channel conda-forge ruff=0.16 >&2
+	command -v ruff >/dev/null || need_from_conda_forge "$prefix" ruff ruff=0.16 "install ruff"
 }

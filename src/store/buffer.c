@@ -162,33 +162,60 @@ typedef struct Ranked
 	int place;
 } Ranked;
 
+static inline int
+compare_ranked(const Ranked *a, const Ranked *b)
+{
+	int order = compare_streams(a->envelope, b->envelope);
+
+	return order != 0 ? order : a->place - b->place;
+}
+
 #define ST_SORT sort_envelopes
 #define ST_ELEMENT_TYPE Ranked
-#define ST_COMPARE(a, b) compare_streams((a)->envelope, (b)->envelope)
+#define ST_COMPARE(a, b) compare_ranked(a, b)
 #define ST_SCOPE static
 #define ST_DEFINE
 #include "lib/sort_template.h"
 
-/* Orders the messages by stream, and within each as they were sent.  Only envelopes are compared.
- */
-static Message *
-gather_streams(const Batch *batch, int *count)
+/* Numbers each envelope's stream: by storage, and then in the order in which they first appear. */
+static int *
+number_envelopes(const Batch *batch)
 {
 	int envelopes = list_length(batch->envelopes);
 	Ranked *ranked = palloc(envelopes * sizeof(Ranked));
 	int *stream_of = palloc(envelopes * sizeof(int));
-	int *starts = palloc0((envelopes + 1) * sizeof(int));
-	Message *messages = palloc(batch->count * sizeof(Message));
-	const Pending *end = batch->messages + batch->count;
+	int *leader_of = palloc(envelopes * sizeof(int));
+	int *storage_of = palloc(envelopes * sizeof(int));
+	int *next_in_storage = palloc(envelopes * sizeof(int));
 
 	for (int i = 0; i < envelopes; i++)
 		ranked[i] = (Ranked){list_nth(batch->envelopes, i), i};
 	sort_envelopes(ranked, envelopes);
-	for (int i = 0, stream = 0; i < envelopes; i++)
+	for (int i = 0, storage = 0, leader = 0; i < envelopes; i++)
 	{
-		stream += i > 0 && compare_streams(ranked[i - 1].envelope, ranked[i].envelope) != 0;
-		stream_of[ranked[i].place] = stream;
+		if (ranked[i].envelope->storage != ranked[storage].envelope->storage)
+			storage = i;
+		if (compare_streams(ranked[i].envelope, ranked[leader].envelope) != 0)
+			leader = i;
+		next_in_storage[i] = i;
+		storage_of[ranked[i].place] = storage;
+		leader_of[ranked[i].place] = ranked[leader].place;
 	}
+	for (int i = 0; i < envelopes; i++)
+		stream_of[i] =
+			leader_of[i] == i ? next_in_storage[storage_of[i]]++ : stream_of[leader_of[i]];
+	return stream_of;
+}
+
+/* Orders the messages by stream, and within each as they were sent. */
+static Message *
+gather_streams(const Batch *batch, int *count)
+{
+	int envelopes = list_length(batch->envelopes);
+	const int *stream_of = number_envelopes(batch);
+	int *starts = palloc0((envelopes + 1) * sizeof(int));
+	Message *messages = palloc(batch->count * sizeof(Message));
+	const Pending *end = batch->messages + batch->count;
 
 	for (const Pending *pending = batch->messages; pending < end; pending++)
 		starts[stream_of[pending->envelope] + 1] +=

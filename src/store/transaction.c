@@ -21,7 +21,10 @@
 #include "store/state.h"
 #include "store/transaction.h"
 
+#define CHAINS 1021
+
 static Touch *touches;
+static Touch *chains[CHAINS];
 static bool finishes_prepared;
 static bool ended;
 static bool committed;
@@ -29,7 +32,7 @@ static bool committed;
 Touch *
 transaction_touched(Oid storage)
 {
-	for (Touch *touch = touches; touch != NULL; touch = touch->next)
+	for (Touch *touch = chains[storage % CHAINS]; touch != NULL; touch = touch->next_in_chain)
 		if (touch->storage == storage)
 			return touch;
 	return NULL;
@@ -47,7 +50,8 @@ transaction_touch(Oid storage)
 		touch->storage = storage;
 		touch->first_due = NEVER;
 		touch->next = touches;
-		touches = touch;
+		touch->next_in_chain = chains[storage % CHAINS];
+		touches = chains[storage % CHAINS] = touch;
 	}
 	return touch;
 }
@@ -134,6 +138,7 @@ on_resource_release(ResourceReleasePhase phase, bool is_commit, bool is_top_leve
 
 	for (; touches != NULL; touches = touches->next)
 	{
+		chains[touches->storage % CHAINS] = NULL;
 		monitor_wake(touches->storage, &(Wake){.aborted = !committed || touches->rolled_back,
 											   .arrived = committed && touches->arrived,
 											   .redefined = touches->redefined});

@@ -11,6 +11,7 @@
 typedef struct Touch
 {
 	struct Touch *next;
+	struct Touch *next_in_chain; /* of those with the same hash */
 	Oid storage;
 	bool sent_to;
 	bool arrived;

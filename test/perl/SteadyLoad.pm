@@ -106,6 +106,16 @@ sub stop
 	return;
 }
 
+# In place of stop, when the server has crashed under the producer.
+sub wait_for_crash
+{
+	my ($self) = @_;
+
+	$self->{producer}->finish;
+	croak "the producer failed: $self->{output}" if $self->{output} =~ /^ERROR:/m;
+	return;
+}
+
 # One test: once the queues have drained, what was sent has been handled, once and in order.
 sub check
 {

@@ -4,61 +4,33 @@ use strict;
 use warnings FATAL => 'all';
 
 use BrokerDatabase;
-use IPC::Run;
 use PostgreSQL::Test::Utils;
+use SteadyLoad;
 use Test::More;
 
 my $db = BrokerDatabase->start('main', 'restart_after_crash = on', 'broker.worker_idle_timeout = 100');
 my $node = $db->node;
+my $load = SteadyLoad->install($db);
 
 $db->sql(<<'SQL');
-CREATE TABLE sent (stream text, id bigserial);
-CREATE TABLE handled (stream text, id bigint, arrival bigserial);
-CREATE FUNCTION handle(m broker.message) RETURNS void LANGUAGE plpgsql AS $$
+CREATE FUNCTION handle_or_crash(m broker.message) RETURNS void LANGUAGE plpgsql AS $$
 BEGIN
     IF m.message_body = 'crash' THEN
         EXECUTE format('COPY (SELECT) TO PROGRAM %L', 'kill -9 ' || pg_backend_pid());
     END IF;
-    INSERT INTO handled VALUES (m.service_name || coalesce(m.key, ''),
-                                broker.as_text(m.message_body)::bigint);
+    PERFORM handle(m);
 END $$;
 CREATE FUNCTION handle_all(messages broker.message[]) RETURNS void LANGUAGE sql AS $$
-    SELECT handle(m) FROM unnest(messages) m $$;
-CREATE PROCEDURE drain() LANGUAGE plpgsql AS $$
-BEGIN
-    LOOP
-        PERFORM handle(m) FROM broker.receive('dialog_queue', 7) m;
-        EXIT WHEN NOT FOUND;
-        COMMIT;
-    END LOOP;
-END $$;
-CREATE FUNCTION numbers(stream text) RETURNS bigint[] LANGUAGE sql AS $$
-    WITH new AS (INSERT INTO sent SELECT stream FROM generate_series(1, 10) RETURNING id)
-    SELECT array_agg(id ORDER BY id) FROM new $$;
-CREATE PROCEDURE produce(dialog uuid) LANGUAGE plpgsql AS $$
-BEGIN
-    FOR turn IN 1 .. 1000000000 LOOP
-        PERFORM broker.post_batch('unkeyed', numbers('unkeyed')),
-                broker.post_batch('keyed', numbers('keyed' || turn % 3), key => (turn % 3)::text),
-                broker.send_batch(dialog, numbers('dialog'));
-        IF turn % 5 = 0 THEN ROLLBACK; ELSE COMMIT; END IF;
-        PERFORM pg_sleep(0.001);
-    END LOOP;
-END $$;
+    SELECT handle_or_crash(m) FROM unnest(messages) m $$;
 SQL
-$db->create_service('client');
-$db->create_service('unkeyed', "'handle_all'", 'max_readers => 2', 'batch_size => 25');
-$db->create_service('keyed', "'handle'", 'max_readers => 2', 'batch_size => 25');
-$db->create_service('dialog', "'drain'");
-my $dialog = $db->sql("SELECT broker.begin_dialog('client', 'dialog')");
+
+my $turn = 0;
 
 for my $victim ('broker reader', 'client backend', 'broker launcher', 'every process')
 {
-	my $target = $db->sql('SELECT coalesce(max(id), 0) + 3000 FROM sent');
-	my $producer = IPC::Run::start(
-		[ 'psql', '-X', '-d', $db->connstr, '-c', "CALL produce('$dialog')" ], '&>', \my $output);
-
-	$db->wait_for("SELECT count(DISTINCT stream) = 5 FROM handled WHERE id > $target");
+	$db->sql("SELECT broker.alter_queue('posts_queue', '" . ($turn++ % 2 ? 'handle' : 'handle_all') . "')");
+	$load->start;
+	$load->wait_for_progress for 1 .. 10;
 	if ($victim eq 'every process')
 	{
 		$node->stop('immediate');
@@ -77,20 +49,9 @@ END \$\$
 SQL
 		$node->wait_for_log(qr/ready to accept connections/, $log_start);
 	}
-	$producer->finish;
-
-	$db->eventually('SELECT count(*) FROM (TABLE unkeyed_queue UNION ALL TABLE keyed_queue
-		UNION ALL TABLE dialog_queue) q', 0, "$victim killed: the queues drain");
-	$db->is(
-		'SELECT count(*) FILTER (WHERE h.id IS NULL), count(*) FILTER (WHERE s.id IS NULL),
-		        count(h.id) - count(DISTINCT h.id)
-		 FROM sent s FULL JOIN handled h USING (stream, id)',
-		'0|0|0', "$victim killed: none is lost, invented or doubled");
+	$load->wait_for_crash;
+	$load->check("$victim killed");
 }
-$db->is(
-	"SELECT every(in_order) FROM (SELECT id > lag(id) OVER (PARTITION BY stream ORDER BY arrival)
-	 AS in_order FROM handled WHERE stream <> 'unkeyed') s",
-	't', 'keys and the dialog kept their order (NET-1)');
 $db->is("SELECT send_sequence = (SELECT count(*) FROM sent WHERE stream = 'dialog')
 	FROM broker.conversation_endpoints WHERE is_initiator", 't', 'sequence numbers have no gap (DLG-7)');
 
@@ -107,8 +68,8 @@ $db->eventually("SELECT count(*) FROM handled WHERE stream = 'keyedp'", 10, 'and
 # The first crash comes unannounced, so it may go uncounted.
 for my $case (
 	[ 'dead_letter', 'handle_all', "SELECT message_body = 'crash' FROM broker.dead_letters" ],
-	[ 'disable', 'handle', 'SELECT NOT every(is_receive_enabled) FROM broker.service_queues' ],
-	[ 'hold', 'handle', "SELECT attempts > 0 FROM hold_queue", "retry_delay => '1 h'" ])
+	[ 'disable', 'handle_or_crash', 'SELECT NOT every(is_receive_enabled) FROM broker.service_queues' ],
+	[ 'hold', 'handle_or_crash', "SELECT attempts > 0 FROM hold_queue", "retry_delay => '1 h'" ])
 {
 	my ($policy, $routine, $is_set_aside, $delay) = @$case;
 
@@ -130,7 +91,7 @@ for my $case (
 # Nothing tells which message crashed a routine with its own loop, so the whole queue is paced.
 $node->restart;
 $db->sql("CREATE PROCEDURE reckless() LANGUAGE sql AS \$\$
-	SELECT handle(m) FROM broker.receive('reckless_queue'::text) m \$\$");
+	SELECT handle_or_crash(m) FROM broker.receive('reckless_queue'::text) m \$\$");
 $db->create_service('reckless', "'reckless'");
 $db->try_sql("SELECT broker.post_batch('reckless', ARRAY['crash', '1'], key => 'k')");
 

@@ -37,7 +37,7 @@ SELECT count(*), every(state = 'past' AND as_text(message_body)::int = n) FROM p
 SELECT replay('server_queue', :'since');
 SELECT count(*), every(as_text(message_body)::int = n AND tag::int = n / 50 AND priority = n / 7 % 11), every(key IS NULL OR n > previous)
     FROM (SELECT *, lag(n, 1, 0) OVER (PARTITION BY key ORDER BY ordinality) AS previous
-          FROM receive('server_queue', NULL, max_groups => NULL) WITH ORDINALITY JOIN posted USING (message_id)) again;
+          FROM receive('server_queue', NULL, max_groups => NULL) WITH ORDINALITY LEFT JOIN posted USING (message_id)) again;
 
 -- A receive that is rolled back leaves no history.
 SELECT post('server', 'undone') AS id \gset

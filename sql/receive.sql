@@ -50,6 +50,38 @@ SELECT left(try(query), 5), query FROM unnest(ARRAY[
     $$SELECT * FROM receive('client_queue', 2) LIMIT 2$$,
     $$SELECT count(*) FROM receive('client_queue', 2) LIMIT 1$$,
     $$WITH m AS MATERIALIZED (SELECT * FROM receive('client_queue')) SELECT * FROM m WHERE key = 'k'$$]) query;
+
+-- So is a join that could.
+SELECT fails($$ * FROM receive('server_queue') JOIN dialogs ON label = key $$);
+SELECT left(try(query), 5), query FROM unnest(ARRAY[
+    $$SELECT FROM receive('server_queue'), dialogs$$,
+    $$SELECT FROM receive('server_queue'), generate_series(1, 0)$$,
+    $$SELECT FROM receive('server_queue') JOIN (VALUES ('a'), ('b')) v (key) USING (key)$$,
+    $$SELECT FROM dialogs LEFT JOIN receive('server_queue') ON label = key$$,
+    $$SELECT FROM receive('server_queue') LEFT JOIN dialogs ON label = key WHERE label = 'a'$$,
+    $$SELECT FROM receive('server_queue') LEFT JOIN dialogs ON label = key WHERE label IS NULL$$,
+    $$SELECT FROM receive('server_queue'), as_text(message_body) t LEFT JOIN dialogs ON label = t WHERE t = 'a'$$,
+    $$SELECT FROM receive('server_queue'), LATERAL (SELECT random() WHERE key = 'k') s$$,
+    $$SELECT FROM receive('server_queue') WHERE key IN (SELECT label FROM dialogs)$$,
+    $$SELECT FROM receive('server_queue') WHERE random() < 0.5$$,
+    $$SELECT FROM dialogs WHERE label IN (SELECT key FROM receive('server_queue'))$$,
+    $$SELECT FROM (SELECT * FROM receive('server_queue') UNION ALL SELECT * FROM receive('client_queue')) m, dialogs$$,
+    $$UPDATE dialogs SET label = tag FROM receive('server_queue') WHERE label = key$$,
+    $$MERGE INTO dialogs USING receive('server_queue') ON label = key WHEN MATCHED THEN DELETE$$]) query;
+SELECT try(query), query FROM unnest(ARRAY[
+    $$SELECT FROM receive('client_queue') LEFT JOIN dialogs ON label = key$$,
+    $$SELECT FROM dialogs RIGHT JOIN receive('client_queue') ON label = key$$,
+    $$SELECT FROM dialogs FULL JOIN receive('client_queue') ON label = key$$,
+    $$SELECT FROM receive('client_queue') CROSS JOIN LATERAL as_text(message_body), clock_timestamp()$$,
+    $$SELECT FROM receive('client_queue'), jsonb_array_elements(as_json(message_body))$$,
+    $$SELECT FROM receive('client_queue'), XMLTABLE('/a' PASSING as_xml(message_body) COLUMNS b int)$$,
+    $$SELECT FROM receive('client_queue'), LATERAL (SELECT send(conversation_handle)) s$$,
+    $$SELECT FROM receive('client_queue'), LATERAL (SELECT count(*) FROM dialogs WHERE label = key) s$$,
+    $$SELECT FROM receive('client_queue'), (VALUES (1), (2)) v WHERE current_date > '2000-01-01'$$,
+    $$SELECT FROM unnest('{client_queue, server_queue}'::regclass[]) q, receive(q) WHERE q::text LIKE 'c%'$$,
+    $$SELECT FROM dialogs LEFT JOIN receive('client_queue', conversation => handle) ON true WHERE label = 'none'$$,
+    $$WITH m AS (SELECT * FROM receive('client_queue')) SELECT FROM m JOIN dialogs ON label = key$$,
+    $$MERGE INTO dialogs USING receive('client_queue') ON label = key WHEN NOT MATCHED THEN INSERT VALUES (key)$$]) query;
 SELECT take('server_queue');
 
 -- Messages that share a row come out whole and in order, however the receives cut it.

@@ -73,7 +73,7 @@ CREATE FUNCTION broker.receive_support(internal)
     RETURNS internal AS 'MODULE_PATHNAME', 'broker_receive_support'
     LANGUAGE C STABLE STRICT PARALLEL SAFE;
 COMMENT ON FUNCTION broker.receive_support IS
-    'internal: refuse a WHERE or LIMIT that could drop received messages';
+    'internal: refuse a WHERE, join or LIMIT that could drop received messages';
 
 CREATE FUNCTION broker.receive(
     queue regclass, top int = 1, timeout interval = '0',

@@ -86,6 +86,12 @@ SELECT left(fails($$subscribe('news', 'first', filter => '$.a ==')$$), 5);
 SELECT create_topic('news', if_not_exists => true), create_topic('news', 'one_subscriber', true),
        drop_topic('missing', true), unsubscribe('work', 'client', true);
 
+-- Names compare byte for byte, and so do those of their relations.
+SELECT fails($$subscribe('NEWS', 'first')$$), fails($$create_topic('regress.news')$$);
+SELECT create_topic(name) FROM unnest(ARRAY['News', '"news"', ' news', 'regress.NEWS', 'no.news', 'regress.']) name;
+SELECT subscribe('News', 'third'), post('News', 'capital') IS NOT NULL, copies();
+SELECT name, relation::text, drop_topic(name) FROM topics WHERE name NOT IN ('news', 'world', 'sport', 'work') ORDER BY name;
+
 -- Subscriptions go with either end, however it is dropped.
 DROP VIEW spread;
 SELECT drop_topic('world'), drop_service('third');

@@ -311,6 +311,7 @@ extern char *storage_name(int32 queue_id);
 extern const XmlSchemas *catalog_xml_schemas(const char *collection);
 
 /* lookup.c */
+extern int errhint_other_case(TableId table, const char *name);
 extern pg_noreturn void catalog_report_unknown(TableId table, const char *name);
 extern pg_noreturn void report_is_topic(const char *name);
 extern const void *catalog_require(TableId table, const char *name);

@@ -20,8 +20,9 @@ lower_case(const char *name)
 	return str_tolower(name, strlen(name), DEFAULT_COLLATION_OID);
 }
 
-static char *
-name_in_other_case(TableId table, const char *name)
+/* For use within ereport */
+int
+errhint_other_case(TableId table, const char *name)
 {
 	char *wanted = lower_case(name);
 	char *match = NULL;
@@ -36,7 +37,7 @@ name_in_other_case(TableId table, const char *name)
 			match = known;
 	}
 	cursor_close(&cursor);
-	return match;
+	return match ? errhint("Names are case-sensitive. Did you mean \"%s\"?", match) : 0;
 }
 
 void
@@ -47,10 +48,9 @@ catalog_report_unknown(TableId table, const char *name)
 			   : table == TABLE_QUEUE	   ? ERRCODE_BROKER_UNKNOWN_QUEUE
 			   : table == TABLE_SERVICE	   ? ERRCODE_BROKER_UNKNOWN_SERVICE
 										   : ERRCODE_UNDEFINED_OBJECT;
-	char *similar = table == TABLE_QUEUE ? NULL : name_in_other_case(table, name);
 
 	ereport(ERROR, errcode(code), errmsg("%s \"%s\" does not exist", definition_noun(table), name),
-			similar ? errhint("Names are case-sensitive. Did you mean \"%s\"?", similar) : 0);
+			table == TABLE_QUEUE ? 0 : errhint_other_case(table, name));
 }
 
 void

@@ -40,6 +40,7 @@ extern const Kind contract_kind;
 extern const Kind queue_kind;
 extern const Kind service_kind;
 extern const Kind topic_kind;
+extern const Kind subscription_kind;
 extern const Kind priority_kind;
 extern const Kind notification_kind;
 
@@ -65,7 +66,6 @@ extern void check_owner_column(TableId table, const Row *row);
 extern void owner_reassign(Oid from, Oid to);
 
 /* reference.c */
-
 extern bool object_lock(TableId table, Datum name, LockTupleMode mode, Row *row);
 extern void object_await_creation(TableId table, Datum name);
 extern void object_refer(TableId table, const char *name);
@@ -87,12 +87,13 @@ extern Oid relation_create_view(Oid schema, const char *name, const char *query)
 extern void relation_drop(Oid relation, DropBehavior behavior, int flags);
 
 /* topic.c */
-extern void drop_what_awaits_posts(const Row *row, bool cascade);
+extern const Service *find_topic(const char *name, bool missing_ok);
 
 /* queue_options.c */
 extern void queue_check_options(Row *row, const Row *old, Oid schema);
 
 /* service.c */
+extern void drop_what_awaits_posts(const Row *row, bool cascade);
 extern void service_forget_contract(Row *service, Datum contract);
 
 /* instance.c */

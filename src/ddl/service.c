@@ -14,6 +14,7 @@
 #include "ddl/ddl.h"
 #include "messaging/dialog.h"
 #include "messaging/outbox.h"
+#include "messaging/post.h"
 #include "store/buffer.h"
 #include "store/scan.h"
 #include "store/state.h"
@@ -153,6 +154,16 @@ delete_endpoint(const Endpoint *endpoint, void *argument)
 						 DIALOG_FAR_SERVICE_DROPPED, reason);
 	if (endpoint_fetch(&far_handle, &far) && far.service_id != change->service_id)
 		dialog_error(&far_handle, DIALOG_FAR_SERVICE_DROPPED, reason);
+}
+
+/* What a service and a topic have in common when they are dropped. */
+void
+drop_what_awaits_posts(const Row *row, bool cascade)
+{
+	if (half_messages_of(DatumGetTextPP(row->values[DEF_NAME]), cascade) && !cascade)
+		report_in_use(TABLE_SERVICE, row, "It has half messages that are not settled.");
+	drop_referrers(&subscription_kind, SUBSCRIPTION_SERVICE, TABLE_SERVICE, row, true);
+	drop_referrers(&priority_kind, PRIORITY_LOCAL_SERVICE, TABLE_SERVICE, row, cascade);
 }
 
 /* DDL-2 */

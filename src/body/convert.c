@@ -14,6 +14,7 @@
 #include "parser/parse_collate.h"
 #include "utils/array.h"
 #include "utils/fmgroids.h"
+#include "utils/jsonb.h"
 #include "utils/lsyscache.h"
 
 #include "body/body.h"
@@ -21,7 +22,8 @@
 typedef struct Converter
 {
 	bool is_bytea;
-	ExprState *to_text;	  /* NULL if the value is laid out as text already */
+	bool is_jsonb;		/* and alone, so that setting up to_text would cost more than running it */
+	ExprState *to_text; /* NULL if the value is laid out as text already */
 	ExprContext *context; /* of to_text, which reads its caseValue */
 } Converter;
 
@@ -49,19 +51,20 @@ text_expression(Oid type)
 }
 
 static Converter *
-converter_make(FmgrInfo *flinfo, Oid type)
+converter_make(FmgrInfo *flinfo, Oid type, bool is_for_batch)
 {
 	if (!OidIsValid(type))
 		elog(ERROR, "could not determine the type of a message body");
-	if (type != TEXTOID && type != BYTEAOID)
+	if (type >= FirstGenbkiObjectId)
 		type = getBaseType(type);
 
 	MemoryContext caller = MemoryContextSwitchTo(flinfo->fn_mcxt);
 	Converter *converter = palloc0(sizeof(Converter));
 
 	converter->is_bytea = type == BYTEAOID;
+	converter->is_jsonb = type == JSONBOID && !is_for_batch;
 	if (type != BYTEAOID && type != TEXTOID && type != VARCHAROID && type != JSONOID &&
-		type != XMLOID)
+		type != XMLOID && !converter->is_jsonb)
 	{
 		converter->to_text = ExecInitExpr(text_expression(type), NULL);
 		converter->context = CreateStandaloneExprContext();
@@ -70,12 +73,27 @@ converter_make(FmgrInfo *flinfo, Oid type)
 	return converter;
 }
 
+static text *
+jsonb_text(Datum value)
+{
+	Jsonb *document = DatumGetJsonbP(value);
+	StringInfoData result;
+
+	initStringInfo(&result);
+	appendStringInfoSpaces(&result, VARHDRSZ);
+	JsonbToCString(&result, &document->root, VARSIZE(document));
+	SET_VARSIZE(result.data, result.len);
+	return (text *) result.data;
+}
+
 static Body
 convert(const Converter *converter, Datum value)
 {
 	struct varlena *bytes;
 
-	if (converter->to_text == NULL)
+	if (converter->is_jsonb)
+		bytes = jsonb_text(value);
+	else if (converter->to_text == NULL)
 		bytes = PG_DETOAST_DATUM_PACKED(value);
 	else
 	{
@@ -112,7 +130,7 @@ body_from_argument(FunctionCallInfo fcinfo, int argument)
 	if (PG_ARGISNULL(argument))
 		return NO_BODY;
 	if (flinfo->fn_extra == NULL)
-		flinfo->fn_extra = converter_make(flinfo, get_fn_expr_argtype(flinfo, argument));
+		flinfo->fn_extra = converter_make(flinfo, get_fn_expr_argtype(flinfo, argument), false);
 	return convert(flinfo->fn_extra, PG_GETARG_DATUM(argument));
 }
 
@@ -129,7 +147,7 @@ bodies_from_argument(FunctionCallInfo fcinfo, int argument, int *count)
 	ArrayType *array = PG_GETARG_ARRAYTYPE_P(argument);
 
 	if (flinfo->fn_extra == NULL)
-		flinfo->fn_extra = converter_make(flinfo, ARR_ELEMTYPE(array));
+		flinfo->fn_extra = converter_make(flinfo, ARR_ELEMTYPE(array), true);
 	*count = ArrayGetNItems(ARR_NDIM(array), ARR_DIMS(array));
 
 	Body *bodies = palloc_extended(*count * sizeof(Body), MCXT_ALLOC_HUGE);

@@ -24,19 +24,30 @@ bytes_of(const struct varlena *value)
 }
 
 /* Raises for what is not UTF-8, is a NUL, or is missing from the database's encoding. */
-static text *
-text_from_utf8(Body utf8)
+static Body
+in_database_encoding(Body utf8)
 {
 	const char *converted = pg_any_to_server(utf8.data, utf8.length, PG_UTF8);
 
-	return cstring_to_text_with_len(converted,
-									converted == utf8.data ? utf8.length : strlen(converted));
+	return converted == utf8.data ? utf8 : (Body){converted, (int) strlen(converted)};
+}
+
+/* As a rule the text is the whole of the value that it was read from, and needs no copy. */
+static text *
+text_from_utf8(Body utf8, bytea *source)
+{
+	Body result = in_database_encoding(utf8);
+
+	if (result.data == VARDATA_ANY(source) && result.length == VARSIZE_ANY_EXHDR(source))
+		return source;
+	return cstring_to_text_with_len(result.data, result.length);
 }
 
 Datum
 broker_as_text(PG_FUNCTION_ARGS)
 {
-	Body body = bytes_of(PG_GETARG_BYTEA_PP(0));
+	bytea *value = PG_GETARG_BYTEA_PP(0);
+	Body body = bytes_of(value);
 	char *encoding = text_to_cstring(PG_GETARG_TEXT_PP(1));
 	int converted;
 	Body utf8 = encoding_convert(body, encoding, "UTF-8", &converted);
@@ -46,7 +57,7 @@ broker_as_text(PG_FUNCTION_ARGS)
 						errmsg("invalid byte sequence for encoding \"%s\"", encoding),
 						errdetail("The character at byte %d of %d is invalid or incomplete.",
 								  converted + 1, body.length)));
-	PG_RETURN_TEXT_P(text_from_utf8(encoding_skip_mark(utf8)));
+	PG_RETURN_TEXT_P(text_from_utf8(encoding_skip_mark(utf8), value));
 }
 
 Datum
@@ -69,24 +80,25 @@ broker_to_bytes(PG_FUNCTION_ARGS)
 Datum
 broker_as_json(PG_FUNCTION_ARGS)
 {
-	text *json = text_from_utf8(encoding_skip_mark(bytes_of(PG_GETARG_BYTEA_PP(0))));
+	Body json = in_database_encoding(encoding_skip_mark(bytes_of(PG_GETARG_BYTEA_PP(0))));
 
-	return DirectFunctionCall1(jsonb_in, CStringGetDatum(text_to_cstring(json)));
+	return DirectFunctionCall1(jsonb_in, CStringGetDatum(pnstrdup(json.data, json.length)));
 }
 
 /* The xml type is laid out as text.  Its own input would refuse a large document. */
 Datum
 broker_as_xml(PG_FUNCTION_ARGS)
 {
+	bytea *value = PG_GETARG_BYTEA_PP(0);
 	Body utf8;
-	char *problem = xml_decode(bytes_of(PG_GETARG_BYTEA_PP(0)), &utf8);
+	char *problem = xml_decode(bytes_of(value), &utf8);
 
 	if (problem == NULL)
 		problem = xml_scan(utf8, NULL, NULL);
 	if (problem != NULL)
 		ereport(ERROR, (errcode(ERRCODE_INVALID_XML_DOCUMENT), errmsg("invalid XML document"),
 						errdetail_internal("%s", problem)));
-	PG_RETURN_TEXT_P(text_from_utf8(utf8));
+	PG_RETURN_TEXT_P(text_from_utf8(utf8, value));
 }
 
 Datum

@@ -62,7 +62,7 @@ output_message(Output *output, const Message *message)
 {
 	Body body = message->body;
 
-	if (body.data != NULL)
+	if (body.data != NULL && message->body_value == NULL)
 	{
 		if (output->body == NULL || output->body_capacity < VARHDRSZ + body.length)
 		{
@@ -72,7 +72,10 @@ output_message(Output *output, const Message *message)
 		SET_VARSIZE(output->body, VARHDRSZ + body.length);
 		memcpy(VARDATA(output->body), body.data, body.length);
 	}
-	set_pointer(output, MESSAGE_BODY, body.data ? output->body : NULL);
+	set_pointer(output, MESSAGE_BODY,
+				message->body_value ? message->body_value
+				: body.data			? output->body
+									: NULL);
 	set(output, MESSAGE_ORDER, Int64GetDatum(message->position), true);
 	set(output, MESSAGE_SEQUENCE, Int64GetDatum(message->sequence), !message_is_post(message));
 	set_pointer(output, MESSAGE_ID, &message->id);

@@ -161,11 +161,7 @@ BEGIN
     EXECUTE format('CREATE INDEX ON broker.%I (stream, "position") WHERE stream IS NOT NULL', storage);
     EXECUTE format('CREATE INDEX ON broker.%I (due_at, "position") WHERE due_at IS NOT NULL', storage);
     EXECUTE format('CREATE INDEX ON broker.%I (message_id)', storage);
-
-    -- pglz would cost a sender more than the bytes that it saves.
-    EXECUTE format('ALTER TABLE broker.%I ALTER bodies SET %s', storage,
-        (SELECT CASE WHEN 'lz4' = ANY (enumvals) THEN 'COMPRESSION lz4' ELSE 'STORAGE EXTERNAL' END
-         FROM pg_settings WHERE name = 'default_toast_compression'));
+    EXECUTE format('ALTER TABLE broker.%I ALTER bodies SET STORAGE EXTERNAL', storage);
     PERFORM broker.protect(format('broker.%I', storage)::regclass);
 END
 $$;

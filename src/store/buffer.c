@@ -54,7 +54,7 @@ typedef struct Batch
 	List *envelopes;
 	uint16 recent[RECENT_ENVELOPES]; /* places among those */
 	const char *last_source;		 /* the last body, as it was given and as it is kept */
-	Body last_body;
+	bytea *last_body;
 	int put_back_from; /* the range in which messages that were put back lie */
 	int put_back_to;
 	int search_from;
@@ -84,27 +84,30 @@ batch_create(void)
 	return batch;
 }
 
-static Body
+static bytea *
 batch_keep_body(Batch *batch, Body body)
 {
-	if (body.data == NULL)
-		return body;
+	Size size = INTALIGN(VARHDRSZ + body.length);
 
 	/* A topic or a multicast gives one body many times. */
-	if (body.data == batch->last_source && body.length == batch->last_body.length &&
-		memcmp(body.data, batch->last_body.data, body.length) == 0)
+	if (body.data == batch->last_source && VARHDRSZ + body.length == VARSIZE(batch->last_body) &&
+		memcmp(body.data, VARDATA(batch->last_body), body.length) == 0)
 		return batch->last_body;
-	batch->last_source = body.data;
-	if (batch->arena == NULL || batch->arena_left < body.length)
+	if (batch->arena_left < size)
 	{
-		batch->arena_left = Max(body.length, Min(batch->bytes * 2, ARENA_BLOCK_BYTES));
-		batch->arena = MemoryContextAlloc(batch->context, batch->arena_left);
+		Size block = Max(size, Min(batch->bytes * 2, ARENA_BLOCK_BYTES));
+
+		batch->arena = MemoryContextAlloc(batch->context, block);
+		batch->arena_left = block;
 	}
-	body.data = memcpy(batch->arena, body.data, body.length);
-	batch->arena += body.length;
-	batch->arena_left -= body.length;
-	batch->bytes += body.length;
-	return batch->last_body = body;
+	batch->last_source = body.data;
+	batch->last_body = (bytea *) batch->arena;
+	SET_VARSIZE(batch->last_body, VARHDRSZ + body.length);
+	memcpy(VARDATA(batch->last_body), body.data, body.length);
+	batch->arena += size;
+	batch->arena_left -= size;
+	batch->bytes += size;
+	return batch->last_body;
 }
 
 static int
@@ -386,12 +389,14 @@ enqueue(const Envelope *envelope, Body body, int64 sequence)
 	}
 
 	Pending *pending = &batch->messages[batch->count];
+	bytea *kept = body.data ? batch_keep_body(batch, body) : NULL;
 
 	pending->subtransaction = GetCurrentSubTransactionId();
 	pending->withdrawn_in = InvalidSubTransactionId;
 	pending->envelope = batch_keep_envelope(batch, envelope);
 	pending->message = (Message){.envelope = list_nth(batch->envelopes, pending->envelope),
-								 .body = batch_keep_body(batch, body),
+								 .body = {kept ? VARDATA(kept) : NULL, body.length},
+								 .body_value = kept,
 								 .id = id_plus(batch->base_id, batch->count),
 								 .sequence = sequence,
 								 .ordinal = batch->count};

@@ -2,10 +2,7 @@
  * row.c
  *	  Packing messages into rows, and unpacking them.
  *
- * A row's columns describe its first message.  For each message, "bodies" then
- * holds how far its position and its id lie beyond the previous message's, one
- * more than the length of its body (0 for none), and the body.  The numbers are
- * base-128 varints, low digits first.  Sequence numbers in a row are consecutive.
+ * A row's columns describe its first message, and bodies.c holds the rest.
  */
 #include "postgres.h"
 
@@ -16,16 +13,14 @@
 
 #include "arguments.h"
 #include "store/agenda.h"
+#include "store/bodies.h"
 #include "store/head.h"
-#include "store/row.h"
 #include "store/transaction.h"
 #include "store/window.h"
 
 /* Leaves room in a page for the other columns and the headers of page and tuple. */
 #define ROW_BYTES (BLCKSZ - 192)
 #define WAYBILL_BYTES 256 /* as a rule; a longer one makes the row go out of line */
-#define MAX_PREFIX_BYTES 8
-#define MAX_PREFIX_BYTES_IN_PAGE 6
 
 Relation
 storage_open(Oid storage)
@@ -111,35 +106,11 @@ message_has_type(const Message *message, const char *type)
 		   memcmp(VARDATA_ANY(own), type, strlen(type)) == 0;
 }
 
-static inline char *
-put_varint(char *out, uint32 value)
-{
-	for (; value >= 0x80; value >>= 7)
-		*out++ = (char) (value | 0x80);
-	*out++ = (char) value;
-	return out;
-}
-
 static pg_noreturn void
 report_corrupt(Relation heap)
 {
 	ereport(ERROR, errcode(ERRCODE_DATA_CORRUPTED),
 			errmsg("malformed row in table \"broker.%s\"", RelationGetRelationName(heap)));
-}
-
-static inline bool
-get_varint(const char **in, const char *end, uint32 *value)
-{
-	*value = 0;
-	for (int shift = 0; shift < 32 && *in < end; shift += 7)
-	{
-		uint8 digit = *(*in)++;
-
-		*value |= (uint32) (digit & 0x7f) << shift;
-		if (digit < 0x80)
-			return true;
-	}
-	return false;
 }
 
 /* Whether the row that starts with first can describe message, as its nth. */
@@ -222,27 +193,12 @@ write_row(Writer *writer, const Message *messages, int count, Size bytes, bool c
 {
 	const Message *first = &messages[0];
 	const Envelope *envelope = first->envelope;
-	bytea *bodies = palloc(VARHDRSZ + bytes);
-	char *out = VARDATA(bodies);
+	bytea *bodies = bodies_to_column(messages, count, bytes);
 	Band band = LANE_BAND(envelope->lane);
 	TimestampTz due = band == BAND_READY ? envelope->expires_at : envelope->due_at;
 	pg_uuid_t stream = indexed_stream(first);
 	pg_uuid_t channel;
 	Row row;
-
-	for (int i = 0; i < count; i++)
-	{
-		const Message *previous = &messages[Max(i - 1, 0)];
-		Body body = messages[i].body;
-
-		out = put_varint(out, (uint32) (messages[i].position - previous->position));
-		out = put_varint(out, id_offset(&messages[i].id) - id_offset(&previous->id));
-		out = put_varint(out, body.data ? body.length + 1 : 0);
-		if (body.data != NULL)
-			memcpy(out, body.data, body.length);
-		out += body.length;
-	}
-	SET_VARSIZE(bodies, out - (char *) bodies);
 
 	row_set(&row, ROW_LANE, Int16GetDatum(envelope->lane), true);
 	row_set(&row, ROW_COUNT, Int16GetDatum(count), true);
@@ -267,7 +223,8 @@ write_row(Writer *writer, const Message *messages, int count, Size bytes, bool c
 	if (envelope->waybill != NULL)
 		waybill_write(envelope, &channel, &row);
 	inserter_add(&writer->inserter, &row);
-	pfree(bodies);
+	if (bodies != first->body_value)
+		pfree(bodies);
 	tally_stored(envelope->storage, band, count);
 
 	if (!LANE_IS_UNKEYED(envelope->lane))
@@ -368,58 +325,20 @@ storage_delete(Cursor *row, bool wait, TransactionId *holder)
 	return true;
 }
 
-/* The messages point into the data.  NULL if it is malformed. */
-Message *
-bodies_unpack(const Message *first, const char *data, Size length, int *count)
-{
-	const char *end = data + length;
-	int capacity = 1;
-	Message *messages = palloc(sizeof(Message));
-	Message message = *first;
-	int n = 0;
-
-	do
-	{
-		uint32 position_step;
-		uint32 id_step;
-		uint32 size;
-
-		if (!get_varint(&data, end, &position_step) || !get_varint(&data, end, &id_step) ||
-			!get_varint(&data, end, &size) || size > end - data + 1 ||
-			(n == 0) != (position_step == 0) ||
-			position_step >= IDS_PER_BASE - (message.position - first->position) ||
-			id_step >= IDS_PER_BASE - id_offset(&message.id))
-			return NULL;
-		if (n == capacity)
-			messages = repalloc(messages, (capacity *= 8) * sizeof(Message));
-
-		message.position += position_step;
-		message.id = id_plus(message.id, id_step);
-		message.sequence += n > 0 && !message_is_post(first);
-		message.body = size > 0 ? (Body){data, (int) size - 1} : NO_BODY;
-		data += message.body.length;
-		messages[n++] = message;
-	} while (data < end);
-
-	*count = n;
-	return messages;
-}
-
 static struct varlena *
 column_copy(Cursor *cursor, int column)
 {
 	return cursor->nulls[column] ? NULL : PG_DETOAST_DATUM_COPY(cursor->values[column]);
 }
 
-/* The messages of the cursor's row, in the current memory context. */
-Message *
-row_unpack(Cursor *cursor, int *count)
+static Message *
+unpack(Cursor *cursor, int *count, bool leaves_toasted)
 {
 	const Datum *values = cursor->values;
 	const bool *nulls = cursor->nulls;
 	int16 lane = ROW_LANE_OF(cursor);
 
-	if (nulls[ROW_MESSAGE_ID] || nulls[ROW_BODIES] || lane < 0 || LANE_BAND(lane) >= BANDS ||
+	if (nulls[ROW_MESSAGE_ID] || lane < 0 || LANE_BAND(lane) >= BANDS ||
 		nulls[ROW_STREAM] != LANE_IS_UNKEYED(lane))
 		report_corrupt(cursor->heap);
 
@@ -451,10 +370,25 @@ row_unpack(Cursor *cursor, int *count)
 		.held_until = ROW_TIME_OF(cursor, ROW_HELD_UNTIL),
 		.attempts = nulls[ROW_ATTEMPTS] ? 0 : DatumGetInt32(values[ROW_ATTEMPTS]),
 	};
-	bytea *bodies = column_copy(cursor, ROW_BODIES);
-	Message *messages = bodies_unpack(&first, VARDATA(bodies), VARSIZE(bodies) - VARHDRSZ, count);
+	Message *messages = bodies_from_column(&first, nulls[ROW_BODIES] ? 0 : values[ROW_BODIES],
+										   ROW_COUNT_OF(cursor), leaves_toasted);
 
-	if (messages == NULL || *count != ROW_COUNT_OF(cursor))
+	if (messages == NULL)
 		report_corrupt(cursor->heap);
+	*count = ROW_COUNT_OF(cursor);
 	return messages;
+}
+
+/* The messages of the cursor's row, in the current memory context. */
+Message *
+row_unpack(Cursor *cursor, int *count)
+{
+	return unpack(cursor, count, false);
+}
+
+/* Likewise, but a lone message has only its body_value: enough to output it or to write it. */
+Message *
+row_unpack_to_pass_on(Cursor *cursor, int *count)
+{
+	return unpack(cursor, count, true);
 }

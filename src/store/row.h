@@ -111,6 +111,7 @@ typedef struct Message
 {
 	const Envelope *envelope;
 	Body body;
+	bytea *body_value; /* the body as a value that may be toasted, if one is at hand */
 	pg_uuid_t id;
 	int64 position;
 	int64 sequence;
@@ -142,7 +143,7 @@ extern void writer_finish(Writer *writer);
 extern void rows_write(const Message *messages, int count, int per_row, bool cut);
 extern bool storage_delete(Cursor *row, bool wait, TransactionId *holder);
 extern Message *row_unpack(Cursor *cursor, int *count);
-extern Message *bodies_unpack(const Message *first, const char *data, Size length, int *count);
+extern Message *row_unpack_to_pass_on(Cursor *cursor, int *count);
 extern pg_uuid_t stream_in_band(pg_uuid_t stream, Band band);
 extern pg_uuid_t row_stream(const Cursor *row);
 extern bool row_has_expired(const Cursor *row);

@@ -114,7 +114,8 @@ static void
 hand_on(Take *take, Cursor *row, int attempts)
 {
 	int count;
-	Message *messages = row_unpack(row, &count);
+	Message *messages =
+		take->row_context ? row_unpack_to_pass_on(row, &count) : row_unpack(row, &count);
 	int taken = (int) Min(count, take->wanted);
 	Receipt receipt = {.position = messages[0].position,
 					   .count = taken,

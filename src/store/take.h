@@ -17,7 +17,7 @@ typedef struct Take
 	int64 charged_ahead; /* the position of a message whose last failure has yet to happen */
 	Size max_bytes;		 /* of bodies, or 0 for no limit; the row that passes it is the last */
 	void (*deliver)(struct Take *take, Message *messages, int count);
-	MemoryContext row_context; /* reset after each row; if NULL, the messages are kept */
+	MemoryContext row_context; /* for messages that are only passed on; if NULL, they are kept */
 
 	/* The group that the rows at hand belong to, or NULL */
 	const pg_uuid_t *group;

@@ -14,6 +14,7 @@
 
 #include "arguments.h"
 #include "messaging/outbox.h"
+#include "store/bodies.h"
 #include "transport/wire.h"
 
 #define MAX_NAME_BYTES (MAX_FAR_NAME_CHARACTERS * MAX_MULTIBYTE_CHAR_LEN)

@@ -5,6 +5,7 @@ MODULE_big = broker
 GENERATED = build/generated
 PARSER_OBJS = $(GENERATED)/grammar.o $(GENERATED)/scanner.o
 OBJS = $(patsubst %.c,%.o,$(sort $(wildcard src/*.c src/*/*.c))) $(PARSER_OBJS)
+DATA = $(wildcard src/sql/updates/*.sql)
 DATA_built = broker--$(EXTVERSION).sql
 EXTRA_CLEAN = build
 
@@ -12,6 +13,7 @@ PG_CONFIG ?= pg_config
 XML2_CONFIG ?= xml2-config
 
 PG_CPPFLAGS = -Isrc -I$(GENERATED) -I$(libpq_srcdir) $(shell $(XML2_CONFIG) --cflags)
+PG_CPPFLAGS += -DBROKER_VERSION='"$(EXTVERSION)"'
 PG_CFLAGS = -Wno-declaration-after-statement -fno-semantic-interposition
 SHLIB_LINK = $(shell $(XML2_CONFIG) --libs)
 SHLIB_LINK_INTERNAL = $(libpq)
@@ -44,6 +46,7 @@ endif
 installcheck: export TEMP_CONFIG = $(TEST_CONFIG)
 
 $(OBJS): $(wildcard src/*.h src/*/*.h)
+src/catalog/version.o: broker.control
 
 # PGXS names the flex and bison that built the server, which need not be on this machine.
 BISON = bison
@@ -69,6 +72,7 @@ broker--$(EXTVERSION).sql: $(sort $(wildcard src/sql/*.sql))
 # These install missing packages, build under build/, and leave the system's PostgreSQL alone.
 export PG_CONFIG
 .PHONY: test test-large sanitize torture demo demo-routes bench bench-long fuzz lint format
+.PHONY: dist deb test-install
 
 test:
 	@scripts/test $(TESTS)
@@ -92,5 +96,5 @@ bench:
 bench-long:
 	@bench/run --long $(WORKLOADS)
 
-fuzz lint format:
+fuzz lint format dist deb test-install:
 	@scripts/$@

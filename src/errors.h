@@ -26,6 +26,8 @@
 
 #define ERRCODE_BROKER_LINK_DIVERGED MAKE_SQLSTATE('S', 'B', '0', '6', '0')
 
+#define ERRCODE_BROKER_VERSION_MISMATCH MAKE_SQLSTATE('S', 'B', '0', '7', '0')
+
 /* These appear only in activation_errors. */
 #define ERRCODE_BROKER_NO_PROGRESS MAKE_SQLSTATE('S', 'B', '0', '4', '0')
 #define ERRCODE_BROKER_DIALOG_ERROR MAKE_SQLSTATE('S', 'B', '0', '4', '1')

@@ -22,3 +22,8 @@ die() {
 	printf 'error: %s\n' "$*" >&2
 	exit 1
 }
+
+# Usage: control_value NAME
+control_value() {
+	sed -n "s/^$1 = '\(.*\)'/\1/p" broker.control
+}

@@ -65,6 +65,7 @@ static MemoryContext context;
 static entries_hash *entries;
 static uint64 generation = 1;
 static uint64 generation_cached;
+static uint64 generation_checked;
 
 static void
 on_relation_change(Datum unused, Oid relation)
@@ -141,6 +142,8 @@ load(CacheKey key)
 static const void *
 lookup(CacheKey key)
 {
+	if (generation_checked != generation && version_check())
+		generation_checked = generation;
 	if (generation_cached != generation)
 		start_over();
 

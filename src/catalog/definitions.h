@@ -291,6 +291,9 @@ typedef struct Instance
  */
 extern uint64 catalog_epoch;
 
+/* version.c */
+extern bool version_check(void);
+
 /* cache.c; lookups return NULL for an unknown object */
 extern void catalog_init(void);
 extern void catalog_changed(void);

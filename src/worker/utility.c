@@ -83,6 +83,13 @@ may_open_route(const Node *node)
 		   IsA(node, CreateUserMappingStmt) || IsA(node, AlterUserMappingStmt);
 }
 
+static bool
+updates_extension(const Node *node)
+{
+	return IsA(node, AlterExtensionStmt) &&
+		   strcmp(((const AlterExtensionStmt *) node)->extname, "broker") == 0;
+}
+
 static void
 resume(int code, Datum unused)
 {
@@ -121,6 +128,11 @@ after_statement(const Node *node, Oid paused)
 	}
 	else if (IsA(node, ReassignOwnedStmt) && tables_exist())
 		reassign_owned((const ReassignOwnedStmt *) node);
+	else if (updates_extension(node))
+	{
+		/* Every session must check the version again. */
+		catalog_changed();
+	}
 	else if (finishes_prepared(node) && tables_exist())
 	{
 		receipts_finish_prepared();
@@ -141,7 +153,8 @@ process_utility(PlannedStmt *statement, const char *sql, bool read_only_tree,
 
 	/* Another statement may have freed its own tree by the time that it returns. */
 	bool concerns_us = name != NULL || IsA(node, AlterDatabaseStmt) || finishes_prepared(node) ||
-					   may_open_route(node) || IsA(node, ReassignOwnedStmt);
+					   may_open_route(node) || IsA(node, ReassignOwnedStmt) ||
+					   updates_extension(node);
 
 	if (!OidIsValid(paused))
 		run(statement, sql, read_only_tree, context, parameters, environment, destination,

@@ -24,6 +24,17 @@ give_to_server_user() {
 	((EUID != 0)) || chown -R "$server_user:" "$sandbox_work"
 }
 
+# Usage: copy_sources DIRECTORY
+copy_sources() {
+	find Makefile broker.control scripts/compat src -type f ! -name '*.o' ! -name '*.bc' \
+		-exec cp --parents --preserve=timestamps --target-directory="$1" {} +
+}
+
+# Usage: make_quietly DIRECTORY [MAKE_ARGUMENT...]
+make_quietly() {
+	make --silent --directory="$1" --jobs="$(nproc)" with_llvm=no "${@:2}" >&2
+}
+
 # Usage: build_extension DIRECTORY [MAKE_ARGUMENT...]
 # Builds a copy of the sources, so that objects for different servers never mix.
 build_extension() {
@@ -33,10 +44,9 @@ build_extension() {
 	(
 		flock 9
 		find "$directory" \( -name '*.[ch]' -o -name '*.sql' \) ! -path '*/generated/*' -delete
-		find Makefile broker.control scripts/compat src -type f ! -name '*.o' ! -name '*.bc' \
-			-exec cp --parents --preserve=timestamps --target-directory="$directory" {} +
-		make --silent --directory="$directory" --jobs="$(nproc)" with_llvm=no "$@"
-	) 9>"$directory.lock" >&2
+		copy_sources "$directory"
+		make_quietly "$directory" "$@"
+	) 9>"$directory.lock"
 }
 
 # Link what a directory of the real installation holds and its staged twin lacks.
@@ -84,33 +94,36 @@ show_sanitizer_reports() {
 	return 1
 }
 
-stage_installation() {
-	local bindir pkglibdir sharedir program flags=()
+install_checkout() {
+	local bindir flags=()
 	bindir=$("$PG_CONFIG" --bindir)
-	pkglibdir=$("$PG_CONFIG" --pkglibdir)
-	sharedir=$("$PG_CONFIG" --sharedir)
-	sandbox_bindir=$stage$bindir
 
 	say "Building for $("$PG_CONFIG" --version)"
 	[[ ! ${SANITIZE:-} ]] ||
 		flags=(CC=gcc COPT='-O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all')
 	build_extension "build/obj/${SANITIZE:+sanitized_}$(tr / _ <<<"${bindir#/}")" \
 		install DESTDIR="$stage" "${flags[@]}"
+}
+
+add_server_to_stage() {
+	local bindir pkglibdir sharedir program
+	bindir=$("$PG_CONFIG" --bindir)
+	pkglibdir=$("$PG_CONFIG" --pkglibdir)
+	sharedir=$("$PG_CONFIG" --sharedir)
 
 	# Copy the server, and the programs that look for it beside themselves.
-	mkdir -p "$sandbox_bindir"
+	mkdir -p "$stage$bindir"
 	for program in postgres initdb pg_ctl pg_config pg_rewind pg_upgrade; do
-		cp "$bindir/$program" "$sandbox_bindir"
+		cp "$bindir/$program" "$stage$bindir"
 	done
 	link_into_stage "$pkglibdir"
 	link_into_stage "$sharedir/extension"
 	link_into_stage "$sharedir"
-	if [[ $("$sandbox_bindir/pg_config" --sharedir) == "$sharedir" ]]; then
-		redirect_into_stage "$sharedir" "$sandbox_bindir"/*
-		redirect_into_stage "$pkglibdir" "$sandbox_bindir"/*
+	if [[ $("$stage$bindir/pg_config" --sharedir) == "$sharedir" ]]; then
+		redirect_into_stage "$sharedir" "$stage$bindir"/*
+		redirect_into_stage "$pkglibdir" "$stage$bindir"/*
 	fi
 	link_into_stage "$bindir"
-	[[ ! ${SANITIZE:-} ]] || preload_sanitizer
 }
 
 remove_sandbox() {
@@ -123,19 +136,23 @@ remove_sandbox() {
 }
 
 # Sets sandbox_bindir, and sandbox_work, a directory of the server's user.
-# All of it goes when the script exits.
+# All of it goes when the script exits. install_extension may name another
+# function than install_checkout to put the extension in $stage.
 create_sandbox() {
 	# Not /tmp, which may be in memory, where commits would cost nothing.
 	sandbox=$(mktemp --directory "${TMPDIR:-/var/tmp}/broker.XXXXXX")
 	sandbox_work=$sandbox/work
 	stage=$sandbox/stage
+	sandbox_bindir=$stage$("$PG_CONFIG" --bindir)
 	chmod 755 "$sandbox"
 	mkdir --mode=700 "$sandbox_work"
 	trap remove_sandbox EXIT
 	trap 'exit 130' INT
 	trap 'exit 143' TERM HUP
 
-	stage_installation
+	"${install_extension:-install_checkout}"
+	add_server_to_stage
+	[[ ! ${SANITIZE:-} ]] || preload_sanitizer
 	give_to_server_user
 	as_server_user "$sandbox_bindir/postgres" --version >/dev/null ||
 		die "could not run PostgreSQL from $sandbox. Set TMPDIR to a directory from" \

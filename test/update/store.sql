@@ -1,0 +1,60 @@
+-- Every kind of definition and state. Each release must be able to run this.
+-- The addresses "north", "south" and "down" exist, and the first two lead to a service "far".
+
+CREATE TABLE handled (body text);
+CREATE TABLE orders (id int PRIMARY KEY);
+CREATE FUNCTION handle(m broker.message) RETURNS void LANGUAGE sql
+    AS $$ INSERT INTO handled VALUES (broker.as_text(m.message_body)::int) $$;
+
+SELECT broker.create_xml_schema_collection('notes', ARRAY[
+    '<schema xmlns="http://www.w3.org/2001/XMLSchema"><element name="note" type="int"/></schema>']);
+SELECT broker.create_message_type('note', 'valid_xml', 'notes');
+SELECT broker.create_contract('noting', '{note}', '{DEFAULT}');
+SELECT broker.create_priority('urgent', 9, 'noting');
+
+SELECT broker.create_queue('client_queue', retention => true);
+SELECT broker.create_queue('server_queue');
+SELECT broker.create_queue('job_queue', history => '1 day', dedup_window => '1 day');
+SELECT broker.create_queue('news_queue');
+SELECT broker.create_queue('active_queue', 'handle', on_poison => 'dead_letter', max_attempts => 1);
+SELECT broker.create_service('client', 'client_queue');
+SELECT broker.create_service('server', 'server_queue', '{DEFAULT, noting}');
+SELECT broker.create_service('jobs', 'job_queue');
+SELECT broker.create_service('reader', 'news_queue');
+SELECT broker.create_service('active', 'active_queue');
+SELECT broker.create_topic('news');
+SELECT broker.subscribe('news', 'reader', tags => '{sport}', filter => '$.headers.score > 1');
+SELECT broker.create_event_notification('alarm', 'job_queue', 'queue_disabled', channel => 'alarms');
+GRANT INSERT ON job_queue TO PUBLIC;
+CREATE TRIGGER capture AFTER INSERT ON orders FOR EACH ROW EXECUTE FUNCTION broker.capture('reader', 'id');
+
+SELECT broker.create_route('far_north', 'far', 'north');
+SELECT broker.create_route('far_south', 'far', 'south');
+SELECT broker.create_route('unreachable', 'unreachable', 'down', lifetime => '1 day');
+
+-- Dialogs: half read, ended, without a target, and with another database.
+CREATE TABLE dialogs AS SELECT
+    broker.begin_dialog('client', 'server', lifetime => '1 day', related_group => gen_random_uuid()) AS open,
+    broker.begin_dialog('client', 'server', 'noting') AS ended,
+    broker.begin_dialog('client', 'absent') AS held,
+    broker.begin_dialog('client', 'far') AS routed;
+SELECT broker.send_batch(open, '{one, two}'::text[]), broker.begin_conversation_timer(open, '12 h') FROM dialogs;
+CREATE TABLE far_side AS SELECT conversation_handle AS handle FROM broker.receive('server_queue');
+SELECT broker.send(ended, '<note>1</note>', 'note'), broker.end_conversation(ended),
+       broker.send(held, 'held'), broker.send(routed, '1')
+FROM dialogs;
+
+-- Posts: past, leased, behind a lease, delayed, expiring, large, half, dead and routed.
+SELECT broker.post('jobs', 'past', dedup_id => 'once');
+SELECT broker.receive('job_queue');
+SELECT broker.post('jobs', 'leased', key => 'k');
+CREATE TABLE leased AS SELECT message_id, attempts FROM broker.lease('job_queue', '1 day');
+SELECT broker.post('jobs', 'behind', key => 'k', tag => 't', headers => '{"a": 1}', ttl => '1 day');
+CREATE TABLE posts AS SELECT
+    broker.post('jobs', 'delayed', deliver_at => now() + '1 day') AS delayed,
+    broker.post_half('jobs', 'half', 'client', check_after => '1 day') AS half;
+SELECT broker.post('reader', string_agg(md5(n::text), '')) FROM generate_series(1, 2000) n;
+SELECT broker.post('news', 'goal', tag => 'sport', headers => '{"score": 2}');
+INSERT INTO orders VALUES (1);
+SELECT broker.post('active', 'not a number');
+SELECT broker.post('far', '1', key => 'k'), broker.post('unreachable', 'waiting');

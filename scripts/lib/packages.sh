@@ -38,7 +38,7 @@ apt_get() {
 refresh_package_lists() {
 	if ! $package_lists_are_fresh; then
 		# One unreachable source should not stop packages that come from another.
-		apt_get update || say "Going on with the package lists as they are"
+		{ can_be_root && apt_get update; } || say "Going on with the package lists as they are"
 		package_lists_are_fresh=true
 	fi
 }
@@ -63,6 +63,11 @@ need_packages() {
 	! has_apt || one_at_a_time install_missing_packages "$@"
 }
 
+# For packages without which some tests are skipped.
+want_packages() {
+	(need_packages "$@") || say "Going on without: $*"
+}
+
 is_available() {
 	[[ $(LC_ALL=C apt-cache policy "$1") =~ Candidate:\ [0-9] ]]
 }
@@ -75,9 +80,7 @@ packaged_major() {
 	for major; do
 		is_installed "postgresql-$major" && echo "$major" && return
 	done
-	if ! is_available postgresql && can_be_root; then
-		one_at_a_time refresh_package_lists
-	fi
+	is_available postgresql || one_at_a_time refresh_package_lists
 	for major; do
 		is_available "postgresql-$major" && echo "$major" && return
 	done
@@ -88,8 +91,8 @@ install_from_conda_forge() {
 	local prefix=$1 program=$2 package=$3
 	[[ ! -x $prefix/bin/$program ]] || return 0
 	command -v micromamba >/dev/null ||
-		die "$package comes from conda-forge, which takes micromamba. Install that as its" \
-			"manual says and put it on PATH, or $4."
+		die "found no $program to use. $4. Or put micromamba on PATH, and $package will be" \
+			"fetched from conda-forge."
 	say "Installing $package from conda-forge in $prefix"
 	micromamba create --quiet --yes --prefix "$prefix" --override-channels \
 		--channel conda-forge "$package" >&2 || die "could not install $package"
@@ -103,7 +106,7 @@ need_from_conda_forge() {
 # Usage: choose_postgres MAJOR...
 # Points PG_CONFIG at one that the distribution packages, or else at conda-forge's of the first.
 choose_postgres() {
-	local major prefix
+	local major prefix wanted="PostgreSQL $1"
 	if major=$(packaged_major "$@"); then
 		PG_CONFIG=/usr/lib/postgresql/$major/bin/pg_config
 		return
@@ -113,8 +116,9 @@ choose_postgres() {
 	prefix=/var/cache
 	((EUID == 0)) || prefix=${XDG_CACHE_HOME:-$HOME/.cache}
 	prefix+=/broker/postgresql-$1
+	(($# == 1)) || wanted="PostgreSQL ${!#} or later"
 	need_from_conda_forge "$prefix" postgres "postgresql=$1" \
-		"install PostgreSQL $1 yourself and set PG_CONFIG instead of PG"
+		"Install $wanted with its development files, and point PG_CONFIG at its pg_config"
 	PG_CONFIG=$prefix/bin/pg_config
 }
 

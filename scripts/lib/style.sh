@@ -27,5 +27,5 @@ shell_files() {
 need_ruff() {
 	local prefix=$PWD/build/tools/ruff
 	PATH=$prefix/bin:$PATH
-	command -v ruff >/dev/null || need_from_conda_forge "$prefix" ruff ruff=0.16 "install ruff"
+	command -v ruff >/dev/null || need_from_conda_forge "$prefix" ruff ruff=0.16 "Install it"
 }

@@ -4,8 +4,9 @@
  */
 #include "postgres.h"
 
-#include "catalog/pg_type.h"
 #include "funcapi.h"
+#include "nodes/nodeFuncs.h"
+#include "optimizer/optimizer.h"
 #include "utils/array.h"
 #include "utils/syscache.h"
 
@@ -22,6 +23,22 @@ argument_name(Oid function, int argument)
 	get_func_arg_info(tuple, &types, &names, &modes);
 	ReleaseSysCache(tuple);
 	return names[argument];
+}
+
+/* NULL if it has none.  The function has no OUT argument. */
+Const *
+argument_default(Oid function, int argument)
+{
+	HeapTuple tuple = SearchSysCache1(PROCOID, ObjectIdGetDatum(function));
+	Form_pg_proc form = (Form_pg_proc) GETSTRUCT(tuple);
+	int place = argument - (form->pronargs - form->pronargdefaults);
+	bool has_none;
+	Datum defaults = SysCacheGetAttr(PROCOID, tuple, Anum_pg_proc_proargdefaults, &has_none);
+	Node *given = place < 0 ? NULL : list_nth(stringToNode(TextDatumGetCString(defaults)), place);
+
+	ReleaseSysCache(tuple);
+	return given ? castNode(Const, evaluate_expr((Expr *) given, exprType(given), -1, InvalidOid))
+				 : NULL;
 }
 
 Datum
@@ -100,54 +117,6 @@ argument_real_id(FunctionCallInfo fcinfo, int argument)
 				errmsg("argument \"%s\" cannot be the id that stands for any",
 					   argument_name(fcinfo->flinfo->fn_oid, argument)));
 	return id;
-}
-
-List *
-text_array_to_list(Datum array)
-{
-	Datum *elements;
-	int count;
-	List *strings = NIL;
-
-	deconstruct_array(DatumGetArrayTypeP(array), TEXTOID, -1, false, TYPALIGN_INT, &elements, NULL,
-					  &count);
-	for (int i = 0; i < count; i++)
-		strings = lappend(strings, TextDatumGetCString(elements[i]));
-	return strings;
-}
-
-Datum
-list_to_text_array(const List *strings)
-{
-	Datum *elements = palloc(list_length(strings) * sizeof(Datum));
-
-	for (int i = 0; i < list_length(strings); i++)
-		elements[i] = CStringGetTextDatum(list_nth(strings, i));
-	return PointerGetDatum(
-		construct_array(elements, list_length(strings), TEXTOID, -1, false, TYPALIGN_INT));
-}
-
-bool
-list_has_string(const List *strings, const char *string)
-{
-	ListCell *cell;
-
-	foreach (cell, strings)
-		if (strcmp(lfirst(cell), string) == 0)
-			return true;
-	return false;
-}
-
-/* Clamped to a thousand years, so that adding it to a timestamp cannot overflow. */
-int64
-interval_microseconds(Datum interval)
-{
-	const Interval *value = DatumGetIntervalP(interval);
-	const double limit = 1000.0 * DAYS_PER_YEAR * USECS_PER_DAY;
-	double days = (double) value->month * DAYS_PER_MONTH + value->day;
-	double length = days * USECS_PER_DAY + (double) value->time;
-
-	return (int64) Max(-limit, Min(limit, length));
 }
 
 int64

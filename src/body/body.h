@@ -9,6 +9,9 @@
 
 #include "fmgr.h"
 #include "nodes/pg_list.h"
+#if PG_VERSION_NUM >= 160000
+#include "varatt.h"
+#endif
 
 #define MAX_BODY_BYTES (512 * 1024 * 1024)
 
@@ -25,6 +28,13 @@ typedef struct Body
 } Body;
 
 #define NO_BODY ((Body){NULL, 0})
+
+/* Of a bytea or a text that is not toasted, which it points into; no body for NULL. */
+static inline Body
+body_from_bytes(const struct varlena *value)
+{
+	return value ? (Body){VARDATA_ANY(value), VARSIZE_ANY_EXHDR(value)} : NO_BODY;
+}
 
 /* convert.c; results may point into the value, or are in the current memory context */
 extern Body body_from_argument(FunctionCallInfo fcinfo, int argument);

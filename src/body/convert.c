@@ -110,7 +110,7 @@ convert(const Converter *converter, Datum value)
 			return NO_BODY;
 	}
 
-	Body body = {VARDATA_ANY(bytes), VARSIZE_ANY_EXHDR(bytes)};
+	Body body = body_from_bytes(bytes);
 
 	if (!converter->is_bytea)
 		body = body_from_text(body.data, body.length);

@@ -5,10 +5,6 @@
 #ifndef BROKER_BODY_ENCODING_H
 #define BROKER_BODY_ENCODING_H
 
-#if PG_VERSION_NUM >= 160000
-#include "varatt.h"
-#endif
-
 #include "body/body.h"
 
 extern Body encoding_convert(Body source, const char *from, const char *to, int *converted);

@@ -17,12 +17,6 @@ PG_FUNCTION_INFO_V1(broker_as_xml);
 PG_FUNCTION_INFO_V1(broker_error_code);
 PG_FUNCTION_INFO_V1(broker_error_description);
 
-static Body
-bytes_of(const struct varlena *value)
-{
-	return (Body){VARDATA_ANY(value), VARSIZE_ANY_EXHDR(value)};
-}
-
 /* Raises for what is not UTF-8, is a NUL, or is missing from the database's encoding. */
 static Body
 in_database_encoding(Body utf8)
@@ -47,7 +41,7 @@ Datum
 broker_as_text(PG_FUNCTION_ARGS)
 {
 	bytea *value = PG_GETARG_BYTEA_PP(0);
-	Body body = bytes_of(value);
+	Body body = body_from_bytes(value);
 	char *encoding = text_to_cstring(PG_GETARG_TEXT_PP(1));
 	int converted;
 	Body utf8 = encoding_convert(body, encoding, "UTF-8", &converted);
@@ -63,7 +57,7 @@ broker_as_text(PG_FUNCTION_ARGS)
 Datum
 broker_to_bytes(PG_FUNCTION_ARGS)
 {
-	Body source = bytes_of(PG_GETARG_TEXT_PP(0));
+	Body source = body_from_bytes(PG_GETARG_TEXT_PP(0));
 	char *encoding = text_to_cstring(PG_GETARG_TEXT_PP(1));
 	Body utf8 = body_from_text(source.data, source.length);
 	int converted;
@@ -80,7 +74,7 @@ broker_to_bytes(PG_FUNCTION_ARGS)
 Datum
 broker_as_json(PG_FUNCTION_ARGS)
 {
-	Body json = in_database_encoding(encoding_skip_mark(bytes_of(PG_GETARG_BYTEA_PP(0))));
+	Body json = in_database_encoding(encoding_skip_mark(body_from_bytes(PG_GETARG_BYTEA_PP(0))));
 
 	return DirectFunctionCall1(jsonb_in, CStringGetDatum(pnstrdup(json.data, json.length)));
 }
@@ -91,7 +85,7 @@ broker_as_xml(PG_FUNCTION_ARGS)
 {
 	bytea *value = PG_GETARG_BYTEA_PP(0);
 	Body utf8;
-	char *problem = xml_decode(bytes_of(value), &utf8);
+	char *problem = xml_decode(body_from_bytes(value), &utf8);
 
 	if (problem == NULL)
 		problem = xml_scan(utf8, NULL, NULL);
@@ -107,7 +101,7 @@ broker_error_code(PG_FUNCTION_ARGS)
 	int32 code;
 	char *description;
 
-	if (!error_body_parse(bytes_of(PG_GETARG_BYTEA_PP(0)), &code, &description))
+	if (!error_body_parse(body_from_bytes(PG_GETARG_BYTEA_PP(0)), &code, &description))
 		PG_RETURN_NULL();
 	PG_RETURN_INT32(code);
 }
@@ -118,7 +112,7 @@ broker_error_description(PG_FUNCTION_ARGS)
 	int32 code;
 	char *description;
 
-	if (!error_body_parse(bytes_of(PG_GETARG_BYTEA_PP(0)), &code, &description))
+	if (!error_body_parse(body_from_bytes(PG_GETARG_BYTEA_PP(0)), &code, &description))
 		PG_RETURN_NULL();
 	PG_RETURN_TEXT_P(cstring_to_text(description));
 }

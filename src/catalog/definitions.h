@@ -311,13 +311,19 @@ extern void *definition_build(TableId table, const Datum *values, const bool *nu
 extern const char *definition_noun(TableId table);
 extern int definition_choice(const char *const *names, Datum value, const char *option);
 extern char *storage_name(int32 queue_id);
-extern const XmlSchemas *catalog_xml_schemas(const char *collection);
 
 /* lookup.c */
 extern int errhint_other_case(TableId table, const char *name);
 extern pg_noreturn void catalog_report_unknown(TableId table, const char *name);
 extern pg_noreturn void report_is_topic(const char *name);
 extern const void *catalog_require(TableId table, const char *name);
+extern const Instance *catalog_instance(void);
+extern bool instance_is_active(void);
+extern bool row_read_named(TableId table, Datum name, Row *row);
+extern int32 definition_new_id(void);
+extern void check_name_length(const char *what, const char *name, int max_characters);
+
+/* queue.c */
 extern const Queue *queue_require(Oid relation);
 extern const Queue *queue_of_storage(Oid storage);
 extern const Queue *queue_lock_storage(Oid storage);
@@ -326,14 +332,13 @@ extern const Queue *service_lock(int32 service_id, LOCKMODE mode, const Service 
 extern const char *queue_name(const Queue *queue);
 extern Oid queue_reader_role(const Queue *queue);
 extern bool queue_has_notification(const Queue *queue, QueueEvent event);
-extern const Instance *catalog_instance(void);
-extern bool instance_is_active(void);
-extern int catalog_priority(const char *contract, const char *local, const char *remote);
 
-extern bool row_read_named(TableId table, Datum name, Row *row);
-extern int32 definition_new_id(void);
+/* priority.c */
+extern int catalog_priority(const char *contract, const char *local, const char *remote);
 extern int check_priority(int level);
-extern void check_name_length(const char *what, const char *name, int max_characters);
+
+/* collection.c */
+extern const XmlSchemas *catalog_xml_schemas(const char *collection);
 
 /* role.c */
 extern bool role_exists(Oid role);

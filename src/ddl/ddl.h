@@ -35,7 +35,6 @@ typedef struct Kind
 #define OPTION_STRING(row, column) \
 	((row)->nulls[column] ? NULL : TextDatumGetCString((row)->values[column]))
 
-extern const Kind message_type_kind;
 extern const Kind contract_kind;
 extern const Kind queue_kind;
 extern const Kind service_kind;
@@ -79,12 +78,13 @@ extern pg_noreturn void report_in_use(TableId table, const Row *row, const char 
 extern const char *object_name(TableId table, const Row *row);
 
 /* relation.c */
-extern const char *dropped_view_name; /* for errors, while the rest of its queue is removed */
-
-extern void execute_as(Oid role, const char *sql);
+extern void run_sql_as(Oid role, const char *sql);
 extern Oid relation_creation_schema(const char *noun, RangeVar *name, Oid *existing);
 extern Oid relation_create_view(Oid schema, const char *name, const char *query);
 extern void relation_drop(Oid relation, DropBehavior behavior, int flags);
+
+/* dropped.c */
+extern const char *dropped_view_name; /* for errors, while the rest of its queue is removed */
 
 /* topic.c */
 extern const Service *find_topic(const char *name, bool missing_ok);

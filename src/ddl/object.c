@@ -10,11 +10,7 @@
 
 #include "catalog/namespace.h"
 #include "miscadmin.h"
-#include "optimizer/optimizer.h"
-#include "utils/array.h"
 #include "utils/datum.h"
-#include "utils/fmgrprotos.h"
-#include "utils/syscache.h"
 
 #include "arguments.h"
 #include "ddl/ddl.h"
@@ -51,10 +47,11 @@ void
 object_read_options(const Kind *kind, FunctionCallInfo fcinfo, Row *row)
 {
 	TupleDesc columns = columns_of(kind->table);
+	bool goes_by_relation = kind->table == TABLE_QUEUE || kind->table == TABLE_SERVICE;
 
 	memset(row->values, 0, sizeof(row->values));
 	memset(row->nulls, true, sizeof(row->nulls));
-	row_set(row, DEF_OWNER, ObjectIdGetDatum(GetUserId()), true);
+	row_set(row, DEF_OWNER, ObjectIdGetDatum(GetUserId()), !goes_by_relation);
 	for (int column = DEF_NAME; column < DEF_OPTIONS + kind->options; column++)
 		set_option(row, columns, column, fcinfo);
 }
@@ -174,25 +171,15 @@ reset_option(const Kind *kind, FunctionCallInfo fcinfo, const char *option, Row 
 	if (candidates == NULL)
 		elog(ERROR, "function broker.%s is missing", kind->create_function);
 
-	Oid create = candidates->oid;
-	HeapTuple tuple = SearchSysCache1(PROCOID, ObjectIdGetDatum(create));
-	bool is_null;
-	List *defaults = stringToNode(TextDatumGetCString(
-		SysCacheGetAttr(PROCOID, tuple, Anum_pg_proc_proargdefaults, &is_null)));
-	int first = kind->options + 2 - list_length(defaults);
-
-	ReleaseSysCache(tuple);
-	for (int argument = first; argument <= kind->options; argument++)
+	for (int argument = 1; argument <= kind->options; argument++)
 	{
-		if (strcmp(argument_name(create, argument), option) != 0)
+		const Const *value = argument_default(candidates->oid, argument);
+
+		if (value == NULL || strcmp(argument_name(candidates->oid, argument), option) != 0)
 			continue;
 		if (!PG_ARGISNULL(argument))
 			ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
 					errmsg("cannot both set and reset \"%s\"", option));
-
-		Const *value =
-			castNode(Const, eval_const_expressions(NULL, list_nth(defaults, argument - first)));
-
 		row_set(row, DEF_NAME + argument, value->constvalue, !value->constisnull);
 		return;
 	}

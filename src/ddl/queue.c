@@ -75,7 +75,7 @@ after_queue_write(const Row *row, const Row *old)
 		return;
 	}
 	if (option_changed(row, old, TABLE_QUEUE, QUEUE_TABLESPACE))
-		execute_as(tables_owner(),
+		run_sql_as(tables_owner(),
 				   psprintf("SELECT broker.move_storage('%s', %s)", storage_name(queue->id),
 							quote_literal_cstr(tablespace_of(row))));
 
@@ -138,7 +138,7 @@ create_storage(const Row *row)
 	do
 		id = definition_new_id();
 	while (OidIsValid(get_relname_relid(storage_name(id), get_namespace_oid("broker", false))));
-	execute_as(
+	run_sql_as(
 		tables_owner(),
 		psprintf("SELECT broker.create_storage('%s', %s)", storage_name(id),
 				 row->nulls[QUEUE_TABLESPACE] ? "NULL" : quote_literal_cstr(tablespace_of(row))));

@@ -6,10 +6,6 @@
  */
 #include "postgres.h"
 
-#include "catalog/pg_type.h"
-#include "storage/lmgr.h"
-#include "utils/array.h"
-
 #include "arguments.h"
 #include "ddl/ddl.h"
 #include "messaging/dialog.h"

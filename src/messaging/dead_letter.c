@@ -4,7 +4,6 @@
  */
 #include "postgres.h"
 
-#include "access/stratnum.h"
 #include "funcapi.h"
 #include "miscadmin.h"
 #include "utils/memutils.h"
@@ -16,7 +15,6 @@
 #include "messaging/poison.h"
 #include "messaging/post.h"
 #include "store/buffer.h"
-#include "store/transaction.h"
 
 enum
 {
@@ -120,14 +118,6 @@ column_text(const Row *message, MessageColumn column)
 	return message->nulls[column] ? NULL : DatumGetTextP(message->values[column]);
 }
 
-static Body
-body_of(const Row *old)
-{
-	const bytea *body = column_text(old, MESSAGE_BODY);
-
-	return body ? (Body){VARDATA(body), (int) VARSIZE(body) - VARHDRSZ} : NO_BODY;
-}
-
 /* False if its service has left the queue. */
 static bool
 enqueue_again(const Queue *queue, const Row *old)
@@ -146,7 +136,7 @@ enqueue_again(const Queue *queue, const Row *old)
 						 .tag = column_text(old, MESSAGE_TAG),
 						 .headers = column_text(old, MESSAGE_HEADERS)};
 	Message message = {.envelope = &envelope,
-					   .body = body_of(old),
+					   .body = body_from_bytes(column_text(old, MESSAGE_BODY)),
 					   .id = *DatumGetUUIDP(old->values[MESSAGE_ID]),
 					   .sequence = old->nulls[MESSAGE_HANDLE] ? SEQUENCE_NONE : 0};
 
@@ -172,7 +162,8 @@ post_again(const Row *old)
 	return (target_is_remote(&post, &exits) ||
 			catalog_by_name(TABLE_SERVICE, text_to_cstring(post.service))) &&
 		   may_post(post.service, post.role) &&
-		   post_one(&post, body_of(old), &(PostId){true, *DatumGetUUIDP(old->values[MESSAGE_ID])});
+		   post_one(&post, body_from_bytes(column_text(old, MESSAGE_BODY)),
+					&(PostId){true, *DatumGetUUIDP(old->values[MESSAGE_ID])});
 }
 
 static void

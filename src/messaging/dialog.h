@@ -106,9 +106,11 @@ extern void warn_if_copy(void);
 extern void send_system_message(Side *side, Destination *to, const char *type, Body body);
 extern void destination_open(Side *side, Destination *to);
 
-/* transmission.c */
+/* destination.c */
 extern pg_uuid_t far_broker_of(const Endpoint *endpoint);
 extern void destination_find(const Side *side, bool is_first, LOCKMODE mode, Destination *to);
+
+/* transmission.c */
 extern void transmission_begin(Side *side, Destination *to);
 extern const char *transmission_status(const Side *side);
 extern bool transmission_drain(Side *side);

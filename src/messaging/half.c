@@ -55,14 +55,6 @@ post_of(const Row *row, Oid role)
 				  .priority = PRIORITY_BY_RULE};
 }
 
-static Body
-body_of(const Row *row)
-{
-	const bytea *body = column(row, HALF_BODY);
-
-	return body ? (Body){VARDATA(body), (int) VARSIZE(body) - VARHDRSZ} : NO_BODY;
-}
-
 static Deadline
 deadline_of(const Row *row)
 {
@@ -130,7 +122,7 @@ settle(FunctionCallInfo fcinfo, bool commit)
 	} while (row_lock(TABLE_HALF_MESSAGE, &row.tid, LockTupleExclusive, true) != TM_Ok);
 
 	if (commit)
-		post_one(&post, body_of(&row), &(PostId){true, *id});
+		post_one(&post, body_from_bytes(column(&row, HALF_BODY)), &(PostId){true, *id});
 	deadline_cancel(deadline_of(&row));
 	return row_delete(TABLE_HALF_MESSAGE, &row.tid, true);
 }
@@ -196,7 +188,7 @@ give_up(const Row *row)
 	Envelope envelope = target_envelope(&target, &post);
 	Message message = {
 		.envelope = &envelope,
-		.body = body_of(row),
+		.body = body_from_bytes(column(row, HALF_BODY)),
 		.id = *DatumGetUUIDP(row->values[HALF_ID]),
 		.position = positions_take(queue ? queue->storage : table_oid(TABLE_TRANSMISSION), 1),
 		.sequence = SEQUENCE_NONE,

@@ -58,6 +58,8 @@ typedef enum Reroute
 } Reroute;
 
 extern TimestampTz reroute(Reroute what);
+
+/* placement.c */
 extern void placement_fix(const text *service);
 extern void placement_write(const char *service, const List *addresses, const List *next);
 extern void routes_changed(void);

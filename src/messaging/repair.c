@@ -1,13 +1,11 @@
 /*
  * repair.c
- *	  What an operator does to a queue's messages: redrive, purge and cancel.
+ *	  What an operator does to a queue's messages: redrive, purge, cancel, discard.
  *
  * The first two never wait: a message whose group another transaction holds is
  * left alone.
  */
 #include "postgres.h"
-
-#include "miscadmin.h"
 
 #include "arguments.h"
 #include "messaging/dequeue.h"
@@ -64,6 +62,17 @@ release_hold(Cursor *row, void *argument)
 	repair->count++;
 }
 
+static void
+release_hold_by_id(Repair *repair)
+{
+	Cursor row;
+
+	storage_find_id(&row, repair->queue->storage, repair->id);
+	while (cursor_next(&row))
+		release_hold(&row, repair);
+	cursor_close(&row);
+}
+
 PG_FUNCTION_INFO_V1(broker_redrive);
 Datum
 broker_redrive(PG_FUNCTION_ARGS)
@@ -79,7 +88,10 @@ broker_redrive(PG_FUNCTION_ARGS)
 	repair.id = argument_id_or_any(fcinfo, 1);
 	for (int i = 0; i < noted; i++)
 		poison_record(repair.queue, &notes[i], NULL);
-	storage_each_row(storage, release_hold, &repair);
+	if (repair.id == NULL)
+		storage_each_row(storage, release_hold, &repair);
+	else
+		release_hold_by_id(&repair);
 	window_release_holds(storage);
 	PG_RETURN_INT64(repair.count + dead_letters_redrive(repair.queue, repair.id));
 }

@@ -42,7 +42,7 @@ CREATE TABLE broker.contract_def (
 
 CREATE TABLE broker.queue_def (
     id integer PRIMARY KEY,
-    owner broker.role_id, -- unused: the relation's owner counts
+    owner broker.role_id, -- NULL: the relation's owner counts
     relation regclass NOT NULL UNIQUE,
     activation text,
     max_readers integer NOT NULL,
@@ -62,7 +62,7 @@ CREATE TABLE broker.queue_def (
 
 CREATE TABLE broker.service_def (
     id integer PRIMARY KEY,
-    owner broker.role_id, -- unused: the queue's owner counts
+    owner broker.role_id, -- NULL: the queue's owner counts
     name text COLLATE "C" NOT NULL UNIQUE,
     queue regclass NOT NULL,
     contracts text[] COLLATE "C" NOT NULL,
@@ -125,7 +125,7 @@ CREATE TABLE broker.link (
 
 CREATE TABLE broker.key_placement (
     id integer PRIMARY KEY,
-    owner broker.role_id, -- unused
+    owner broker.role_id, -- NULL
     name text COLLATE "C" NOT NULL UNIQUE,
     addresses text[] NOT NULL,
     next_addresses text[]

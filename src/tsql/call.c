@@ -12,8 +12,6 @@
 #include "catalog/pg_type.h"
 #include "funcapi.h"
 #include "nodes/makefuncs.h"
-#include "nodes/nodeFuncs.h"
-#include "optimizer/optimizer.h"
 #include "parser/parse_func.h"
 #include "utils/array.h"
 #include "utils/lsyscache.h"
@@ -40,9 +38,6 @@ static void
 read_declaration(Function *function, Oid oid)
 {
 	HeapTuple tuple = SearchSysCache1(PROCOID, ObjectIdGetDatum(oid));
-	bool has_none;
-	Datum stored = SysCacheGetAttr(PROCOID, tuple, Anum_pg_proc_proargdefaults, &has_none);
-	List *defaults = has_none ? NIL : stringToNode(TextDatumGetCString(stored));
 	List *expressions = NIL;
 	char *modes;
 
@@ -50,14 +45,12 @@ read_declaration(Function *function, Oid oid)
 	ReleaseSysCache(tuple);
 	function->result_type = get_func_rettype(oid);
 	function->defaults = palloc(function->count * sizeof(NullableDatum));
-	for (int i = 0, required = function->count - list_length(defaults); i < function->count; i++)
+	for (int i = 0; i < function->count; i++)
 	{
-		Expr *given = i < required ? NULL : list_nth(defaults, i - required);
-		Const *value =
-			given == NULL
-				? makeNullConst(function->types[i], -1, InvalidOid)
-				: castNode(Const, evaluate_expr(given, exprType((Node *) given), -1, InvalidOid));
+		Const *value = argument_default(oid, i);
 
+		if (value == NULL)
+			value = makeNullConst(function->types[i], -1, InvalidOid);
 		function->types[i] = value->consttype;
 		function->defaults[i] = (NullableDatum){value->constvalue, value->constisnull};
 		expressions = lappend(expressions, value);
@@ -94,7 +87,7 @@ find_function(Run *run, const char *name)
 }
 
 /* Every argument starts with its default. */
-Call
+static Call
 call_begin(Run *run, const char *function)
 {
 	Function *found = find_function(run, function);
@@ -146,18 +139,6 @@ interval_datum(int64 microseconds)
 
 	interval->time = microseconds;
 	return IntervalPGetDatum(interval);
-}
-
-Datum
-text_array_datum(const List *strings)
-{
-	ArrayBuildState *array = initArrayResult(TEXTOID, CurrentMemoryContext, false);
-	ListCell *cell;
-
-	foreach (cell, strings)
-		accumArrayResult(array, CStringGetTextDatum(lfirst(cell)), false, TEXTOID,
-						 CurrentMemoryContext);
-	return makeArrayResult(array, CurrentMemoryContext);
 }
 
 static Datum term_datum(Run *run, const Term *term, Oid type);
@@ -247,7 +228,7 @@ call_begin_statement(Run *run)
 			bind_argument(&call, number, argument->value);
 	}
 	if (resets != NIL && find_argument(call.function, "reset") >= 0)
-		call_set(&call, "reset", text_array_datum(resets), false);
+		call_set(&call, "reset", list_to_text_array(resets), false);
 	return call;
 }
 

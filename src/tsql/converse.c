@@ -10,7 +10,6 @@
 #include "executor/executor.h"
 #include "utils/tuplestore.h"
 
-#include "arguments.h"
 #include "messaging/dialog.h"
 #include "tsql/run.h"
 

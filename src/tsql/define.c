@@ -86,7 +86,7 @@ run_define_collection(Run *run)
 	if (strcmp(run->statement->function, "alter_xml_schema_collection") == 0)
 		documents = list_concat(
 			lock_and_read_list(&call, TABLE_SCHEMA_COLLECTION, COLLECTION_SCHEMAS), documents);
-	call_set(&call, "schemas", text_array_datum(documents), false);
+	call_set(&call, "schemas", list_to_text_array(documents), false);
 	call_invoke(&call);
 }
 
@@ -140,7 +140,7 @@ run_alter_service(Run *run)
 		contracts = contract->negated ? without_contract(run, contracts, contract)
 									  : lappend(contracts, pstrdup(contract->constant.data));
 	}
-	call_set(&call, "contracts", text_array_datum(contracts), false);
+	call_set(&call, "contracts", list_to_text_array(contracts), false);
 	call_invoke(&call);
 }
 

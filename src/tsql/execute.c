@@ -8,14 +8,13 @@
 #include "commands/dbcommands.h"
 #include "funcapi.h"
 #include "miscadmin.h"
-#include "utils/lsyscache.h"
 #include "utils/memutils.h"
 
 #include "arguments.h"
 #include "catalog/definitions.h"
 #include "tsql/run.h"
 
-void
+static void
 run_report_skip(Run *run, const char *description)
 {
 	run->skips++;

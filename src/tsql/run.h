@@ -39,9 +39,6 @@ typedef struct Call
 extern Datum broker_as_text(PG_FUNCTION_ARGS);
 extern Datum broker_as_xml(PG_FUNCTION_ARGS);
 
-/* execute.c */
-extern void run_report_skip(Run *run, const char *description);
-
 /* scalar.c */
 extern Scalar scalar_cast(Run *run, Position at, Scalar value, DataType type);
 extern Scalar scalar_add(Run *run, const Term *sum);
@@ -55,14 +52,12 @@ extern void variable_store(Run *run, Variable *variable, Scalar value);
 extern bool run_assignment(Run *run, const Assignment *assignment);
 
 /* call.c */
-extern Call call_begin(Run *run, const char *function);
 extern void call_set(Call *call, const char *argument, Datum value, bool is_null);
 extern NullableDatum call_get(const Call *call, const char *argument);
 extern Call call_begin_statement(Run *run);
 extern Datum call_invoke(Call *call);
 extern bool call_invoke_and_assign(Call *call);
 extern Datum interval_datum(int64 microseconds);
-extern Datum text_array_datum(const List *strings);
 
 /* resolve.c */
 extern char *resolve_fold(const char *name);

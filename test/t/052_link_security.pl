@@ -54,6 +54,16 @@ unlike($near->sql($views), qr/$password/, 'and is in no view or table');
 $near->sql("ALTER USER MAPPING FOR CURRENT_USER SERVER far OPTIONS (SET password '$password')");
 traffic_arrived($near, $far, 'sink', 'NET-1: the right one delivers the backlog');
 
+for my $names ([qw(peer renamed)], [qw(renamed peer)])
+{
+	my ($old, $new) = @$names;
+
+	$far->sql("ALTER ROLE $old RENAME TO $new; ALTER ROLE $new PASSWORD '$password'");
+	$near->sql("ALTER USER MAPPING FOR CURRENT_USER SERVER far OPTIONS (SET user '$new')");
+	send_traffic($near, 1);
+	traffic_arrived($near, $far, 'sink', "its dialogs go on when the far role is renamed to \"$new\"");
+}
+
 SKIP:
 {
 	skip 'TLS is not available', 1 unless $has_tls;

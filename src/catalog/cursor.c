@@ -225,13 +225,21 @@ cursor_next(Cursor *cursor)
 	return false;
 }
 
+/* The row points into the tuple. */
+void
+row_from_tuple(Row *row, HeapTuple tuple, Relation heap)
+{
+	heap_deform_tuple(tuple, RelationGetDescr(heap), row->values, row->nulls);
+	row->tid = tuple->t_self;
+	row->is_new = !(tuple->t_data->t_infomask & (HEAP_UPDATED | HEAP_XMIN_COMMITTED)) &&
+				  TransactionIdIsCurrentTransactionId(HeapTupleHeaderGetRawXmin(tuple->t_data));
+}
+
 /* The copy outlives the cursor. */
 void
 cursor_copy_row(Cursor *cursor, Row *row)
 {
-	heap_deform_tuple(heap_copytuple(cursor->tuple), RelationGetDescr(cursor->heap), row->values,
-					  row->nulls);
-	row->tid = cursor->tuple->t_self;
+	row_from_tuple(row, heap_copytuple(cursor->tuple), cursor->heap);
 }
 
 void

@@ -214,18 +214,24 @@ push_snapshot_for_toast(void)
 	return true;
 }
 
-void
-inserter_add(Inserter *inserter, Row *row)
+static void
+insert_in_command(Inserter *inserter, Row *row, CommandId command)
 {
 	HeapTuple tuple = heap_form_tuple(RelationGetDescr(inserter->heap), row->values, row->nulls);
 	bool pushed = push_snapshot_for_toast();
 
-	heap_insert(inserter->heap, tuple, GetCurrentCommandId(true), 0, NULL);
+	heap_insert(inserter->heap, tuple, command, 0, NULL);
 	row->tid = tuple->t_self;
 	heap_freetuple(tuple);
 	index_row(inserter, row);
 	if (pushed)
 		PopActiveSnapshot();
+}
+
+void
+inserter_add(Inserter *inserter, Row *row)
+{
+	insert_in_command(inserter, row, GetCurrentCommandId(true));
 }
 
 /* False if the row is gone, or if it is held and we may not wait. */
@@ -270,6 +276,24 @@ row_insert(TableId table, Row *row)
 	inserter_add(&inserter, row);
 	inserter_end(&inserter);
 	finish_change(table, heap);
+}
+
+/*
+ * Leaves a row that is never live, which cursors find only until this transaction
+ * ends.  Each new pair of command ids would cost memory, so these are fixed.
+ */
+void
+row_insert_deleted(TableId table, Row *row)
+{
+	Relation heap = table_open(table_oid(table), RowExclusiveLock);
+	TM_FailureData unused;
+	Inserter inserter;
+
+	inserter_begin(&inserter, heap, false);
+	insert_in_command(&inserter, row, FirstCommandId);
+	inserter_end(&inserter);
+	heap_delete(heap, &row->tid, FirstCommandId + 1, InvalidSnapshot, false, &unused, false);
+	table_close(heap, NoLock);
 }
 
 /* The caller holds a lock that keeps other writers away from the row. */

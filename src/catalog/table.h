@@ -61,6 +61,7 @@ typedef enum TableId
 typedef struct Row
 {
 	ItemPointerData tid;
+	bool is_new; /* as read: this transaction has inserted it, so no other sees any version */
 	Datum values[MAX_COLUMNS];
 	bool nulls[MAX_COLUMNS];
 } Row;
@@ -142,6 +143,7 @@ extern void cursor_restart(Cursor *cursor);
 extern bool cursor_next(Cursor *cursor);
 extern bool cursor_next_version(Cursor *cursor, Version *version);
 extern Version cursor_version(Cursor *cursor);
+extern void row_from_tuple(Row *row, HeapTuple tuple, Relation heap);
 extern void cursor_copy_row(Cursor *cursor, Row *row);
 extern void cursor_close(Cursor *cursor);
 extern bool xid_is_running(TransactionId xid, Snapshot snapshot);
@@ -152,6 +154,7 @@ extern void inserter_add(Inserter *inserter, Row *row);
 extern void inserter_end(Inserter *inserter);
 extern bool relation_delete(Relation heap, ItemPointer tid, bool wait, TransactionId *holder);
 extern void row_insert(TableId table, Row *row);
+extern void row_insert_deleted(TableId table, Row *row);
 extern void row_update(TableId table, Row *row);
 extern bool row_delete(TableId table, ItemPointer tid, bool wait);
 extern TM_Result row_lock(TableId table, ItemPointer tid, LockTupleMode mode, bool wait);

@@ -25,8 +25,6 @@ static pg_uuid_t
 choose_group(const pg_uuid_t *handle, const Service *service, const pg_uuid_t *conversation,
 			 const pg_uuid_t *group_id)
 {
-	GroupLock own = {id_as(*handle, ID_GROUP)};
-	Obstacle none = {0};
 	Side related;
 
 	if (conversation != NULL && group_id != NULL)
@@ -39,10 +37,7 @@ choose_group(const pg_uuid_t *handle, const Service *service, const pg_uuid_t *c
 		group_id = &related.endpoint.group;
 	}
 	if (group_id == NULL)
-	{
-		group_lock(&own, GROUP_WAIT, &none);
-		return own.id;
-	}
+		return id_as(*handle, ID_GROUP);
 	group_join(group_id, service);
 	return *group_id;
 }

@@ -114,17 +114,11 @@ destination_in_side(Destination *to, const Side *far)
 
 /* A target's group id can be worked out in advance, and may have been named as a related group. */
 static pg_uuid_t
-lock_new_group(pg_uuid_t id)
+unused_group(const pg_uuid_t *handle)
 {
-	for (GroupLock group = {id};; group.id = id_new())
-	{
-		Obstacle obstacle = {0};
+	pg_uuid_t group = id_as(*handle, ID_GROUP);
 
-		group_lock(&group, GROUP_TRY, &obstacle);
-		if (!obstacle.present && !group_is_joined(&group.id))
-			return group.id;
-		group_unlock(&group);
-	}
+	return group_is_joined(&group) ? id_new() : group;
 }
 
 static void
@@ -132,7 +126,7 @@ create_target(Destination *to)
 {
 	const pg_uuid_t *handle = &to->envelope.stream;
 	Endpoint target = {.handle = *handle,
-					   .group = lock_new_group(id_as(*handle, ID_GROUP)),
+					   .group = unused_group(handle),
 					   .service_id = to->envelope.service_id,
 					   .contract_id = to->origin.contract_id,
 					   .priority = LANE_PRIORITY(to->envelope.lane),

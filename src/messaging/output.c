@@ -89,13 +89,19 @@ message_descriptor(void)
 }
 
 Datum
+output_datum(Output *output, TupleDesc descriptor)
+{
+	return HeapTupleGetDatum(heap_form_tuple(descriptor, output->values, output->nulls));
+}
+
+Datum
 message_datum(TupleDesc descriptor, const Message *message, const pg_uuid_t *group)
 {
 	Output output;
 
 	output_begin_row(&output, message, group);
 	output_message(&output, message);
-	return HeapTupleGetDatum(heap_form_tuple(descriptor, output.values, output.nulls));
+	return output_datum(&output, descriptor);
 }
 
 void

@@ -40,6 +40,7 @@ typedef struct Output
 
 extern void output_begin_row(Output *output, const Message *first, const pg_uuid_t *group);
 extern void output_message(Output *output, const Message *message);
+extern Datum output_datum(Output *output, TupleDesc descriptor);
 extern TupleDesc message_descriptor(void);
 extern Datum message_datum(TupleDesc descriptor, const Message *message, const pg_uuid_t *group);
 extern void message_deform(TupleDesc descriptor, Datum message, Row *columns);

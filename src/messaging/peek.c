@@ -34,6 +34,7 @@ typedef struct Peek
 	int count;
 	int next;
 	pg_uuid_t group;
+	Output output; /* with the columns that those messages share */
 } Peek;
 
 static void
@@ -135,6 +136,8 @@ read_row(Peek *peek, MemoryContext scan_context)
 	peek->next = 0;
 	if (peek->has_notes)
 		failures_apply(&peek->messages[0]);
+	output_begin_row(&peek->output, peek->messages,
+					 peek->cursor.nulls[ROW_STREAM] ? NULL : &peek->group);
 	return true;
 }
 
@@ -171,9 +174,10 @@ peek_next(FunctionCallInfo fcinfo, bool is_transmission)
 
 	if (is_transmission)
 		SRF_RETURN_NEXT(call, held_message_datum(peek->descriptor, message, peek->status));
-	SRF_RETURN_NEXT(call,
-					message_datum(peek->descriptor, message,
-								  LANE_IS_UNKEYED(message->envelope->lane) ? NULL : &peek->group));
+	MemoryContextSwitchTo(peek->row_context);
+	output_message(&peek->output, message);
+	MemoryContextSwitchTo(caller);
+	SRF_RETURN_NEXT(call, output_datum(&peek->output, peek->descriptor));
 }
 
 PG_FUNCTION_INFO_V1(broker_peek);

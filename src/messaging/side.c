@@ -49,7 +49,10 @@ side_lock(Side *side, GroupMode mode, GroupLock *group, Obstacle *obstacle)
 	while (endpoint->phase == PHASE_OPEN)
 	{
 		*group = (GroupLock){endpoint->group};
-		group_lock(group, mode, obstacle);
+
+		/* A new endpoint has its group to itself, or has locked it to join it. */
+		if (!endpoint->is_new)
+			group_lock(group, mode, obstacle);
 		if (!group->newly_locked)
 			return true;
 		if (!endpoint_fetch(&handle, endpoint))

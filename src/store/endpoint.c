@@ -52,6 +52,7 @@ from_row(const Row *row, Endpoint *endpoint)
 
 	*endpoint = (Endpoint){
 		.tid = row->tid,
+		.is_new = row->is_new,
 		.handle = *DatumGetUUIDP(values[ENDPOINT_HANDLE]),
 		.send_sequence = DatumGetInt64(values[ENDPOINT_SEND_SEQUENCE]),
 		.service_id = DatumGetInt32(values[ENDPOINT_SERVICE]),
@@ -114,8 +115,7 @@ endpoint_next(Cursor *cursor, Endpoint *endpoint)
 
 	if (!cursor_next(cursor))
 		return false;
-	heap_deform_tuple(cursor->tuple, RelationGetDescr(cursor->heap), row.values, row.nulls);
-	row.tid = cursor->tuple->t_self;
+	row_from_tuple(&row, cursor->tuple, cursor->heap);
 	from_row(&row, endpoint);
 	return true;
 }

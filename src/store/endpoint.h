@@ -40,6 +40,7 @@ typedef enum DialogState
 typedef struct Endpoint
 {
 	ItemPointerData tid;
+	bool is_new; /* no other transaction knows of it */
 	pg_uuid_t handle;
 	pg_uuid_t group;
 	int64 send_sequence; /* less what is still in the send buffer */

@@ -135,10 +135,7 @@ row_fetch_remembered(TableId table, const pg_uuid_t *id, Row *row)
 
 		tuple = copy_if_current(heap, candidates[i], id);
 		if (tuple != NULL)
-		{
-			heap_deform_tuple(tuple, RelationGetDescr(heap), row->values, row->nulls);
-			row->tid = tuple->t_self;
-		}
+			row_from_tuple(row, tuple, heap);
 		table_close(heap, NoLock);
 	}
 	return tuple != NULL;

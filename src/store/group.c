@@ -53,8 +53,7 @@ write_row(const GroupLock *group)
 
 	row_set_pointer(&row, LOCK_ROW_ID, &group->id);
 	row_set(&row, LOCK_ROW_OF_KEY, BoolGetDatum(group->of_key), true);
-	row_insert(TABLE_GROUP_LOCK, &row);
-	row_delete(TABLE_GROUP_LOCK, &row.tid, false);
+	row_insert_deleted(TABLE_GROUP_LOCK, &row);
 }
 
 static bool

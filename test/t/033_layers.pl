@@ -29,7 +29,9 @@ sub layer_of
 # Folders that share a row may not use each other.
 sub may_use
 {
-	my ($user, $used) = map { layer_of($_) } @_;
+	my @files = @_;
+	my ($user, $used) = map { layer_of($_) } @files;
+
 	return $user eq $used || $height{$user} > $height{$used};
 }
 

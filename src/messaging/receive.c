@@ -17,6 +17,7 @@
 #include "messaging/dequeue.h"
 #include "messaging/output.h"
 #include "store/monitor.h"
+#include "store/transaction.h"
 
 typedef struct Receive
 {
@@ -49,6 +50,7 @@ dequeue_until(Dequeue *request, Oid relation, TimestampTz deadline)
 	bool wants_any = request->take.top > 0 && request->max_groups > 0;
 	MemoryContext scratch = NULL;
 	MemoryContext caller = CurrentMemoryContext;
+	Oid slept_on = InvalidOid;
 	bool found = false;
 
 	/* A wait without end goes to the lock manager, where a deadlock can be seen (LCK-3). */
@@ -71,6 +73,9 @@ dequeue_until(Dequeue *request, Oid relation, TimestampTz deadline)
 		/* DDL must not wait for a receive that has nothing (RCV-7). */
 		if (removed == rows_removed)
 			UnlockRelationOid(queue->storage, RowExclusiveLock);
+
+		/* If it is woken for a message and then fails, its abort wakes another. */
+		slept_on = transaction_touch(queue->storage)->storage;
 		monitor_sleep(queue->storage, changes,
 					  !is_filtered && !request->groups_only && !IsolationUsesXactSnapshot(),
 					  Min(deadline, request->next_due), WAIT_MESSAGE);
@@ -80,6 +85,8 @@ dequeue_until(Dequeue *request, Oid relation, TimestampTz deadline)
 		MemoryContextReset(scratch);
 		MemoryContextSwitchTo(scratch);
 	}
+	if (!found && !is_filtered && OidIsValid(slept_on))
+		monitor_give_up(slept_on);
 	MemoryContextSwitchTo(caller);
 	return found;
 }

@@ -2,22 +2,49 @@
  * monitor.c
  *	  Waking those who wait on a queue, and asking for readers when nobody does.
  *
- * A reader is asked for whenever the ready window may hold work and nobody
- * sleeps on the queue.  That is checked as each transaction ends and after each
- * receive, so readers are added one by one until one of them finds nothing.
+ * Whenever the ready window may hold work, one of the sleepers that would take
+ * any message is woken, or if there is none a reader is asked for.  That is
+ * checked as each transaction ends, after each receive, and when such a sleeper
+ * gives up.  So they are added one by one until one of them finds nothing.
+ * Other sleepers are all woken by every change.
  */
 #include "postgres.h"
 
 #include "miscadmin.h"
+#include "storage/proc.h"
 
 #include "arguments.h"
 #include "store/agenda.h"
+#include "store/shared.h"
 #include "store/state.h"
 
 /* A reader that leaves messages behind is given this long before the next notification. */
 #define RENOTIFY_MICROSECONDS USECS_PER_SEC
 
 bool (*monitor_interrupt_hook)(Oid storage, bool would_sleep);
+
+/* A process's place in a queue's line */
+typedef struct Sleeper
+{
+	slist_node node;
+	Latch *latch; /* NULL once it has been called */
+} Sleeper;
+
+static Sleeper *sleepers;
+
+static Size
+monitor_size(void)
+{
+	return mul_size(MaxBackends, sizeof(Sleeper));
+}
+
+static void
+monitor_start(void *memory, bool is_new)
+{
+	sleepers = memory;
+}
+
+const SharedArea monitor_area = {"broker sleepers", monitor_size, monitor_start};
 
 void
 monitor_reset(QueueState *state)
@@ -27,6 +54,7 @@ monitor_reset(QueueState *state)
 	*monitor = (Monitor){.readers = monitor->readers,
 						 .sleepers = monitor->sleepers,
 						 .takers = monitor->takers,
+						 .line = monitor->line,
 						 .changes = state->incarnation << 40,
 						 .start_at = NEVER,
 						 .notify_at = NEVER,
@@ -40,9 +68,26 @@ monitor_has_plans(const Monitor *monitor)
 		   monitor->settings == SETTINGS_REQUESTED;
 }
 
-/* The caller holds the state's lock. */
-void
-monitor_consider(QueueState *state, const Wake *wake)
+static TimestampTz
+next_work(const QueueState *state, const Wake *wake)
+{
+	return state->primed ? window_next_work(&state->window, wake->aborted) : 0;
+}
+
+/* The last to fall asleep goes first, so that surplus readers stay idle and leave. */
+static Latch *
+call_next(Monitor *monitor)
+{
+	Sleeper *sleeper = slist_container(Sleeper, node, slist_pop_head_node(&monitor->line));
+	Latch *latch = sleeper->latch;
+
+	sleeper->latch = NULL;
+	monitor->changes++;
+	return latch;
+}
+
+static void
+ask_for_help(QueueState *state, const Wake *wake)
 {
 	Monitor *monitor = &state->monitor;
 
@@ -58,7 +103,7 @@ monitor_consider(QueueState *state, const Wake *wake)
 	if (monitor->settings != SETTINGS_KNOWN || monitor->takers > 0 || !(has_room || may_notify))
 		return;
 
-	TimestampTz work = state->primed ? window_next_work(&state->window, wake->aborted) : 0;
+	TimestampTz work = next_work(state, wake);
 
 	if (work == NEVER)
 		return;
@@ -79,6 +124,19 @@ monitor_consider(QueueState *state, const Wake *wake)
 	}
 }
 
+/* Sees to it that somebody looks at any work there may be.  Releases the state's lock. */
+void
+monitor_consider(QueueState *state, const Wake *wake)
+{
+	bool calls = !slist_is_empty(&state->monitor.line) && next_work(state, wake) != NEVER;
+	Latch *latch = calls ? call_next(&state->monitor) : NULL;
+
+	ask_for_help(state, wake);
+	state_unlock(state);
+	if (latch != NULL)
+		SetLatch(latch);
+}
+
 /* Releases the state's lock. */
 static void
 wake_state(QueueState *state, const Wake *wake)
@@ -94,8 +152,9 @@ wake_state(QueueState *state, const Wake *wake)
 		state->monitor.setbacks = 0;
 		state->monitor.notified = false;
 	}
+	while ((wake->redefined || wake->dropped) && !slist_is_empty(&state->monitor.line))
+		SetLatch(call_next(&state->monitor));
 	monitor_consider(state, wake);
-	state_unlock(state);
 	if (has_sleepers)
 		ConditionVariableBroadcast(&state->changed);
 }
@@ -161,7 +220,15 @@ monitor_note_receive(Oid storage, bool found)
 	*(found ? &state->monitor.last_found : &state->monitor.last_empty) = now;
 	if (found)
 		monitor_consider(state, &(Wake){0});
-	state_unlock(state);
+	else
+		state_unlock(state);
+}
+
+/* For a sleeper that would have taken any message, and will not look again. */
+void
+monitor_give_up(Oid storage)
+{
+	monitor_consider(state_lock(storage), &(Wake){.aborted = true, .arrived = true});
 }
 
 /* Read this before looking at the queue, and pass it to monitor_sleep. */
@@ -187,6 +254,10 @@ void
 monitor_sleep(Oid storage, uint64 changes, bool takes_any, TimestampTz until, BrokerWait wait)
 {
 	uint32 wait_event = wait_event_for(wait);
+	Sleeper *self = &sleepers[MyProc - ProcGlobal->allProcs];
+
+	/* One that holds a group cannot leave that group's messages to another. */
+	bool stands_in_line = takes_any && !TransactionIdIsValid(GetTopTransactionIdIfAny());
 	QueueState *state = state_lock(storage);
 
 	if (state->monitor.changes != changes)
@@ -196,7 +267,11 @@ monitor_sleep(Oid storage, uint64 changes, bool takes_any, TimestampTz until, Br
 	}
 	state->monitor.sleepers++;
 	state->monitor.takers += takes_any;
-	ConditionVariablePrepareToSleep(&state->changed);
+	self->latch = stands_in_line ? MyLatch : NULL;
+	if (stands_in_line)
+		slist_push_head(&state->monitor.line, &self->node);
+	else
+		ConditionVariablePrepareToSleep(&state->changed);
 	state_unlock(state);
 
 	/* Nothing here raises, so the counts need no cleanup. */
@@ -208,10 +283,13 @@ monitor_sleep(Oid storage, uint64 changes, bool takes_any, TimestampTz until, Br
 	LWLockAcquire(&state->lock, LW_EXCLUSIVE);
 	state->monitor.sleepers--;
 	state->monitor.takers -= takes_any;
+	if (self->latch != NULL)
+		slist_delete(&state->monitor.line, &self->node);
 
 	/* A sender may have counted on us, and we are about to be cancelled. */
 	if (InterruptPending)
 		monitor_consider(state, &(Wake){.aborted = true, .arrived = true});
-	state_unlock(state);
+	else
+		state_unlock(state);
 	CHECK_FOR_INTERRUPTS();
 }

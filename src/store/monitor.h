@@ -5,6 +5,8 @@
 #ifndef BROKER_MONITOR_H
 #define BROKER_MONITOR_H
 
+#include "lib/ilist.h"
+
 #include "catalog/definitions.h"
 #include "wait_events.h"
 
@@ -23,7 +25,8 @@ typedef struct Monitor
 	int readers;
 	int sleepers;
 
-	int takers; /* the sleepers that would take any message */
+	int takers;		 /* the sleepers that would take any message */
+	slist_head line; /* those of them that are woken one at a time */
 	uint64 changes;
 
 	/* The keeper copies these from the queue's definition. */
@@ -52,6 +55,7 @@ typedef struct Wake
 	bool aborted;
 	bool arrived;
 	bool redefined;
+	bool dropped;
 } Wake;
 
 /*
@@ -75,6 +79,7 @@ extern void monitors_wake_database(void);
 extern void monitors_stand_down(Oid database);
 extern void monitor_note_due(Oid storage, TimestampTz due);
 extern void monitor_note_receive(Oid storage, bool found);
+extern void monitor_give_up(Oid storage);
 extern uint64 monitor_changes(Oid storage);
 extern void monitor_sleep(Oid storage, uint64 changes, bool takes_any, TimestampTz until,
 						  BrokerWait wait);

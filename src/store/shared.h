@@ -22,6 +22,7 @@ extern void shared_lock_init(LWLock *lock);
 extern const SharedArea state_area;
 extern const SharedArea agenda_area;
 extern const SharedArea head_area;
+extern const SharedArea monitor_area;
 extern const SharedArea lock_table_area;
 extern const SharedArea tally_area;
 extern const SharedArea fetch_area;

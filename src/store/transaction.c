@@ -141,7 +141,8 @@ on_resource_release(ResourceReleasePhase phase, bool is_commit, bool is_top_leve
 		chains[touches->storage % CHAINS] = NULL;
 		monitor_wake(touches->storage, &(Wake){.aborted = !committed || touches->rolled_back,
 											   .arrived = committed && touches->arrived,
-											   .redefined = touches->redefined});
+											   .redefined = touches->redefined,
+											   .dropped = touches->dropped});
 		if (committed)
 			monitor_note_due(touches->storage, touches->first_due);
 		if (committed && touches->dropped && !touches->rolled_back)

@@ -102,7 +102,10 @@ configure_monitor(void *argument)
 		monitor->notifies = notifies;
 		if (monitor->settings == SETTINGS_KNOWN &&
 			(has_work || next_due != NEVER || monitor->changes != changes))
+		{
 			monitor_consider(state, &(Wake){.aborted = true, .arrived = true});
+			return;
+		}
 	}
 	state_unlock(state);
 }

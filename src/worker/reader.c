@@ -280,8 +280,10 @@ leave(const Reader *reader)
 	if (reader->outcome != OUTCOME_IDLE || monitor->changes != reader->changes)
 		monitor_consider(state, &(Wake){.aborted = true});
 	else
+	{
 		monitor->start_at = Min(monitor->start_at, reader->next_due);
-	state_unlock(state);
+		state_unlock(state);
+	}
 	slot_exit();
 }
 

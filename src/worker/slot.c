@@ -99,7 +99,6 @@ finish_job(Job job, bool in_order)
 		state->monitor.start_at = NEVER;
 		state->monitor.settings = SETTINGS_UNKNOWN;
 		monitor_consider(state, &(Wake){0});
-		state_unlock(state);
 	}
 	agenda_wake_launcher();
 }

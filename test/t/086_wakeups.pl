@@ -1,4 +1,4 @@
-# A rollback asks for a reader even if a waiting receive wakes, and takes only some of its messages.
+# Waiting receives are woken one at a time, and yet no message is stranded (RCV-6).
 
 use strict;
 use warnings FATAL => 'all';
@@ -21,12 +21,53 @@ $db->wait_until_idle;
 $waiter->query_until(qr/started/, "\\echo started\nSELECT broker.receive('work_queue', timeout => NULL);\n");
 $db->wait_for("SELECT wait_event_type = 'Extension' FROM pg_stat_activity WHERE pid = $pid");
 $holder->query_safe('ROLLBACK');
-$db->eventually('SELECT count(*) FROM work_queue', 0, 'no message is stranded');
+$db->eventually('SELECT count(*) FROM work_queue', 0, 'a rollback asks for a reader, though a waiting receive takes one message');
 
 # A reader may have been quicker than the waiting receive.
 $db->sql("SELECT broker.alter_queue('work_queue', activation_enabled => false)");
 $db->wait_until_idle;
 $db->sql("SELECT broker.post('work')");
 $_->quit for $holder, $waiter;
+
+sub start_waiting
+{
+	my ($queue, $timeout, $first) = @_;
+	my $session = $db->session;
+	my $own_pid = $session->query_safe('SELECT pg_backend_pid()');
+
+	$session->query_safe('BEGIN;' . ($first // ''));
+	$session->query_until(qr/started/,
+		"\\echo started\nSELECT broker.as_text(message_body) FROM broker.receive('$queue', timeout => $timeout);\n");
+	$db->wait_for("SELECT wait_event_type = 'Extension' FROM pg_stat_activity WHERE pid = $own_pid");
+	return $session;
+}
+
+$db->create_service('shared');
+
+my @waiters = map { start_waiting('shared_queue', 'NULL') } 1 .. 3;
+
+$db->sql("SELECT broker.post('shared', 'each') FROM generate_series(1, 3)");
+is($_->query_safe('COMMIT'), 'each', 'one commit reaches a waiter for each message') for @waiters;
+$_->quit for @waiters;
+
+$db->sql("SELECT broker.post('shared', 'first', key => 'k')");
+@waiters = (
+	start_waiting('shared_queue', 'NULL', "SELECT broker.receive('shared_queue')"),
+	start_waiting('shared_queue', 'NULL'));
+$db->sql("SELECT broker.post('shared', 'second', key => 'k')");
+is($waiters[0]->query_safe('COMMIT'), 'second', 'a waiter is woken for a group that it holds');
+
+# The last to wait is the one that learns when the message is due, and it leaves before then.
+$db->sql("SELECT broker.post('shared', 'last')");
+$waiters[1]->query_safe('COMMIT');
+$_->quit for @waiters;
+$db->sql("SELECT broker.post('shared', 'held')");
+
+my $lease = $db->sql("SELECT format('%L, %s', message_id, attempts) FROM broker.lease('shared_queue', '1 h')");
+
+@waiters = (start_waiting('shared_queue', 'NULL'), start_waiting('shared_queue', "'1 s'"));
+$db->sql("SELECT broker.nack('shared_queue', $lease, delay => '1.5 s')");
+is($waiters[0]->query_safe('COMMIT'), 'held', 'a waiter that times out leaves a held message to another');
+$_->quit for @waiters;
 
 done_testing();

@@ -1,32 +1,45 @@
-"""Run the chosen workloads and write their table."""
+"""Run the chosen workloads, and write their table and charts."""
 
 import argparse
 import os
 import subprocess
 import sys
 import time
-from contextlib import closing
+from collections import Counter
 from pathlib import Path
 
 import psycopg
 
-from .database import Session
-from .plan import Plan
-from .report import Row, markdown_table, print_rows
-from .workloads import WORKLOADS
+from . import software, tables
+from .cases import VERDICTS, Case
+from .contenders import LABELS, OUR_COLUMNS
+from .database import fresh_database
+from .plan import DEFAULT_ROUNDS, Plan
+from .results import Results
+from .workloads import LONG, SHORT, WORKLOADS
 
-RESULTS = Path("build/bench/results.md")
+OUTPUT = Path("build/bench")
+
+
+def columns(names: str) -> frozenset[str]:
+    chosen = set(names.replace("broker", ",".join(OUR_COLUMNS)).split(","))
+    if not chosen <= LABELS.keys():
+        raise argparse.ArgumentTypeError(f"the contenders are: broker {' '.join(LABELS)}")
+    return frozenset(chosen)
 
 
 def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="bench/run", add_help=False)
     parser.add_argument("workloads", nargs="*", metavar="WORKLOAD")
-    parser.add_argument("--rounds", type=int, default=5)
+    parser.add_argument("--long", action="store_true")
+    parser.add_argument("--contenders", type=columns, default=frozenset(LABELS), metavar="A,B")
+    parser.add_argument("--rounds", type=int, default=DEFAULT_ROUNDS)
     parser.add_argument("--scale", type=float, default=1.0)
+    parser.add_argument("--report", action="store_true")
     parser.add_argument("--check-arguments", action="store_true", help=argparse.SUPPRESS)
-    arguments = parser.parse_args()
+    arguments = parser.parse_intermixed_args()
     if not set(arguments.workloads) <= WORKLOADS.keys():
-        parser.error(f"the workloads are: {' '.join(WORKLOADS)}")
+        parser.error(f"the workloads are: {' '.join(SHORT)}\nthe long ones: {' '.join(LONG)}")
     if arguments.rounds < 1 or arguments.scale <= 0:
         parser.error("--rounds and --scale must be positive")
     return arguments
@@ -38,41 +51,63 @@ def describe_machine() -> str:
     return f"{len(os.sched_getaffinity(0))} cores of {next(models, os.uname().machine)}"
 
 
-def run_workload(name: str, plan: Plan) -> list[Row]:
-    """A failure becomes a row, so that it does not cost the other workloads' figures."""
-    print(f"== {name}", file=sys.stderr)
-    start = time.monotonic()
-    rows = []
-    try:
-        for row in print_rows(WORKLOADS[name](plan)):
-            rows.append(row)
-    except (psycopg.Error, subprocess.SubprocessError, TimeoutError) as error:
-        print(f"\n  failed: {error}", file=sys.stderr)
-        rows.append(Row(name, "", str(error).splitlines()[0], verdict="**failed**"))
-    print(f"  ({time.monotonic() - start:.0f} s)", file=sys.stderr)
-    return rows
+def make_plan(arguments: argparse.Namespace) -> tuple[Plan, str]:
+    """Also returns a line that describes the conditions."""
+    with fresh_database() as session:
+        postgres = session.value("SHOW server_version")
+        versions = software.versions(session)
+    plan = Plan(arguments.rounds, arguments.scale, frozenset(versions), arguments.contenders)
+    others = ", ".join(f"{LABELS.get(name, name)} {v}" for name, v in sorted(versions.items()))
+    return plan, (
+        f"PostgreSQL {postgres}, {others}; {describe_machine()}. "
+        f"Rounds: {plan.rounds}. Scale: {plan.scale:g}."
+    )
 
 
-def main() -> int:
+def run_workload(name: str, plan: Plan) -> list[Case]:
+    cases = []
+    for case in WORKLOADS[name](plan):
+        if case.figures:
+            print(f"\n{tables.terminal_lines(case)}", flush=True)
+            cases.append(case)
+    return cases
+
+
+def measure(arguments: argparse.Namespace, results: Results) -> list[str]:
+    """Returns the workloads that failed, which lose their figures but do not stop the others."""
+    plan, conditions = make_plan(arguments)
+    names = arguments.workloads or (LONG if arguments.long else SHORT)
+    verdicts: Counter[str] = Counter()
+    failed = []
+    for place, name in enumerate(names, 1):
+        print(f"== {name} ({place} of {len(names)})", file=sys.stderr)
+        start = time.monotonic()
+        try:
+            cases = run_workload(name, plan)
+        except (psycopg.Error, subprocess.SubprocessError, TimeoutError) as error:
+            print(f"\n  failed: {error}", file=sys.stderr)
+            failed.append(name)
+            cases = []
+        results.replace(name, conditions, cases)
+        verdicts.update(case.verdict(column) for case in cases for column in case.ours)
+        print(f"  ({time.monotonic() - start:.0f} s)", file=sys.stderr)
+    print(f"Targets: {', '.join(f'{verdicts[verdict]} {verdict}' for verdict in VERDICTS)}.")
+    return failed
+
+
+def main() -> None:
     arguments = parse_arguments()
     if arguments.check_arguments:
-        return 0
+        return
 
-    with closing(Session("postgres")) as session:
-        version = session.value("SHOW server_version")
-        extensions = frozenset(session.column("SELECT name::text FROM pg_available_extensions"))
-    plan = Plan(arguments.rounds, arguments.scale, extensions)
-    rows = [row for name in arguments.workloads or WORKLOADS for row in run_workload(name, plan)]
-
-    RESULTS.write_text(
-        f"PostgreSQL {version}, {describe_machine()}. "
-        f"Rounds: {plan.rounds}. Scale: {plan.scale:g}.\n\n{markdown_table(rows)}"
-    )
-    verdicts = [row.verdict.strip("*") for row in rows]
-    counts = ", ".join(f"{verdicts.count(word)} {word}" for word in ("met", "missed", "failed"))
-    print(f"Targets: {counts}. The table is in {RESULTS}.")
-    return 1 if "failed" in verdicts else 0
+    is_trial = arguments.scale != 1 or arguments.contenders != LABELS.keys()
+    results = Results(OUTPUT / "trial" if is_trial else OUTPUT, WORKLOADS)
+    failed = [] if arguments.report else measure(arguments, results)
+    results.write_report()
+    print(f"The table and charts are in {results.directory}.")
+    if failed:
+        sys.exit(f"Failed: {' '.join(failed)}")
 
 
 if __name__ == "__main__":
-    sys.exit(main())
+    main()

@@ -1,66 +1,19 @@
-"""Throwaway databases on the server that libpq's environment variables name."""
+"""Throwaway databases, and contenders' queues in them."""
 
 import itertools
-import time
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from typing import Any
 
-import psycopg
-
-from . import fragments
+from . import fragments, software
+from .bodies import TEXT
 from .contenders import Contender
+from .session import Session
 
 BODY_BYTES = 100
 BATCH_SIZE = 1000
-PATIENCE_SECONDS = 120
 
-_database_numbers = itertools.count(1)
-
-
-class Session:
-    """A connection on which each statement commits."""
-
-    def __init__(self, database: str, port: str | None = None) -> None:
-        self.database = database
-        self._connection = psycopg.connect(
-            dbname=database, port=port, autocommit=True, prepare_threshold=None
-        )
-        self._connection.execute(f"SET statement_timeout = '{PATIENCE_SECONDS} s'")
-        self.pid = self._connection.info.backend_pid
-
-    def close(self) -> None:
-        self._connection.close()
-
-    def run(self, sql: str) -> None:
-        self._connection.execute(sql)
-
-    def value(self, sql: str) -> Any:
-        return self._connection.execute(sql).fetchall()[0][0]
-
-    def column(self, sql: str) -> list[Any]:
-        return [row[0] for row in self._connection.execute(sql)]
-
-    def record(self, sql: str) -> dict[str, object]:
-        return dict(self.value(f"SELECT to_jsonb(result) FROM ({sql}) AS result"))
-
-    def seconds(self, sql: str) -> float:
-        start = time.perf_counter()
-        self.run(sql)
-        return time.perf_counter() - start
-
-    def wait_until(self, condition: str) -> None:
-        deadline = time.monotonic() + PATIENCE_SECONDS
-        while not self.value(f"SELECT {condition}"):
-            if time.monotonic() > deadline:
-                raise TimeoutError(f"gave up waiting until {condition}")
-            time.sleep(0.02)
-
-    def wait_until_no_worker(self) -> None:
-        self.wait_until(
-            "count(*) = 0 FROM pg_stat_activity"
-            " WHERE datname = current_database() AND backend_type LIKE 'broker%'"
-        )
+_numbers = itertools.count(1)
 
 
 class Queue:
@@ -68,15 +21,18 @@ class Queue:
 
     def __init__(self, session: Session, contender: Contender, **values: object) -> None:
         self.session = session
+        self.contender = contender
         self._values: dict[str, object] = {
             "body": "body",
             "body_bytes": BODY_BYTES,
             "batch_size": BATCH_SIZE,
+            **TEXT._asdict(),
             **contender.sql(),
             **values,
+            **contender.own_values(values),
         }
-        if contender.extension:
-            session.run(f"CREATE EXTENSION IF NOT EXISTS {contender.extension}")
+        if contender.software:
+            software.install(session, contender.software)
         self.run("{setup}")
         self._values |= session.record(self.expand("{variables}"))
 
@@ -85,6 +41,9 @@ class Queue:
 
     def run(self, sql: str, **values: object) -> None:
         self.session.run(self.expand(sql, **values))
+
+    def value(self, sql: str, **values: object) -> Any:
+        return self.session.value(self.expand(sql, **values))
 
     def seconds(self, sql: str, **values: object) -> float:
         return self.session.seconds(self.expand(sql, **values))
@@ -95,8 +54,8 @@ class Queue:
 
 @contextmanager
 def fresh_database(*, durable: bool = True, port: str | None = None) -> Iterator[Session]:
-    """Dropping a database checkpoints, so no measurement pays for the one before it."""
-    name = f"bench_{next(_database_numbers)}"
+    """Dropping a database checkpoints, so no case pays for the one before it."""
+    name = f"bench_{next(_numbers)}"
     with closing(Session("postgres", port)) as admin:
         admin.run(f"CREATE DATABASE {name}")
         try:
@@ -109,6 +68,14 @@ def fresh_database(*, durable: bool = True, port: str | None = None) -> Iterator
 
 
 @contextmanager
-def fresh_queue(contender: Contender, *, durable: bool = True) -> Iterator[Queue]:
+def fresh_queue(contender: Contender, *, durable: bool = True, **values: object) -> Iterator[Queue]:
+    """A queue with a database to itself."""
     with fresh_database(durable=durable) as session:
-        yield Queue(session, contender)
+        yield Queue(session, contender, **values)
+
+
+@contextmanager
+def another_queue(database: Session, contender: Contender, **values: object) -> Iterator[Queue]:
+    """A queue with its own name and session, which is much quicker to get than a database."""
+    with closing(database.another()) as session:
+        yield Queue(session, contender, name=f"{contender.name}_{next(_numbers)}", **values)

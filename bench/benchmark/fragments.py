@@ -9,7 +9,7 @@ Fragments = dict[str, str]
 
 def load(path: Path) -> Fragments:
     """Split a file at its "-- name:" lines, dropping whole-line comments."""
-    _preamble, *parts = re.split(r"^-- name: (\w+)\n", path.read_text(), flags=re.MULTILINE)
+    _preamble, *parts = re.split(r"^-- name: ([\w.]+)\n", path.read_text(), flags=re.MULTILINE)
     return {
         name: re.sub(r"^\s*--.*\n", "", text, flags=re.MULTILINE).strip()
         for name, text in zip(parts[::2], parts[1::2], strict=True)

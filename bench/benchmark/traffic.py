@@ -3,6 +3,7 @@
 import secrets
 
 from . import fragments
+from .contenders import PGMQ, PGQUE
 from .database import BATCH_SIZE, BODY_BYTES, Queue
 
 # Random, so that nobody gains by compressing them.
@@ -48,3 +49,16 @@ def warm_up(queue: Queue) -> None:
     send_batches(queue, BATCH_SIZE)
     publish(queue)
     receive_batches(queue, BATCH_SIZE)
+
+
+def check_sent(queue: Queue, count: int) -> None:
+    """Receiving them is the one count that suits all: PgQ keeps what has been received."""
+    publish(queue)
+    receive_batches(queue, count)
+
+
+def share(queue: Queue, count: int) -> int:
+    """A fifth for the peers that run dynamic SQL for each call, which would take up the time."""
+    if queue.contender not in (PGMQ, PGQUE):
+        return count
+    return max(1, count // 5 // BATCH_SIZE) * BATCH_SIZE

@@ -1,17 +1,33 @@
 -- What broker's contenders share.
 
 -- name: setup
+{create_services}
+
+-- name: create_services
 SELECT broker.create_queue('{name}_queue');
 SELECT broker.create_service('{name}', '{name}_queue');
 SELECT broker.create_queue('{name}_client_queue');
 SELECT broker.create_service('{name}_client', '{name}_client_queue')
 
+-- name: service
+'{name}'
+
+-- name: stored
+message_body
+
+-- name: payload
+{from_bytea}
+
+-- name: receive_query
+SELECT {columns} FROM broker.receive({queue})
+
 -- name: receive_one
-SELECT octet_length(message_body) INTO bytes FROM broker.receive('{name}_queue')
+SELECT {size} INTO bytes FROM broker.receive({queue})
 
 -- name: receive_batch
-SELECT sum(octet_length(message_body)) INTO bytes
-FROM broker.receive('{name}_queue', top => {batch_size})
+SELECT {tally} INTO bytes FROM broker.receive({queue}, top => {batch_size}{receive_options})
+
+-- name: receive_options
 
 -- name: lease_one
 DECLARE

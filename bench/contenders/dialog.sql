@@ -1,8 +1,11 @@
 -- name: variables
-SELECT broker.begin_dialog('dialog_client', 'dialog') AS conversation
+SELECT broker.begin_dialog('{name}_client', '{name}') AS handle
+
+-- name: conversation
+'{handle}'
 
 -- name: send_call
-broker.send('{conversation}', {body})
+broker.send({conversation}, {body})
 
 -- name: send_batch
-PERFORM broker.send_batch('{conversation}', bodies)
+PERFORM broker.send_batch({conversation}, bodies)

@@ -1,8 +1,11 @@
+-- name: key
+'customer-7'
+
 -- name: send_call
-broker.post('keyed', {body}, key => 'customer-7')
+broker.post({service}, {body}, key => {key})
 
 -- name: send_batch
-PERFORM broker.post_batch('keyed', bodies, key => 'customer-7')
+PERFORM broker.post_batch({service}, bodies, key => {key})
 
 -- name: capture
-broker.capture('keyed')
+broker.capture({service})

@@ -1,5 +1,5 @@
 -- name: send_keyed
-PERFORM count(broker.post('many_keys', body, key => key)) FROM ({keyed_bodies}) AS posts
+PERFORM count(broker.post({service}, body, key => key)) FROM ({keyed_bodies}) AS posts
 
 -- name: create_handler
 CREATE FUNCTION handle(m broker.message) RETURNS void LANGUAGE plpgsql AS $$
@@ -8,4 +8,4 @@ BEGIN
 END $$
 
 -- name: drain
-SELECT broker.alter_queue('many_keys_queue', activation => 'handle')
+SELECT broker.alter_queue({queue}, activation => 'handle')

@@ -1,33 +1,43 @@
+-- name: schema
+pgq
+
 -- name: setup
-SELECT pgq.create_queue('pgq_queue');
-SELECT pgq.register_consumer('pgq_queue', 'bench')
+SELECT {schema}.create_queue({queue});
+SELECT {schema}.register_consumer({queue}, 'bench')
 
 -- name: variables
-SELECT pgq.current_event_table('pgq_queue') AS event_table
+SELECT {schema}.current_event_table({queue}) AS waiting
+
+-- name: stored
+ev_data
+
+-- name: payload
+{from_text}
 
 -- name: send_call
-pgq.insert_event('pgq_queue', 'bench', {body})
+pgq.insert_event({queue}, 'bench', {to_text})
 
 -- name: send_batch
 -- PgQ's documented way to load in bulk.
-INSERT INTO {event_table} (ev_time, ev_type, ev_data) SELECT now(), 'bench', unnest(bodies)
+INSERT INTO {waiting} (ev_time, ev_type, ev_data) SELECT now(), 'bench', unnest({to_text_array})
 
 -- name: publish
--- One tick for all that was sent: a single large batch is PgQ's best case.
-PERFORM pgq.force_tick('pgq_queue');
+-- One tick for all that was sent.
+PERFORM {schema}.force_tick({queue});
 COMMIT;
-PERFORM pgq.ticker('pgq_queue')
+PERFORM {schema}.ticker({queue});
+COMMIT
 
 -- name: receive_batch
 DECLARE
-    batch bigint := pgq.next_batch('pgq_queue', 'bench');
+    batch bigint := pgq.next_batch({queue}, 'bench');
 BEGIN
-    SELECT sum(octet_length(ev_data)) INTO bytes FROM pgq.get_batch_events(batch);
+    SELECT {tally} INTO bytes FROM pgq.get_batch_events(batch);
     PERFORM pgq.finish_batch(batch);
 END
 
 -- name: capture
-pgq.jsontriga('pgq_queue')
+{schema}.jsontriga({queue})
 
 -- name: analyze
-ANALYZE {event_table}
+ANALYZE {waiting}

@@ -1,5 +1,5 @@
 -- name: send_batch
-PERFORM broker.post_batch('row_keyed', bodies)
+PERFORM broker.post_batch({service}, bodies)
 
 -- name: capture
-broker.capture('row_keyed', 'id')
+broker.capture({service}, 'id')

@@ -1,28 +1,44 @@
 -- name: setup
-CREATE TABLE table_queue (id bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY, payload text)
+CREATE TABLE {name}_queue (id bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY, payload {type})
+
+-- name: stored
+payload
+
+-- name: payload
+payload
 
 -- name: send_one
-INSERT INTO table_queue (payload) VALUES ({body})
+INSERT INTO {name}_queue (payload) VALUES ({body})
 
 -- name: send_batch
-INSERT INTO table_queue (payload) SELECT unnest(bodies)
+INSERT INTO {name}_queue (payload) SELECT unnest(bodies)
 
 -- name: send_rows
 {send_batch}
 
+-- name: row_id
+id
+
+-- name: oldest
+SELECT id FROM {name}_queue ORDER BY id
+
+-- name: delete_one
+DELETE FROM {name}_queue WHERE {row_id} = ({oldest} LIMIT 1 FOR UPDATE SKIP LOCKED)
+
+-- name: receive_query
+WITH received AS ({delete_one} RETURNING payload) SELECT {columns} FROM received
+
 -- name: receive_one
-DELETE FROM table_queue
-WHERE id = (SELECT id FROM table_queue ORDER BY id LIMIT 1 FOR UPDATE SKIP LOCKED)
-RETURNING octet_length(payload) INTO bytes
+{delete_one} RETURNING {size} INTO bytes
+
+-- name: delete_batch
+DELETE FROM {name}_queue
+WHERE {row_id} = ANY (ARRAY({oldest} LIMIT {batch_size} FOR UPDATE SKIP LOCKED))
 
 -- name: receive_batch
-WITH received AS (
-    DELETE FROM table_queue
-    WHERE id = ANY (ARRAY(SELECT id FROM table_queue ORDER BY id LIMIT {batch_size}
-                          FOR UPDATE SKIP LOCKED))
-    RETURNING payload
-)
-SELECT sum(octet_length(payload)) INTO bytes FROM received
+WITH received AS ({delete_batch} RETURNING payload) SELECT {tally} INTO bytes FROM received
 
 -- name: analyze
-ANALYZE table_queue
+-- A plan that was made for a small table would be kept as it grows.
+ANALYZE {name}_queue;
+SET enable_seqscan = off

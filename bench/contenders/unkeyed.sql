@@ -1,5 +1,5 @@
 -- name: send_call
-broker.post('unkeyed', {body})
+broker.post({service}, {body})
 
 -- name: send_batch
-PERFORM broker.post_batch('unkeyed', bodies)
+PERFORM broker.post_batch({service}, bodies)

@@ -9,7 +9,3 @@ FROM unnest(bodies) AS body
 -- name: hold_group
 BEGIN;
 SELECT FROM broker.receive('{name}_queue')
-
--- name: hold_snapshot
-BEGIN ISOLATION LEVEL REPEATABLE READ;
-SELECT

@@ -5,10 +5,18 @@ from functools import partial
 from typing import NamedTuple
 
 from .. import traffic
-from ..contenders import EVERYONE, PGQ, TABLE, Contender
-from ..database import BATCH_SIZE, Session, fresh_queue
+from ..cases import (
+    HALF_THE_BEST,
+    TWICE_THE_BEST,
+    Case,
+    at_least,
+    charted,
+    compare,
+)
+from ..contenders import EVERYONE
+from ..database import BATCH_SIZE, Queue, fresh_database
 from ..plan import Plan, medians_of
-from ..report import Row, at_least, at_most, compare
+from ..session import Session
 
 
 class Sample(NamedTuple):
@@ -21,42 +29,47 @@ def wal_position(session: Session) -> int:
     return int(session.value("SELECT pg_current_wal_insert_lsn() - '0/0'"))
 
 
-def send_and_receive(count: int, contender: Contender) -> Sample:
-    with fresh_queue(contender) as queue:
-        traffic.warm_up(queue)
-        start = wal_position(queue.session)
-        sending = traffic.send_batches(queue, count)
-        wal_bytes = wal_position(queue.session) - start
+def send_and_receive(count: int, queue: Queue) -> Sample:
+    traffic.warm_up(queue)
+    start = wal_position(queue.session)
+    sending = traffic.send_batches(queue, count)
+    wal_bytes = wal_position(queue.session) - start
 
-        traffic.publish(queue)
-        queue.run("{analyze}")
+    traffic.publish(queue)
+    queue.run("{analyze}")
 
-        start = wal_position(queue.session)
-        receiving = traffic.receive_batches(queue, count)
-        wal_bytes += wal_position(queue.session) - start
+    start = wal_position(queue.session)
+    receiving = traffic.receive_batches(queue, count)
+    wal_bytes += wal_position(queue.session) - start
     return Sample(count / sending, count / receiving, wal_bytes / count)
 
 
-def send_by_rows(count: int, contender: Contender) -> float:
-    with fresh_queue(contender) as queue:
-        traffic.warm_up(queue)
-        return count / traffic.send_batches(queue, count, "{send_rows}")
+def send_by_rows(count: int, queue: Queue) -> float:
+    traffic.warm_up(queue)
+    count = traffic.share(queue, count)
+    seconds = traffic.send_batches(queue, count, "{send_rows}")
+    traffic.check_sent(queue, count)
+    return count / seconds
 
 
-def run(plan: Plan) -> Iterator[Row]:
-    count = plan.size(100_000)
-    contenders = plan.available(*EVERYONE)
+def run(plan: Plan) -> Iterator[Case]:
+    count = plan.size(50_000)
     batch = f"{BATCH_SIZE:,} a commit"
+    with fresh_database() as database:
+        samples = plan.race(database, EVERYONE, partial(send_and_receive, count))
+        by_rows = plan.race(database, EVERYONE, partial(send_by_rows, count))
 
-    samples = plan.samples(contenders, partial(send_and_receive, count))
+    targets = (TWICE_THE_BEST, at_least(3, "table"))
     rates = medians_of(samples, lambda sample: sample.send_rate)
-    yield from compare(f"send {batch}, in one call", rates, "msg/s", TABLE, at_least(3))
+    case = compare(f"send {batch}, in one call", rates, "msg/s", *targets)
+    yield charted(case, "throughput", f"Send, {batch}")
 
-    rates = plan.medians(contenders, partial(send_by_rows, count))
-    yield from compare(f"send {batch}, a call a message", rates, "msg/s", TABLE, at_least(3))
+    rates = medians_of(by_rows, float)
+    yield compare(f"send {batch}, a call a message", rates, "msg/s", *targets)
 
     rates = medians_of(samples, lambda sample: sample.receive_rate)
-    yield from compare(f"receive {batch}", rates, "msg/s", TABLE, at_least(4))
+    case = compare(f"receive {batch}", rates, "msg/s", TWICE_THE_BEST, at_least(4, "table"))
+    yield charted(case, "throughput", f"Receive, {batch}")
 
     sizes = medians_of(samples, lambda sample: sample.wal_bytes)
-    yield from compare("WAL a message, in and out", sizes, "bytes", PGQ, at_most(0.5))
+    yield compare("WAL a message, in and out", sizes, "bytes", HALF_THE_BEST)

@@ -5,10 +5,14 @@ from functools import partial
 from operator import itemgetter
 
 from .. import fragments, traffic
+from ..cases import (
+    Case,
+    against_itself,
+    at_most,
+)
 from ..contenders import KEYED, UNKEYED
 from ..database import BATCH_SIZE, Queue, fresh_database
 from ..plan import Plan, medians_of
-from ..report import Row, at_most, relative
 
 SQL = fragments.beside(__file__)
 
@@ -23,8 +27,8 @@ def rates(singles: int, batched: int, queue: Queue) -> dict[str, float]:
     }
 
 
-def run(plan: Plan) -> Iterator[Row]:
-    measure = partial(rates, plan.size(10_000), plan.size(100_000))
+def run(plan: Plan) -> Iterator[Case]:
+    measure = partial(rates, plan.size(5_000), plan.size(100_000))
     with fresh_database(durable=False) as bare, fresh_database(durable=False) as loaded:
         pairs = {c: (Queue(bare, c), Queue(loaded, c)) for c in (UNKEYED, KEYED)}
         pairs[KEYED][1].run(SQL["use_everything"], count=plan.size(10_000))
@@ -32,8 +36,7 @@ def run(plan: Plan) -> Iterator[Row]:
         samples = plan.samples([queue for pair in pairs.values() for queue in pair], measure)
 
     for shape in samples[pairs[KEYED][0]][0]:
-        costs = {q: 1e9 / rate for q, rate in medians_of(samples, itemgetter(shape)).items()}
+        costs = {q: 1e6 / rate for q, rate in medians_of(samples, itemgetter(shape)).items()}
         work = f"{shape} a commit, beside topics, delays, leases and half messages"
-        for contender, (without, beside) in pairs.items():
-            baseline = ("without", costs[without])
-            yield relative(work, contender, costs[beside], "ns", baseline, at_most(1.03))
+        figures = {c: (costs[without], costs[beside]) for c, (without, beside) in pairs.items()}
+        yield against_itself(work, figures, "µs", at_most(1.03, "without"))

@@ -1,36 +1,30 @@
 """One send a durable commit, from a client."""
 
-import re
-import subprocess
 from collections.abc import Iterator
 from functools import partial
 
-from ..contenders import EVERYONE, TABLE, Contender
-from ..database import BODY_BYTES, fresh_queue
-from ..plan import Plan
-from ..report import Row, at_least, compare
+from .. import pgbench, traffic
+from ..cases import (
+    TWICE_THE_BEST,
+    Case,
+    at_least,
+    compare,
+)
+from ..contenders import EVERYONE, LIMIT
+from ..database import Queue, fresh_database
+from ..plan import Plan, medians_of
 
 
-def send_from_pgbench(count: int, contender: Contender) -> float:
-    with fresh_queue(contender) as queue:
-        statement = queue.expand("{send_one}", body="CAST(:body AS text)")
-        output = subprocess.check_output(
-            [
-                "pgbench",
-                "--no-vacuum",
-                "--protocol=prepared",
-                f"--transactions={count}",
-                f"--define=body={'x' * BODY_BYTES}",
-                "--file=-",
-                queue.session.database,
-            ],
-            input=statement.replace("PERFORM", "SELECT"),
-            text=True,
-        )
-    return float(re.findall(r"^tps = ([\d.]+)", output, flags=re.MULTILINE)[0])
+def send_from_pgbench(count: int, queue: Queue) -> float:
+    end_times = pgbench.run(queue, "{send_one}", f"--transactions={count}")
+    if queue.contender != LIMIT:
+        traffic.check_sent(queue, count)
+    return pgbench.warm_rate(end_times)
 
 
-def run(plan: Plan) -> Iterator[Row]:
-    rates = plan.medians(plan.available(*EVERYONE), partial(send_from_pgbench, plan.size(2_000)))
-    work = "one send a durable commit, from pgbench"
-    yield from compare(work, rates, "msg/s", TABLE, at_least(0.9))
+def run(plan: Plan) -> Iterator[Case]:
+    with fresh_database() as database:
+        measure = partial(send_from_pgbench, plan.size(1_000))
+        rates = medians_of(plan.race(database, (*EVERYONE, LIMIT), measure), float)
+    work = "send 1 a durable commit, over the wire"
+    yield compare(work, rates, "msg/s", TWICE_THE_BEST, at_least(0.9, "table"))

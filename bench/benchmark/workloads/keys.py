@@ -4,17 +4,21 @@ from collections.abc import Iterator
 from functools import partial
 
 from .. import fragments, traffic
+from ..cases import (
+    TWICE_THE_BEST,
+    Case,
+    compare,
+)
 from ..contenders import INDEXED_TABLE, KEYED_TABLE, MANY_KEYS, Contender
 from ..database import fresh_queue
 from ..plan import Plan
-from ..report import Row, at_least, compare
 
 SQL = fragments.beside(__file__)
 
 
 def rate(keys: int, per_key: int, contender: Contender) -> float:
     count = keys * per_key
-    with fresh_queue(contender) as queue:
+    with fresh_queue(contender, type="bytea") as queue:
         session = queue.session
         queue.run(SQL["create_handled"])
         queue.run("{create_handler}")
@@ -30,11 +34,10 @@ def rate(keys: int, per_key: int, contender: Contender) -> float:
     return count / float(elapsed.total_seconds())
 
 
-def run(plan: Plan) -> Iterator[Row]:
+def run(plan: Plan) -> Iterator[Case]:
     keys = plan.size(10_000)
-    tables = (KEYED_TABLE, INDEXED_TABLE)
+    contenders = plan.available(KEYED_TABLE, INDEXED_TABLE, MANY_KEYS)
     for per_key in (1, 10):
-        rates = plan.medians((*tables, MANY_KEYS), partial(rate, keys, per_key))
-        best = max(tables, key=rates.__getitem__)
+        rates = plan.medians(contenders, partial(rate, keys, per_key))
         work = f"a handler drains {keys:,} keys with {per_key} each"
-        yield from compare(work, rates, "msg/s", best, at_least(2))
+        yield compare(work, rates, "msg/s", TWICE_THE_BEST)

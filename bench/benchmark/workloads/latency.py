@@ -5,10 +5,14 @@ import subprocess
 from collections.abc import Iterator
 
 from .. import fragments
+from ..cases import (
+    Case,
+    at_most,
+    compare,
+)
 from ..contenders import NOTIFY, OURS, Contender
 from ..database import Queue, fresh_queue
 from ..plan import Plan
-from ..report import Row, absolute, at_most, compare
 
 SQL = fragments.beside(__file__)
 LISTEN_CLIENT = "build/bench/listen"
@@ -48,15 +52,11 @@ def idle_delay(contender: Contender) -> float:
         return handler_delays(queue, 1)[0]
 
 
-def run_busy(plan: Plan) -> Iterator[Row]:
-    delays = plan.medians((NOTIFY, *OURS), busy_delay)
-    work = "commit to a running handler's start"
-    yield from compare(
-        work, {c: d * 1e6 for c, d in delays.items()}, "µs", NOTIFY, at_most(1 / 1.5)
-    )
+def run_busy(plan: Plan) -> Iterator[Case]:
+    delays = plan.medians(plan.available(NOTIFY, *OURS), lambda c: busy_delay(c) * 1e6)
+    yield compare("commit to a running handler's start", delays, "µs", at_most(1 / 1.5, "notify"))
 
 
-def run_idle(plan: Plan) -> Iterator[Row]:
-    for contender, delay in plan.medians(OURS, idle_delay).items():
-        work = "commit to a handler's start, from idle"
-        yield absolute(work, contender, delay * 1e3, "ms", at_most(20))
+def run_idle(plan: Plan) -> Iterator[Case]:
+    delays = plan.medians(plan.available(*OURS), lambda c: idle_delay(c) * 1e3)
+    yield compare("commit to a handler's start, from idle", delays, "ms", at_most(20))

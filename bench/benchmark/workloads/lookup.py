@@ -5,10 +5,14 @@ from contextlib import contextmanager
 from functools import partial
 
 from .. import fragments, traffic
+from ..cases import (
+    Case,
+    against_itself,
+    at_most,
+)
 from ..contenders import MANY_KEYS
 from ..database import BATCH_SIZE, Queue, fresh_queue
 from ..plan import Plan
-from ..report import Row, at_most, relative
 
 SQL = fragments.beside(__file__)
 
@@ -25,12 +29,12 @@ def cost(by: str, matches: int, queue: Queue) -> float:
     return queue.seconds(SQL["look_up"], by=by, matches=matches) / BATCH_SIZE * 1e6
 
 
-def run(plan: Plan) -> Iterator[Row]:
+def run(plan: Plan) -> Iterator[Case]:
     depth = plan.size(5_000_000)
     with filled_queue(BATCH_SIZE) as small, filled_queue(depth) as large:
         large.run("CHECKPOINT")
         for by, matches in (("message_id", 1), ("key", 10)):
             costs = plan.medians((small, large), partial(cost, by, matches))
             work = f"look up by {by} among {depth:,}"
-            baseline = (f"among {BATCH_SIZE:,}", costs[small])
-            yield relative(work, MANY_KEYS, costs[large], "µs", baseline, at_most(2))
+            pair = {MANY_KEYS: (costs[small], costs[large])}
+            yield against_itself(work, pair, "µs", at_most(2, f"among {BATCH_SIZE:,}"))

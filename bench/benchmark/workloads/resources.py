@@ -7,10 +7,14 @@ from concurrent.futures import ThreadPoolExecutor, wait
 from pathlib import Path
 
 from .. import fragments, traffic
+from ..cases import (
+    Case,
+    at_most,
+    compare,
+)
 from ..contenders import OURS, UNKEYED, WHOLE_DIALOG, Contender
 from ..database import fresh_queue
 from ..plan import Plan
-from ..report import Row, absolute, at_most
 
 SQL = fragments.beside(__file__)
 IDLE_SECONDS = 3
@@ -35,17 +39,18 @@ def memory_growth(contender: Contender, count: int) -> float:
         while wait([statement], timeout=0.005).not_done:
             peak = max(peak, private_megabytes(queue.session.pid))
         statement.result()
+        queue.check(f"count(*) = {count} FROM {{waiting}}")
     return peak - before
 
 
-def run_memory(plan: Plan) -> Iterator[Row]:
+def run_memory(plan: Plan) -> Iterator[Case]:
     for contenders, count in ((OURS, plan.size(5_000_000)), ((WHOLE_DIALOG,), plan.size(500_000))):
         work = f"private memory for one statement that sends {count:,}"
-        for contender in contenders:
-            yield absolute(work, contender, memory_growth(contender, count), "MB", at_most(100))
+        growth = {c: memory_growth(c, count) for c in plan.available(*contenders)}
+        yield compare(work, growth, "MB", at_most(100))
 
 
-def run_idle(_plan: Plan) -> Iterator[Row]:
+def run_idle(_plan: Plan) -> Iterator[Case]:
     with fresh_queue(UNKEYED) as queue:
         queue.run(SQL["activate"])
         traffic.send_singly(queue, 1)
@@ -57,6 +62,5 @@ def run_idle(_plan: Plan) -> Iterator[Row]:
         before = sum(map(cpu_milliseconds, pids))
         time.sleep(IDLE_SECONDS)
         used = sum(map(cpu_milliseconds, pids)) - before
-    yield absolute(
-        f"processor time in {IDLE_SECONDS} idle seconds", UNKEYED, used, "ms", at_most(0)
-    )
+    work = f"processor time in {IDLE_SECONDS} idle seconds"
+    yield compare(work, {UNKEYED: used}, "ms", at_most(0))

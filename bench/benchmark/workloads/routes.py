@@ -5,23 +5,27 @@ import time
 from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import ExitStack, contextmanager, suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 
 from .. import traffic
+from ..cases import (
+    Case,
+    against_itself,
+    at_least,
+    at_most,
+    compare,
+)
 from ..contenders import REPLICATED, ROUTED, Contender
-from ..database import BATCH_SIZE, Queue, Session, fresh_database
+from ..database import BATCH_SIZE, Queue, fresh_database
 from ..plan import Plan, medians_of
 from ..proxy import delaying_proxy
-from ..report import Row, absolute, at_least, at_most, compare
+from ..session import Session
 from .resources import private_megabytes
 
 SENDER_PORT = "5433"
 ROUND_TRIP_SECONDS = 0.02
 BULK_MESSAGES = 500_000
-
-DISTANT = replace(ROUTED, label="broker, 20 ms away")
-HELD = replace(ROUTED, label="broker, a backlog")
 
 Send = Callable[[Queue, int], float]
 
@@ -46,12 +50,12 @@ class Link:
 
 
 @contextmanager
-def fresh_link(contender: Contender) -> Iterator[Link]:
+def fresh_link(contender: Contender, *, is_distant: bool = False) -> Iterator[Link]:
     with ExitStack() as stack:
         far = stack.enter_context(fresh_database())
         near = stack.enter_context(fresh_database(port=SENDER_PORT))
         address: Mapping[str, str] = {"host": os.environ["PGHOST"], "port": os.environ["PGPORT"]}
-        if contender == DISTANT:
+        if is_distant:
             address = stack.enter_context(delaying_proxy(ROUND_TRIP_SECONDS))
         options = ", ".join(f"{name} '{value}'" for name, value in address.items())
 
@@ -71,8 +75,8 @@ def fresh_link(contender: Contender) -> Iterator[Link]:
         yield link
 
 
-def rate(send: Send, count: int, contender: Contender) -> float:
-    with fresh_link(contender) as link:
+def rate(send: Send, count: int, contender: Contender, *, is_distant: bool = False) -> float:
+    with fresh_link(contender, is_distant=is_distant) as link:
         start = time.perf_counter()
         send(link.near, count)
         link.wait_until_delivered()
@@ -83,10 +87,10 @@ def rate(send: Send, count: int, contender: Contender) -> float:
 
 def drain(count: int) -> tuple[float, float]:
     """The rate at which a backlog goes out, and the transmitter's peak memory."""
-    with fresh_link(HELD) as link, ThreadPoolExecutor() as background:
+    with fresh_link(ROUTED) as link, ThreadPoolExecutor() as background:
         link.near.run("SELECT broker.disable_broker()")
         traffic.send_batches(link.near, count)
-        watcher = Session(link.near.session.database, SENDER_PORT)
+        watcher = link.near.session.another()
         transmitters = (
             "SELECT pid FROM pg_stat_activity"
             " WHERE datname = current_database() AND backend_type = 'broker transmitter'"
@@ -107,25 +111,25 @@ def drain(count: int) -> tuple[float, float]:
     return count / seconds, peak
 
 
-def run(plan: Plan) -> Iterator[Row]:
+def run(plan: Plan) -> Iterator[Case]:
     in_bulk = partial(rate, traffic.send_batches, plan.size(BULK_MESSAGES))
     bulk = plan.medians((REPLICATED, ROUTED), in_bulk)
-    yield from compare("server to server, 1,000 a commit", bulk, "msg/s", REPLICATED, at_least(2))
+    yield compare("server to server, 1,000 a commit", bulk, "msg/s", at_least(2, "replication"))
 
     singly = plan.medians(
         (REPLICATED, ROUTED), partial(rate, traffic.send_singly, plan.size(5_000))
     )
-    yield from compare("server to server, one a commit", singly, "msg/s", REPLICATED, at_least(1))
+    yield compare("server to server, 1 a commit", singly, "msg/s", at_least(1, "replication"))
 
-    nearby = {ROUTED: bulk[ROUTED]}
-    distant = nearby | plan.medians((DISTANT,), in_bulk)
-    yield from compare(
-        "in bulk, with a round trip of 20 ms", distant, "msg/s", ROUTED, at_least(0.5)
-    )
+    distant = plan.medians((ROUTED,), partial(in_bulk, is_distant=True))
+    work = "server to server in bulk, with a round trip of 20 ms"
+    pair = {ROUTED: (bulk[ROUTED], distant[ROUTED])}
+    yield against_itself(work, pair, "msg/s", at_least(0.5, "nearby"))
 
     count = plan.size(1_000_000)
-    drains = plan.samples((HELD,), lambda _: drain(count))
-    drained = nearby | medians_of(drains, lambda sample: sample[0])
-    yield from compare(f"draining {count:,} held messages", drained, "msg/s", ROUTED, at_least(1))
-    peak = max(memory for _, memory in drains[HELD])
-    yield absolute("the transmitter's private memory meanwhile", HELD, peak, "MB", at_most(100))
+    drains = plan.samples((ROUTED,), lambda _: drain(count))
+    work = f"server to server, draining {count:,} held messages"
+    pair = {ROUTED: (bulk[ROUTED], medians_of(drains, lambda sample: sample[0])[ROUTED])}
+    yield against_itself(work, pair, "msg/s", at_least(1, "in bulk"))
+    peak = {ROUTED: max(memory for _, memory in drains[ROUTED])}
+    yield compare("the transmitter's private memory meanwhile", peak, "MB", at_most(100))

@@ -4,10 +4,14 @@ from collections.abc import Iterator
 from functools import partial
 from typing import NamedTuple
 
+from ..cases import (
+    Case,
+    against_itself,
+    at_most,
+)
 from ..contenders import DIALOG
 from ..database import BODY_BYTES, fresh_queue
 from ..plan import Plan
-from ..report import Row, at_most, relative
 
 BODY = "x" * BODY_BYTES
 
@@ -52,10 +56,11 @@ def milliseconds(scripts: dict[Language, list[str]], language: Language) -> floa
         return queue.session.seconds(sql) * 1e3
 
 
-def run(plan: Plan) -> Iterator[Row]:
+def run(plan: Plan) -> Iterator[Case]:
     count = plan.size(10_000)
     for shape, statements in (("sends", sends), ("begins, sends and receives", dialogs)):
         scripts = {language: statements(count, language) for language in (TSQL, PLPGSQL)}
         times = plan.medians(scripts, partial(milliseconds, scripts))
         work = f"a script of {count:,} {shape}"
-        yield relative(work, DIALOG, times[TSQL], "ms", ("the calls", times[PLPGSQL]), at_most(1.2))
+        pair = {DIALOG: (times[PLPGSQL], times[TSQL])}
+        yield against_itself(work, pair, "ms", at_most(1.2, "the calls"))

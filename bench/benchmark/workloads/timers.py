@@ -4,10 +4,15 @@ from collections.abc import Iterator
 from operator import itemgetter
 
 from .. import fragments, traffic
+from ..cases import (
+    Case,
+    against_itself,
+    at_most,
+    compare,
+)
 from ..contenders import DIALOG, OURS
 from ..database import Queue, fresh_database, fresh_queue
 from ..plan import Plan, medians_of
-from ..report import Row, absolute, at_most, relative
 
 SQL = fragments.beside(__file__)
 MESSAGES = 5_000
@@ -21,7 +26,7 @@ def single_costs(queue: Queue) -> dict[str, float]:
     }
 
 
-def run_pending(plan: Plan) -> Iterator[Row]:
+def run_pending(plan: Plan) -> Iterator[Case]:
     count = plan.size(1_000_000)
     with fresh_database(durable=False) as bare, fresh_database(durable=False) as loaded:
         pairs = {c: (Queue(bare, c), Queue(loaded, c)) for c in OURS}
@@ -32,9 +37,8 @@ def run_pending(plan: Plan) -> Iterator[Row]:
     for verb in ("send", "receive"):
         costs = medians_of(samples, itemgetter(verb))
         work = f"{verb} beside {count:,} pending timers"
-        for contender, (without, beside) in pairs.items():
-            baseline = ("without", costs[without])
-            yield relative(work, contender, costs[beside], "µs", baseline, at_most(1.1))
+        figures = {c: (costs[without], costs[beside]) for c, (without, beside) in pairs.items()}
+        yield against_itself(work, figures, "µs", at_most(1.1, "without"))
 
 
 def lateness(queue: Queue) -> float:
@@ -45,9 +49,8 @@ def lateness(queue: Queue) -> float:
     return float(delays[0]) * 1e3
 
 
-def run_delay(plan: Plan) -> Iterator[Row]:
+def run_delay(plan: Plan) -> Iterator[Case]:
     with fresh_queue(DIALOG) as queue:
         worst = max(plan.samples([queue], lateness)[queue])
-    yield absolute(
-        "a timer's lateness on an idle server, at worst", DIALOG, worst, "ms", at_most(20)
-    )
+    work = "a timer's lateness on an idle server, at worst"
+    yield compare(work, {DIALOG: worst}, "ms", at_most(20))

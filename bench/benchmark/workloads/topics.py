@@ -5,10 +5,17 @@ from functools import partial
 from operator import itemgetter
 
 from .. import traffic
+from ..cases import (
+    BEST,
+    Case,
+    against_itself,
+    at_least,
+    at_most,
+    compare,
+)
 from ..contenders import TAGGED, TEN_TABLES, TOPIC, Contender
 from ..database import BATCH_SIZE, Queue, fresh_queue
 from ..plan import Plan, medians_of
-from ..report import Row, at_least, at_most, compare, relative
 
 SUBSCRIPTIONS = 1000
 
@@ -21,12 +28,12 @@ def fan_out_rate(count: int, send: str, contender: Contender) -> float:
     return count / seconds
 
 
-def run_fan_out(plan: Plan) -> Iterator[Row]:
-    count = plan.size(20_000)
+def run_fan_out(plan: Plan) -> Iterator[Case]:
+    count = plan.size(10_000)
     for shape, send in (("in one call", "{send_batch}"), ("a call a message", "{send_rows}")):
-        rates = plan.medians((TEN_TABLES, TOPIC), partial(fan_out_rate, count, send))
+        rates = plan.medians(plan.available(TEN_TABLES, TOPIC), partial(fan_out_rate, count, send))
         work = f"fan-out to 10 subscribers, {BATCH_SIZE:,} a commit, {shape}"
-        yield from compare(work, rates, "posts/s", TEN_TABLES, at_least(3))
+        yield compare(work, rates, "posts/s", at_least(3, BEST))
 
 
 def tagged_costs(count: int, subscriptions: int) -> dict[str, float]:
@@ -45,9 +52,10 @@ def post_rows(queue: Queue, count: int) -> float:
     return traffic.send_batches(queue, count, "{send_rows}")
 
 
-def run_tags(plan: Plan) -> Iterator[Row]:
+def run_tags(plan: Plan) -> Iterator[Case]:
     samples = plan.samples((1, SUBSCRIPTIONS), partial(tagged_costs, plan.size(10_000)))
     for size in samples[1][0]:
         costs = medians_of(samples, itemgetter(size))
         work = f"post past {SUBSCRIPTIONS:,} tag subscriptions, {size} a commit"
-        yield relative(work, TAGGED, costs[SUBSCRIPTIONS], "µs", ("with one", costs[1]), at_most(2))
+        pair = {TAGGED: (costs[1], costs[SUBSCRIPTIONS])}
+        yield against_itself(work, pair, "µs", at_most(2, "with one"))

@@ -4,10 +4,14 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from .. import fragments
+from ..cases import (
+    Case,
+    against_itself,
+    at_most,
+)
 from ..contenders import UNKEYED
 from ..database import fresh_queue
 from ..plan import Plan
-from ..report import Row, at_most, relative
 
 SQL = fragments.beside(__file__)
 
@@ -22,7 +26,7 @@ BY_BROKER = Check("checked", "document")
 BY_POSTGRES = Check("unchecked", "xml_is_well_formed(document)")
 
 
-def run(plan: Plan) -> Iterator[Row]:
+def run(plan: Plan) -> Iterator[Case]:
     count = plan.size(50_000)
     with fresh_queue(UNKEYED, durable=False) as queue:
         queue.run(SQL["create_types"])
@@ -33,7 +37,8 @@ def run(plan: Plan) -> Iterator[Row]:
             )
 
         costs = plan.medians((NONE, BY_BROKER, BY_POSTGRES), cost)
+        queue.check(f"count(*) = {3 * plan.rounds * count} FROM {{waiting}}")
 
-    added = costs[BY_BROKER] - costs[NONE]
-    baseline = ("`xml_is_well_formed`", costs[BY_POSTGRES] - costs[NONE])
-    yield relative("`well_formed_xml`, a body", UNKEYED, added, "µs", baseline, at_most(1.2))
+    added = {UNKEYED: (costs[BY_POSTGRES] - costs[NONE], costs[BY_BROKER] - costs[NONE])}
+    work = "`well_formed_xml`, a body"
+    yield against_itself(work, added, "µs", at_most(1.2, "`xml_is_well_formed`"))

@@ -1,0 +1,36 @@
+"""Each workload's latest figures, kept as JSON, and the table and charts that are made of them."""
+
+import json
+from collections.abc import Iterable
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+from . import charts, tables
+from .cases import Case, Target
+
+
+class Results:
+    def __init__(self, directory: Path, workload_order: Iterable[str]) -> None:
+        directory.mkdir(parents=True, exist_ok=True)
+        self.directory = directory
+        self._order = list(workload_order)
+        self._file = directory / "results.json"
+        self._runs: dict[str, Any] = {}
+        if self._file.exists():
+            self._runs = json.loads(self._file.read_text())
+
+    def replace(self, workload: str, conditions: str, cases: Iterable[Case]) -> None:
+        self._runs[workload] = {"conditions": conditions, "cases": list(map(asdict, cases))}
+        self._file.write_text(json.dumps(self._runs, indent=1, ensure_ascii=False) + "\n")
+
+    def write_report(self) -> None:
+        runs = [self._runs[workload] for workload in self._order if workload in self._runs]
+        cases = [
+            Case(**fields | {"targets": [Target(*target) for target in fields["targets"]]})
+            for run in runs
+            for fields in run["cases"]
+        ]
+        conditions = "\n".join(dict.fromkeys(run["conditions"] for run in runs))
+        (self.directory / "results.md").write_text(f"{conditions}\n\n{tables.markdown(cases)}")
+        charts.write(cases, self.directory)

@@ -1,0 +1,106 @@
+-- A body starts with the time of the statement that fired the trigger.
+
+-- name: stamped_body
+rpad(date_part('epoch', clock_timestamp()) || ' ', {body_bytes}, '{body_literal}')
+
+-- name: insert_row
+INSERT INTO {name}_source (body) VALUES ({stamped_body})
+
+-- name: insert_in_bulk
+DO $$
+DECLARE
+    stamped text;
+    deadline timestamptz := clock_timestamp() + '{seconds} s';
+BEGIN
+    LOOP
+        stamped := {stamped_body};
+        INSERT INTO {name}_source (body) SELECT stamped FROM generate_series(1, {batch_size});
+        COMMIT;
+        EXIT WHEN clock_timestamp() >= deadline;
+    END LOOP;
+END $$
+
+-- name: create_work
+-- What every consumer does, for one body or for many.
+CREATE TABLE {name}_handled (body text);
+CREATE FUNCTION {name}_handle(body text) RETURNS int LANGUAGE plpgsql AS $$
+BEGIN
+    INSERT INTO {name}_handled VALUES (body);
+    RETURN 1;
+END $$;
+CREATE FUNCTION {name}_handle(bodies text[]) RETURNS int LANGUAGE plpgsql AS $$
+BEGIN
+    INSERT INTO {name}_handled SELECT unnest(bodies);
+    RETURN cardinality(bodies);
+END $$
+
+-- name: handle_each
+sum({name}_handle({payload}))
+
+-- name: handle_all
+{name}_handle(array_agg({payload}))
+
+-- name: consume
+-- A peer's consumer, which is its ticker too. It runs until it is cancelled.
+DO $$
+DECLARE
+    bytes bigint;
+BEGIN
+    SET enable_seqscan = off;
+    LOOP
+        {publish};
+        {receive_batch};
+        COMMIT;
+        IF bytes IS NULL THEN
+            PERFORM pg_sleep(0.001);
+        END IF;
+    END LOOP;
+END $$
+
+-- name: handler
+CREATE FUNCTION {name}_activated(m broker.message) RETURNS void LANGUAGE plpgsql AS $$
+BEGIN
+    INSERT INTO {name}_handled VALUES (broker.as_text(m.message_body));
+END $$
+
+-- name: batch_handler
+CREATE FUNCTION {name}_activated(batch broker.message[]) RETURNS void LANGUAGE plpgsql AS $$
+BEGIN
+    INSERT INTO {name}_handled SELECT {payload} FROM unnest(batch);
+END $$
+
+-- name: own_loop
+CREATE PROCEDURE {name}_activated() LANGUAGE plpgsql AS $$
+BEGIN
+    LOOP
+        INSERT INTO {name}_handled
+        SELECT {payload} FROM broker.receive({queue}, top => {batch_size}, timeout => '100 ms');
+        EXIT WHEN NOT FOUND;
+        COMMIT;
+    END LOOP;
+END $$
+
+-- name: activate
+SELECT broker.alter_queue({queue}, activation => '{name}_activated')
+
+-- name: deactivate
+SELECT broker.alter_queue({queue}, activation_enabled => false)
+
+-- name: end_of_path
+{name}_handled
+
+-- name: limit.end_of_path
+{name}_source
+
+-- name: has_caught_up
+(SELECT count(*) FROM {end_of_path}) >= (SELECT count(*) FROM {name}_source)
+
+-- name: timings
+SELECT split_part(body, ' ', 1)::float8 AS began,
+       date_part('epoch', pg_xact_commit_timestamp(xmin)) AS committed
+FROM {end_of_path}
+
+-- name: summary
+SELECT count(*) / (max(committed) - min(began)),
+       percentile_disc(ARRAY[0.5, 0.99, 0.999]) WITHIN GROUP (ORDER BY 1000 * (committed - began))
+FROM ({timings}) AS timings WHERE began >= {start}

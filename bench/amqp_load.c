@@ -26,7 +26,7 @@
 
 static int port;
 static double seconds;
-static int batch;
+static uint16_t batch;
 static bool reconnect;
 static amqp_bytes_t body;
 
@@ -164,7 +164,7 @@ main(int argc, char **argv)
 	port = (int) strtol(argv[1], NULL, 10);
 	publishers_left = (int) strtol(argv[2], NULL, 10);
 	seconds = strtod(argv[3], NULL);
-	batch = (int) strtol(argv[4], NULL, 10);
+	batch = (uint16_t) strtol(argv[4], NULL, 10);
 	reconnect = argv[5][0] == '1';
 	body = amqp_cstring_bytes(argv[6]);
 

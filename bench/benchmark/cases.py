@@ -89,7 +89,8 @@ class Case:
             floors = RATE_FLOORS if self.is_rate else COST_FLOORS
             if any(self._holds(column, floor) is False for floor in floors):
                 return SLOWER
-        return AT_LIMIT if self._holds(column, NEAR_THE_LIMIT) else MISSED
+        is_at_limit = "limit" in self.figures and self._holds(column, NEAR_THE_LIMIT)
+        return AT_LIMIT if is_at_limit else MISSED
 
 
 def compare(work: str, figures: Mapping[Contender, float], unit: str, *targets: Target) -> Case:

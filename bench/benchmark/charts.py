@@ -38,6 +38,11 @@ STYLE = {
         ("text.color", "axes.edgecolor", "axes.labelcolor", "xtick.color", "ytick.color"), INK
     ),
 }
+TITLES = {
+    "throughput": "Messages a second: more is better",
+    "latency": "Milliseconds from trigger to handler's commit, at half the peak: fewer is better",
+    "snapshot": "Messages a second, while another session holds an old snapshot",
+}
 WIDTH_INCHES = 9
 
 
@@ -51,7 +56,7 @@ def _bars(axes: Any, case: Case) -> None:
     colours = [COLOURS[column] if column in OUR_COLUMNS else INK for column in columns]
     bars = axes.barh(list(map(_label, columns)), values, color=colours, height=0.7)
     axes.bar_label(bars, list(map(number, values)), padding=3)
-    axes.set_title(f"{case.caption} ({case.unit})")
+    axes.set_title(case.caption)
     axes.set_xlim(0, max(values) * 1.18)
     axes.invert_yaxis()
     axes.xaxis.set_visible(False)
@@ -66,7 +71,7 @@ def _lines(axes: Any, case: Case) -> None:
         axes.plot(times, rates, color=COLOURS[column], linewidth=width, label=_label(column))
     axes.axvspan(*case.marks, color=INK, alpha=0.12, linewidth=0)
     axes.set(title=case.caption, xlabel="seconds; the snapshot is held in the shaded part")
-    axes.set(ylabel=case.unit, ylim=(0, None))
+    axes.set(ylim=(0, None))
     axes.yaxis.set_major_formatter(lambda value, _position: number(value))
     axes.legend(loc="upper left", bbox_to_anchor=(1, 1))
 
@@ -76,9 +81,9 @@ def _figure(cases: Sequence[Case]) -> Any:
         figure = Figure(figsize=(WIDTH_INCHES, 3.8), layout="constrained")
         _lines(figure.add_subplot(), max(cases, key=lambda case: case.marks[-1]))
         return figure
-    across = 2 if len(cases) % 3 or len(cases) > 3 else 3
+    across = 3 if len(cases) == 3 else 2
     down = -(-len(cases) // across)
-    figure = Figure(figsize=(WIDTH_INCHES, 2.1 * down), layout="constrained")
+    figure = Figure(figsize=(WIDTH_INCHES, 0.4 + 2.1 * down), layout="constrained")
     for place, case in enumerate(cases, 1):
         _bars(figure.add_subplot(down, across, place), case)
     return figure
@@ -88,4 +93,5 @@ def write(cases: Sequence[Case], directory: Path) -> None:
     with matplotlib.rc_context(STYLE):
         for chart in {case.chart for case in cases} - {""}:
             figure = _figure([case for case in cases if case.chart == chart])
+            figure.suptitle(TITLES[chart])
             figure.savefig(directory / f"{chart}.svg", transparent=True, metadata={"Date": None})

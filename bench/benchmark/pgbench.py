@@ -6,8 +6,12 @@ import subprocess
 import tempfile
 from pathlib import Path
 
+from .contenders import TABLE
 from .database import Queue
 from .traffic import BODIES
+
+# A plan that was made for an empty table would be kept as it grows.
+TABLE_OPTIONS = "-c enable_seqscan=off"
 
 
 def _as_pgbench_script(queue: Queue, script: str, protocol: str) -> str:
@@ -37,8 +41,7 @@ def run(queue: Queue, script: str, *options: str, protocol: str = "prepared") ->
                 session.database,
             ],
             input=_as_pgbench_script(queue, script, protocol),
-            # A plan that was made for an empty table would be kept as it grows.
-            env=os.environ | {"PGOPTIONS": "-c enable_seqscan=off"},
+            env=os.environ | ({"PGOPTIONS": TABLE_OPTIONS} if queue.contender == TABLE else {}),
             stdout=subprocess.DEVNULL,
             text=True,
             check=True,

@@ -41,11 +41,11 @@ class Node:
         return float(subprocess.check_output(list(map(str, arguments)), env=environment))
 
 
-def _free_ports(count: int) -> list[int]:
+def _free_ports(count: int) -> Iterator[int]:
+    """Each is held until all are known, so that they differ."""
     with ExitStack() as stack:
-        holders = [stack.enter_context(socket.create_server((LOOPBACK, 0))) for _ in range(count)]
-        ports = [holder.getsockname()[1] for holder in holders]
-    return ports
+        for _ in range(count):
+            yield stack.enter_context(socket.create_server((LOOPBACK, 0))).getsockname()[1]
 
 
 @contextmanager

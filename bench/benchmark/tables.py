@@ -20,9 +20,11 @@ def _figure(case: Case, column: str) -> str:
         return ""
     text = number(case.figures[column])
     if column in OUR_COLUMNS or case.baselines:
-        ratio = case.ratio(column, case.targets[0].basis)
+        _, bound, basis = case.targets[0]
+        ratio = case.ratio(column, basis)
         if ratio is not None:
-            text += f" ({ratio:.2f}x)"
+            decimals = 3 if 1 < bound < 1.05 else 2
+            text += f" ({ratio:.{decimals}f}x)"
     return text
 
 

@@ -54,6 +54,7 @@ SHORT: dict[str, Workload] = {
     "keys": keys.run,
     "leases": leases.run,
     "fan-out": topics.run_fan_out,
+    "routes": routes.run,
     "snapshot": partial(snapshot.run, 3, 15, 4),
     "growth": partial(growth.run, 50_000),
     "tags": topics.run_tags,
@@ -67,7 +68,6 @@ SHORT: dict[str, Workload] = {
 LONG: dict[str, Workload] = {
     "large-bodies": bodies.run_large,
     "million-keys": lanes.run_million_keys,
-    "routes": routes.run,
     "million": partial(growth.run, 1_000_000),
     "backlog": backlog.run_deep_queue,
     "locked": backlog.run_locked_group,
@@ -75,6 +75,6 @@ LONG: dict[str, Workload] = {
     "lookup": lookup.run,
     "timers": timers.run_pending,
     "memory": resources.run_memory,
-    "long-snapshot": partial(snapshot.run, 20, 600, 70),
+    "long-snapshot": partial(snapshot.run, 15, 600, 70),
 }
 WORKLOADS = SHORT | LONG

@@ -60,11 +60,10 @@ SERVICE_VIEWS: dict[str, Probe] = {
     "list services, each": partial(each_row, "list_services"),
 }
 DRAIN: dict[str, Probe] = {"receive all, each": drain}
-DROP: dict[str, Probe] = {"drop their queue, each": drop}
 POPULATIONS = (
     Population("messages", OURS, PEEKS | COMMON, DRAIN),
-    Population("dialogs", (DIALOG,), PEEKS | DIALOG_VIEWS | COMMON, DRAIN | DROP),
-    Population("services", (UNKEYED,), SERVICE_VIEWS | COMMON, DROP),
+    Population("dialogs", (DIALOG,), PEEKS | DIALOG_VIEWS | COMMON, DRAIN | {"drop their queue, each": drop}),
+    Population("services", (UNKEYED,), SERVICE_VIEWS | COMMON, {}),
 )
 
 
@@ -81,6 +80,8 @@ def costs(
         def measure(probe: Probe, queue: Queue) -> float:
             return probe(queue, sizes[queue])
 
+        for queue in sizes:
+            traffic.warm_up(queue)
         add = SQL[f"add_{population.noun}"]
         before, after = (traffic.send_batches(q, size, add) / size for q, size in sizes.items())
         yield "add them, each", before, after

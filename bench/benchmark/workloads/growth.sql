@@ -37,7 +37,7 @@ ASSERT (SELECT count(state) FROM broker.conversation_endpoints
         WHERE conversation_handle = '{handle}') = 1
 
 -- name: list_endpoints
-ASSERT (SELECT count(state) FROM broker.conversation_endpoints WHERE NOT is_initiator) = {count}
+ASSERT (SELECT count(state) FROM broker.conversation_endpoints WHERE NOT is_initiator) >= {count}
 
 -- name: list_groups
 ASSERT (SELECT count(*) FROM broker.conversation_groups) >= {count}

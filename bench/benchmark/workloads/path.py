@@ -115,16 +115,16 @@ def peak_rates(
 def rate_cases(plan: Plan, rows: str, rates: Mapping[Entrant, float]) -> Iterator[Case]:
     for style in STYLES:
         work = f"trigger to commit, {style.label}, {rows} a commit"
-        case = compare(work, by_contender(plan, style, rates), "msg/s", at_least(3, BEST))
-        caption = f"Trigger to handler, {rows} a commit"
-        yield charted(case, "throughput", caption) if style == STYLES[0] else case
+        yield compare(work, by_contender(plan, style, rates), "msg/s", at_least(3, BEST))
 
 
 def run_bulk(plan: Plan) -> Iterator[Case]:
     seconds = BULK_SECONDS * plan.scale
     with fresh_database(port=TIMING_PORT) as database:
         rates = peak_rates(plan, database, lambda q: q.run("{insert_in_bulk}", seconds=seconds))
-    yield from rate_cases(plan, "1,000 rows", rates)
+    handler, *others = rate_cases(plan, "1,000 rows", rates)
+    yield charted(handler, "throughput", "Trigger to handler, in bulk")
+    yield from others
 
 
 def run_single(plan: Plan) -> Iterator[Case]:

@@ -28,7 +28,7 @@ BEGIN
     INSERT INTO {name}_handled VALUES (body);
     RETURN 1;
 END $$;
-CREATE FUNCTION {name}_handle(bodies text[]) RETURNS int LANGUAGE plpgsql AS $$
+CREATE FUNCTION {name}_handle(bodies text[]) RETURNS int STRICT LANGUAGE plpgsql AS $$
 BEGIN
     INSERT INTO {name}_handled SELECT unnest(bodies);
     RETURN cardinality(bodies);
@@ -40,13 +40,19 @@ sum({name}_handle({payload}))
 -- name: handle_all
 {name}_handle(array_agg({payload}))
 
+-- name: settings
+NULL
+
+-- name: table.settings
+{analyze}
+
 -- name: consume
 -- A peer's consumer, which is its ticker too. It runs until it is cancelled.
 DO $$
 DECLARE
     bytes bigint;
 BEGIN
-    SET enable_seqscan = off;
+    {settings};
     LOOP
         {publish};
         {receive_batch};

@@ -11,7 +11,7 @@ from ..contenders import EVERYONE, Contender
 from ..database import Queue, another_queue
 from ..plan import Plan, show_progress
 
-SHAPE = passes.Shape(send_size=1, receive_size=10, burst=100)
+SHAPE = passes.Shape(send_size=1, receive_size=100, burst=100)
 HOLD = "BEGIN ISOLATION LEVEL REPEATABLE READ; SELECT"
 TURNS_WHILE_HELD = 100
 SHORTEST_SLICE_SECONDS = 0.05
@@ -58,17 +58,17 @@ def run(before: float, held: float, after: float, plan: Plan) -> Iterator[Case]:
         relieved = take_turns(queues, after, each_slice)
 
     first, last = last_rates(fresh, 1), last_rates(burdened, 0.1)
-    work = f"in by 1, out by 10, with a snapshot held for {held:g} s"
+    work = f"in by 1, out by 100, with a snapshot held for {held:g} s"
     case = compare(work, last, "msg/s", TWICE_THE_BEST)
     case.series = {
         c.column: [[at - start, rate] for at, rate in fresh[c] + burdened[c] + relieved[c]]
         for c in contenders
     }
     case.marks = [0, release - start]
-    yield charted(case, "snapshot", "Sent 1 a commit and received 10, while a snapshot is held")
+    yield charted(case, "snapshot", "Sent 1 a commit, received 100 a commit")
 
     target = at_least(0.8, "before")
     yield against_itself(work, {c: (first[c], last[c]) for c in contenders}, "msg/s", target)
     recovered = last_rates(relieved, 0.25)
     pairs = {c: (first[c], recovered[c]) for c in contenders}
-    yield against_itself(f"the same, {after:g} s after it ends", pairs, "msg/s", target)
+    yield against_itself(f"in by 1, out by 100, {after:g} s after that snapshot ends", pairs, "msg/s", target)

@@ -221,3 +221,10 @@ definition_build(TableId table, const Datum *values, const bool *nulls)
 			elog(ERROR, "table %d holds no definitions", table);
 	}
 }
+
+/* A name as a row stores it. */
+text *
+stored_name(const Named *named)
+{
+	return named->id == DEFAULT_ID ? NULL : named->name_text;
+}

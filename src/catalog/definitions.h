@@ -310,6 +310,7 @@ extern const List *catalog_subscriptions(const char *topic);
 extern void *definition_build(TableId table, const Datum *values, const bool *nulls);
 extern const char *definition_noun(TableId table);
 extern int definition_choice(const char *const *names, Datum value, const char *option);
+extern text *stored_name(const Named *named);
 extern char *storage_name(int32 queue_id);
 
 /* lookup.c */
@@ -319,6 +320,7 @@ extern pg_noreturn void report_is_topic(const char *name);
 extern const void *catalog_require(TableId table, const char *name);
 extern const Instance *catalog_instance(void);
 extern bool instance_is_active(void);
+extern void warn_if_copy(void);
 extern bool row_read_named(TableId table, Datum name, Row *row);
 extern int32 definition_new_id(void);
 extern void check_name_length(const char *what, const char *name, int max_characters);
@@ -329,6 +331,7 @@ extern const Queue *queue_of_storage(Oid storage);
 extern const Queue *queue_lock_storage(Oid storage);
 extern const Queue *queue_lock(Oid relation, LOCKMODE mode);
 extern const Queue *service_lock(int32 service_id, LOCKMODE mode, const Service **service);
+extern const Queue *queue_argument(FunctionCallInfo fcinfo, AclMode privilege);
 extern const char *queue_name(const Queue *queue);
 extern Oid queue_reader_role(const Queue *queue);
 extern bool queue_has_notification(const Queue *queue, QueueEvent event);
@@ -339,6 +342,9 @@ extern int check_priority(int level);
 
 /* collection.c */
 extern const XmlSchemas *catalog_xml_schemas(const char *collection);
+
+/* validation.c */
+extern char *body_fault(const MessageType *type, Body body);
 
 /* role.c */
 extern bool role_exists(Oid role);

@@ -128,3 +128,18 @@ definition_new_id(void)
 {
 	return (int32) sequence_reserve(SEQUENCE_OBJECT_IDS, 1) + 1;
 }
+
+/* BID-2 */
+void
+warn_if_copy(void)
+{
+	static bool warned;
+
+	if (warned || !catalog_instance()->is_copy)
+		return;
+	warned = true;
+	ereport(WARNING, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
+			errmsg("this database is a copy, so broker runs no activation, timer or route in it"),
+			errhint("Call broker.enable_broker() if it replaces the original, and "
+					"broker.new_broker() if it does not."));
+}

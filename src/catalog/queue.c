@@ -7,6 +7,7 @@
 #include "storage/lmgr.h"
 #include "utils/lsyscache.h"
 
+#include "arguments.h"
 #include "catalog/definitions.h"
 
 const Queue *
@@ -137,4 +138,18 @@ queue_has_notification(const Queue *queue, QueueEvent event)
 			return true;
 	}
 	return false;
+}
+
+/* Starts an SQL function whose first argument is a queue. */
+const Queue *
+queue_argument(FunctionCallInfo fcinfo, AclMode privilege)
+{
+	bool writes = privilege != ACL_SELECT;
+
+	broker_enter(writes);
+
+	const Queue *queue = queue_lock(REQUIRED_OID(0), writes ? RowExclusiveLock : AccessShareLock);
+
+	queue_check_privilege(queue, GetUserId(), privilege);
+	return queue;
 }

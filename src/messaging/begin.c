@@ -8,9 +8,7 @@
 
 #include "arguments.h"
 #include "messaging/dialog.h"
-#include "store/buffer.h"
 #include "store/deadline.h"
-#include "store/take.h"
 #include "store/transaction.h"
 
 static void

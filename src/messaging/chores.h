@@ -1,6 +1,6 @@
 /*
  * chores.h
- *	  What the keeper does for messaging, beside timers and held messages.
+ *	  What the keeper does for messaging, beside held messages.
  */
 #ifndef BROKER_CHORES_H
 #define BROKER_CHORES_H
@@ -9,6 +9,7 @@
 
 /* due.c */
 extern TimestampTz due_rows_fire(const Queue *queue);
+extern TimestampTz due_deadlines_fire(void);
 extern void enqueue_as_post(const Message *message, const Queue *queue);
 
 /* notify.c */

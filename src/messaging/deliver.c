@@ -10,51 +10,8 @@
 
 #include "arguments.h"
 #include "messaging/dialog.h"
-#include "store/agenda.h"
 #include "store/buffer.h"
 #include "store/deadline.h"
-
-/* A name as a row stores it. */
-text *
-stored_name(const Named *named)
-{
-	return named->id == DEFAULT_ID ? NULL : named->name_text;
-}
-
-/* NULL for a body that is valid (MSG-1), and otherwise what is wrong with it. */
-char *
-body_fault(const MessageType *type, Body body)
-{
-	switch (type->validation)
-	{
-		case VALIDATE_NONE:
-			break;
-		case VALIDATE_EMPTY:
-			return body.length == 0 ? NULL : pstrdup("The type allows no body.");
-		case VALIDATE_JSON:
-			return body_check_json(body);
-		case VALIDATE_WELL_FORMED_XML:
-			return body_check_xml(body, NULL);
-		case VALIDATE_VALID_XML:
-			return body_check_xml(body, catalog_xml_schemas(type->schema));
-	}
-	return NULL;
-}
-
-/* BID-2 */
-void
-warn_if_copy(void)
-{
-	static bool warned;
-
-	if (warned || !catalog_instance()->is_copy)
-		return;
-	warned = true;
-	ereport(WARNING, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
-			errmsg("this database is a copy, so broker runs no activation, timer or route in it"),
-			errhint("Call broker.enable_broker() if it replaces the original, and "
-					"broker.new_broker() if it does not."));
-}
 
 void
 destination_refuse(Destination *to, Verdict verdict, int32 code, const char *reason)

@@ -19,8 +19,6 @@
 #include "store/monitor.h"
 #include "store/transaction.h"
 
-#define HISTORY_GRAIN 250000
-
 typedef struct Search
 {
 	Nomination nomination;
@@ -29,22 +27,6 @@ typedef struct Search
 	bool has_unkeyed;
 	MemoryContext scratch; /* for one group, unless the messages are kept */
 } Search;
-
-/* For messages of one row that are consumed for good: retention (QUE-3), and history. */
-void
-retain_received(const Queue *queue, const Message *messages, int count)
-{
-	if (queue->retention && !message_is_post(&messages[0]))
-		rows_write(messages_in_band(messages, count, BAND_RECEIVED, 0), count, count, false);
-	if (queue->history == 0)
-		return;
-
-	/* Rounded up, so that the keeper wakes for many rows at a time. */
-	TimestampTz until =
-		(GetCurrentTimestamp() + queue->history) / HISTORY_GRAIN * HISTORY_GRAIN + HISTORY_GRAIN;
-
-	rows_write(messages_in_band(messages, count, BAND_PAST, until), count, count, false);
-}
 
 static void
 take_key_group(Dequeue *request, GroupLock *group, int64 near, Obstacle *obstacle)
@@ -314,31 +296,4 @@ queue_next_message(const Queue *queue, TimestampTz *next_due, pg_uuid_t *id)
 	*next_due = request.next_due;
 	*id = request.take.seen;
 	return found;
-}
-
-/* Starts an SQL function whose first argument is a queue. */
-const Queue *
-queue_argument(FunctionCallInfo fcinfo, AclMode privilege)
-{
-	bool writes = privilege != ACL_SELECT;
-
-	broker_enter(writes);
-
-	const Queue *queue = queue_lock(REQUIRED_OID(0), writes ? RowExclusiveLock : AccessShareLock);
-
-	queue_check_privilege(queue, GetUserId(), privilege);
-	return queue;
-}
-
-/* Fills in and returns a message's group, or NULL if it has none. */
-const pg_uuid_t *
-message_group(const Message *message, pg_uuid_t *group)
-{
-	Endpoint endpoint;
-
-	*group = message->envelope->stream;
-	if (message_is_post(message))
-		return message->envelope->key ? group : NULL;
-	*group = endpoint_fetch(group, &endpoint) ? endpoint.group : id_as(*group, ID_GROUP);
-	return group;
 }

@@ -30,9 +30,6 @@ extern bool dequeue(Dequeue *request);
 extern bool queue_has_work(const Queue *queue, TimestampTz *next_due);
 extern bool queue_next_message(const Queue *queue, TimestampTz *next_due, pg_uuid_t *id);
 extern bool queue_is_enabled(const Queue *queue);
-extern const Queue *queue_argument(FunctionCallInfo fcinfo, AclMode privilege);
-extern const pg_uuid_t *message_group(const Message *message, pg_uuid_t *group);
-extern void retain_received(const Queue *queue, const Message *messages, int count);
 
 /* dialog_group.c */
 extern void take_dialog_group(Dequeue *request, const pg_uuid_t *group, const Endpoint *first,

@@ -6,6 +6,7 @@
 #define BROKER_DIALOG_H
 
 #include "catalog/routing.h"
+#include "store/deadline.h"
 #include "store/endpoint.h"
 #include "store/group.h"
 
@@ -91,8 +92,6 @@ extern void group_join(const pg_uuid_t *id, const Service *service);
 extern void group_leave(const Queue *queue, const pg_uuid_t *id);
 
 /* deliver.c */
-extern text *stored_name(const Named *named);
-extern char *body_fault(const MessageType *type, Body body);
 extern void destination_refuse(Destination *to, Verdict verdict, int32 code, const char *reason);
 extern void destination_in_side(Destination *to, const Side *far);
 extern void destination_new_target(Destination *to, const char *name, bool names_broker,
@@ -100,11 +99,14 @@ extern void destination_new_target(Destination *to, const char *name, bool names
 extern void arrive(Destination *to, const MessageType *type, Body body, int64 sequence);
 extern void deliver(Destination *to, const MessageType *type, Body body, int64 sequence);
 extern void dialog_error(const pg_uuid_t *handle, int32 code, const char *description);
-extern void warn_if_copy(void);
 
 /* send.c */
 extern void send_system_message(Side *side, Destination *to, const char *type, Body body);
 extern void destination_open(Side *side, Destination *to);
+
+/* retention.c */
+extern void retain_received(const Queue *queue, const Message *messages, int count);
+extern int64 retain_sent(Side *side, const MessageType *type, Body body);
 
 /* destination.c */
 extern pg_uuid_t far_broker_of(const Endpoint *endpoint);
@@ -127,6 +129,6 @@ extern void endpoint_close_if_ended(const pg_uuid_t *handle);
 
 /* timer.c */
 extern void timers_cancel(const Endpoint *endpoint);
-extern TimestampTz timers_fire(void);
+extern void timer_fire(const Deadline *deadline);
 
 #endif

@@ -1,6 +1,6 @@
 /*
  * due.c
- *	  The stored rows whose time has come: delays, leases, expiry and history.
+ *	  What time has come for: deadlines, and rows that are delayed, leased, expiring or past.
  */
 #include "postgres.h"
 
@@ -10,12 +10,11 @@
 #include "messaging/chores.h"
 #include "messaging/dequeue.h"
 #include "messaging/poison.h"
+#include "messaging/post.h"
+#include "store/agenda.h"
 #include "store/buffer.h"
 
 #define ROWS_PER_TRANSACTION 1000
-
-/* How soon to look again at a row that an open transaction has */
-#define RETRY_MICROSECONDS 200000
 
 /*
  * Puts a stored message at the end of the queue, under its own id.  A dialog's
@@ -94,11 +93,27 @@ due_rows_fire(const Queue *queue)
 		if (fire(queue, &row))
 			fired++;
 		else
-			next = now + RETRY_MICROSECONDS;
+			next = now + RETRY_WHEN_BUSY;
 		MemoryContextSwitchTo(caller);
 		MemoryContextReset(scratch);
 	}
 	cursor_close(&row);
 	MemoryContextDelete(scratch);
 	return next;
+}
+
+static void
+fire_deadline(const Deadline *deadline)
+{
+	if (deadline->kind == DEADLINE_HALF_MESSAGE)
+		half_message_check(&deadline->subject);
+	else
+		timer_fire(deadline);
+}
+
+/* Returns when to call again. */
+TimestampTz
+due_deadlines_fire(void)
+{
+	return deadlines_fire(fire_deadline, ROWS_PER_TRANSACTION);
 }

@@ -12,6 +12,7 @@
 #include "arguments.h"
 #include "messaging/poison.h"
 #include "messaging/post.h"
+#include "store/agenda.h"
 #include "store/buffer.h"
 #include "store/deadline.h"
 #include "store/fetch.h"
@@ -33,9 +34,6 @@ enum
 	HALF_HEADERS,
 	HALF_BODY
 };
-
-/* How soon to check again while someone is settling the message */
-#define RETRY_MICROSECONDS 200000
 
 static text *
 column(const Row *row, int number)
@@ -211,7 +209,7 @@ half_message_check(const pg_uuid_t *id)
 		return;
 	if (row_lock(TABLE_HALF_MESSAGE, &row.tid, LockTupleExclusive, false) != TM_Ok)
 	{
-		deadline_add((Deadline){now + RETRY_MICROSECONDS, *id, DEADLINE_HALF_MESSAGE});
+		deadline_add((Deadline){now + RETRY_WHEN_BUSY, *id, DEADLINE_HALF_MESSAGE});
 		return;
 	}
 

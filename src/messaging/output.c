@@ -9,6 +9,7 @@
 #include "utils/typcache.h"
 
 #include "messaging/output.h"
+#include "store/endpoint.h"
 
 static void
 set(Output *output, MessageColumn column, Datum value, bool present)
@@ -111,4 +112,17 @@ message_deform(TupleDesc descriptor, Datum message, Row *columns)
 	HeapTupleData tuple = {.t_len = HeapTupleHeaderGetDatumLength(header), .t_data = header};
 
 	heap_deform_tuple(&tuple, descriptor, columns->values, columns->nulls);
+}
+
+/* Fills in and returns a message's group, or NULL if it has none. */
+const pg_uuid_t *
+message_group(const Message *message, pg_uuid_t *group)
+{
+	Endpoint endpoint;
+
+	*group = message->envelope->stream;
+	if (message_is_post(message))
+		return message->envelope->key ? group : NULL;
+	*group = endpoint_fetch(group, &endpoint) ? endpoint.group : id_as(*group, ID_GROUP);
+	return group;
 }

@@ -38,6 +38,7 @@ typedef struct Output
 	Size body_capacity;
 } Output;
 
+extern const pg_uuid_t *message_group(const Message *message, pg_uuid_t *group);
 extern void output_begin_row(Output *output, const Message *first, const pg_uuid_t *group);
 extern void output_message(Output *output, const Message *message);
 extern Datum output_datum(Output *output, TupleDesc descriptor);

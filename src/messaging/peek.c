@@ -198,8 +198,7 @@ PG_FUNCTION_INFO_V1(broker_peek_text);
 Datum
 broker_peek_text(PG_FUNCTION_ARGS)
 {
-	const bytea *body = PG_GETARG_BYTEA_PP(0);
-	text *result = body_as_text_or_null((Body){VARDATA_ANY(body), VARSIZE_ANY_EXHDR(body)});
+	text *result = body_as_text_or_null(body_from_bytes(PG_GETARG_BYTEA_PP(0)));
 
 	if (result == NULL)
 		PG_RETURN_NULL();

@@ -11,12 +11,8 @@
 #include "messaging/dialog.h"
 #include "messaging/poison.h"
 #include "store/agenda.h"
-#include "store/buffer.h"
 #include "store/take.h"
 #include "store/transaction.h"
-
-/* How soon to try again for a group that someone else holds */
-#define BUSY_MICROSECONDS 200000
 
 /* Locks the group of a row that was not nominated, without waiting. */
 Claim
@@ -106,7 +102,7 @@ poison_settle(const Queue *queue, bool as_keeper)
 		if (!is_due)
 			next = Min(next, notes[i].settle_at);
 		else if (!poison_record(queue, &notes[i], NULL))
-			next = Min(next, now + BUSY_MICROSECONDS);
+			next = Min(next, now + RETRY_WHEN_BUSY);
 	}
 	return next;
 }

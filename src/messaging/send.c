@@ -134,22 +134,6 @@ channel_type(Channel *channel, const text *name)
 				   contract->named.name));
 }
 
-/* QUE-3.  The copy needs its sequence number now, so this returns one for the original. */
-static int64
-retain_sent(Side *side, const MessageType *type, Body body)
-{
-	Envelope envelope = side_envelope(side);
-
-	buffer_flush();
-
-	int64 sequence = endpoint_take_sequence(&side->endpoint.handle, 1);
-
-	envelope.lane = LANE_IN_BAND(envelope.lane, BAND_SENT);
-	envelope.type = stored_name(&type->named);
-	enqueue(&envelope, body, sequence);
-	return sequence;
-}
-
 static void
 send_bodies(const pg_uuid_t *handle, const text *type_name, const Body *bodies, int count)
 {

@@ -6,16 +6,10 @@
  */
 #include "postgres.h"
 
-#include "utils/memutils.h"
-
 #include "arguments.h"
 #include "messaging/dialog.h"
-#include "messaging/post.h"
-#include "store/agenda.h"
 #include "store/buffer.h"
 #include "store/deadline.h"
-
-#define DEADLINES_PER_TRANSACTION 1000
 
 void
 timers_cancel(const Endpoint *endpoint)
@@ -55,14 +49,12 @@ broker_begin_conversation_timer(PG_FUNCTION_ARGS)
 	PG_RETURN_VOID();
 }
 
-static void
-fire(const Deadline *deadline)
+void
+timer_fire(const Deadline *deadline)
 {
 	Side side;
 
-	if (deadline->kind == DEADLINE_HALF_MESSAGE)
-		half_message_check(&deadline->subject);
-	else if (deadline->kind == DEADLINE_LIFETIME)
+	if (deadline->kind == DEADLINE_LIFETIME)
 	{
 		dialog_error(&deadline->subject, DIALOG_LIFETIME_EXPIRED,
 					 "The dialog has exceeded its lifetime.");
@@ -77,11 +69,4 @@ fire(const Deadline *deadline)
 		envelope.type = cstring_to_text(TIMER_TYPE);
 		enqueue(&envelope, NO_BODY, SEQUENCE_TIMER);
 	}
-}
-
-/* Returns when to call again. */
-TimestampTz
-timers_fire(void)
-{
-	return deadlines_fire(fire, DEADLINES_PER_TRANSACTION);
 }

@@ -21,8 +21,6 @@
 /* DDL delivers this many dialogs itself, and leaves the rest to the keeper. */
 #define DIALOGS_BEFORE_COMMIT 1000
 
-#define RETRY_WHEN_BUSY 200000
-
 typedef struct Drain
 {
 	Side *side;

@@ -8,6 +8,9 @@
 #include "storage/latch.h"
 #include "utils/timestamp.h"
 
+/* How soon to try again for a row or a group that an open transaction has */
+#define RETRY_WHEN_BUSY 200000
+
 typedef enum Chore
 {
 	CHORE_SURVEY,	/* look at every queue, as after a restart */

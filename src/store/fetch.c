@@ -118,7 +118,7 @@ copy_if_current(Relation heap, uint64 address, const pg_uuid_t *id)
 }
 
 /* False does not mean that there is no such row. */
-bool
+static bool
 row_fetch_remembered(TableId table, const pg_uuid_t *id, Row *row)
 {
 	uint32 hash = hash_of(table, id);

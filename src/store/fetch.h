@@ -9,7 +9,6 @@
 #include "store/ids.h"
 
 extern bool row_fetch(TableId table, const pg_uuid_t *id, Row *row);
-extern bool row_fetch_remembered(TableId table, const pg_uuid_t *id, Row *row);
 extern void row_remember(TableId table, const pg_uuid_t *id, const ItemPointerData *newest,
 						 const ItemPointerData *before);
 

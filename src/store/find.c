@@ -91,7 +91,7 @@ storage_find_id(Cursor *cursor, Oid storage, const pg_uuid_t *id)
 }
 
 /* The place of a message among a row's, or -1. */
-int
+static int
 messages_find_id(const Message *messages, int count, const pg_uuid_t *id)
 {
 	while (--count >= 0 && !id_equal(&messages[count].id, id))

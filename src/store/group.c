@@ -152,6 +152,7 @@ group_lock(GroupLock *group, GroupMode mode, Obstacle *obstacle)
 /*
  * Gives back a lock that was just taken and has not been used.  Otherwise a
  * receive that found the group empty would block its sender while it waits.
+ * A lock that had to be a row is kept.
  */
 void
 group_unlock(GroupLock *group)

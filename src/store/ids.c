@@ -35,14 +35,14 @@ make_uuid(uint64 high, uint64 low, int version)
 	return id;
 }
 
-/* Version 7 of RFC 9562, with a fraction of the millisecond, and 48 random bits. */
+/* The time, with a fraction of the millisecond, and 48 random bits. */
 pg_uuid_t
 id_new(void)
 {
 	uint64 now = GetCurrentTimestamp() + UNIX_EPOCH_OFFSET;
 
 	return make_uuid((now / 1000) << 16 | (now % 1000) * 4096 / 1000,
-					 nonce_new() & ~(uint64) (IDS_PER_BASE - 1), 7);
+					 nonce_new() & ~(uint64) (IDS_PER_BASE - 1), ID_VERSION_OF_TIME);
 }
 
 /*
@@ -58,7 +58,7 @@ id_of_key(int32 service_id, const text *key)
 	uint32 stem = hash_bytes(data, Max(bytes.length - KEY_ENDING_BYTES, 0));
 
 	return make_uuid((uint64) service_id << 32 | stem, hash_bytes_extended(data, bytes.length, 1),
-					 8);
+					 ID_VERSION_OF_KEY);
 }
 
 /* 0 unless id_of_key could have made the id. */
@@ -68,7 +68,7 @@ id_service_of_key(const pg_uuid_t *id)
 	uint32 service_id;
 
 	memcpy(&service_id, id->data, sizeof(service_id));
-	return id->data[6] >> 4 == 8 ? (int32) pg_ntoh32(service_id) : 0;
+	return id_version(id) == ID_VERSION_OF_KEY ? (int32) pg_ntoh32(service_id) : 0;
 }
 
 char *

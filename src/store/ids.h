@@ -14,6 +14,10 @@
 /* A new id has this many free values after it, for messages to take in turn. */
 #define IDS_PER_BASE 16384
 
+/* The versions of RFC 9562 that ids have */
+#define ID_VERSION_OF_TIME 7
+#define ID_VERSION_OF_KEY 8
+
 typedef enum IdKind
 {
 	ID_CONVERSATION = 0,
@@ -70,6 +74,12 @@ static inline bool
 id_share_base(const pg_uuid_t *a, const pg_uuid_t *b)
 {
 	return memcmp(a, b, 14) == 0 && (a->data[14] ^ b->data[14]) < IDS_PER_BASE / 256;
+}
+
+static inline int
+id_version(const pg_uuid_t *id)
+{
+	return id->data[6] >> 4;
 }
 
 static inline IdKind

@@ -57,7 +57,6 @@ extern bool stream_each_row(Oid storage, const pg_uuid_t *stream, RowAction acti
 extern void stream_discard(Oid storage, const pg_uuid_t *stream);
 extern bool storage_find_row(Cursor *cursor, Oid storage, int16 lane, int64 position);
 extern void storage_find_id(Cursor *cursor, Oid storage, const pg_uuid_t *id);
-extern int messages_find_id(const Message *messages, int count, const pg_uuid_t *id);
 extern Message *storage_remove_id(Oid storage, const pg_uuid_t *id, bits32 bands, Removed *removed);
 extern Message *row_remove(Cursor *row, int *count);
 

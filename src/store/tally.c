@@ -32,7 +32,7 @@ tally_start(void *memory, bool is_new)
 
 const SharedArea tally_area = {"broker commits", tally_size, tally_start};
 
-void
+static void
 counts_add(Counts *sum, const Counts *more)
 {
 	for (int band = 0; band < TALLIED_BANDS; band++)

@@ -47,7 +47,6 @@ extern TallyChange *tally_end_subtransaction(TallyChange *change, SubTransaction
 extern void tally_start_empty(Oid storage);
 extern void tally_doubt(Tally *tally);
 extern bool tally_is_behind(Snapshot snapshot);
-extern void counts_add(Counts *sum, const Counts *more);
 
 /* census.c */
 extern Counts census_counts(Oid storage);

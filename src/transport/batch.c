@@ -11,6 +11,7 @@
 
 #include "arguments.h"
 #include "messaging/dialog.h"
+#include "store/agenda.h"
 #include "store/head.h"
 #include "store/take.h"
 #include "transport/transport.h"
@@ -26,8 +27,6 @@
 
 /* One batch in this many starts with the lowest priority, so that none starves (PRI-4). */
 #define FAIR_EVERY 8
-
-#define RETRY_MICROSECONDS 200000
 
 /* A pass over a link's rows that are not yet claimed */
 typedef struct Filling
@@ -131,7 +130,7 @@ fill_from_channel(Filling *filling, Cursor *row, pg_uuid_t channel)
 
 		/* Nothing tells us if whoever is discarding it rolls back. */
 		if (version == VERSION_LEAVING)
-			sender->wake_at = Min(sender->wake_at, GetCurrentTimestamp() + RETRY_MICROSECONDS);
+			sender->wake_at = Min(sender->wake_at, GetCurrentTimestamp() + RETRY_WHEN_BUSY);
 		if (version == VERSION_LIVE &&
 			hash_search(sender->claimed_positions, &position, HASH_FIND, NULL) == NULL)
 			add_row(filling, row);
@@ -287,5 +286,5 @@ batch_acknowledged(Sender *sender, StringInfo reply)
 	pfree(linitial(sender->claims));
 	sender->claims = list_delete_first(sender->claims);
 	sender->sent--;
-	sender->is_trickling = sender->sent == 0 && batches_pending(sender);
+	sender->is_trickling = sender->sent == 0 && !sender->was_full && batches_pending(sender);
 }

@@ -211,9 +211,10 @@ is_consistent(const Message *first)
 		return false;
 	return message_is_post(first) ||
 		   (first->sequence >= SEQUENCE_ERROR && first->sequence < PG_INT64_MAX / 2 &&
-			id_kind(&envelope->stream) == ID_HANDLE && envelope->stream.data[6] >> 4 == 7 &&
-			waybill->from_service != NULL && !id_is_zero(&waybill->from_broker) &&
-			envelope->key == NULL && envelope->tag == NULL && envelope->headers == NULL);
+			id_kind(&envelope->stream) == ID_HANDLE &&
+			id_version(&envelope->stream) == ID_VERSION_OF_TIME && waybill->from_service != NULL &&
+			!id_is_zero(&waybill->from_broker) && envelope->key == NULL && envelope->tag == NULL &&
+			envelope->headers == NULL);
 }
 
 /* Reads what follows a row's length and place.  The bodies point into the input. */

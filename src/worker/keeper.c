@@ -50,7 +50,7 @@ chore_attempt(Chore chore, Work work, void *argument)
 static void
 fire_deadlines(void *next)
 {
-	*(TimestampTz *) next = instance_is_active() ? timers_fire() : NEVER;
+	*(TimestampTz *) next = instance_is_active() ? due_deadlines_fire() : NEVER;
 }
 
 static void

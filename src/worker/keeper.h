@@ -8,8 +8,6 @@
 #include "store/agenda.h"
 #include "worker/worker.h"
 
-#define RETRY_WHEN_BUSY 200000
-
 /* keeper.c */
 extern void chore_again(Chore chore, TimestampTz due);
 extern bool chore_attempt(Chore chore, Work work, void *argument);

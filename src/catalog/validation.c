@@ -1,0 +1,27 @@
+/*
+ * validation.c
+ *	  Checking a body as its message type asks.
+ */
+#include "postgres.h"
+
+#include "catalog/definitions.h"
+
+/* NULL for a body that is valid (MSG-1), and otherwise what is wrong with it. */
+char *
+body_fault(const MessageType *type, Body body)
+{
+	switch (type->validation)
+	{
+		case VALIDATE_NONE:
+			break;
+		case VALIDATE_EMPTY:
+			return body.length == 0 ? NULL : pstrdup("The type allows no body.");
+		case VALIDATE_JSON:
+			return body_check_json(body);
+		case VALIDATE_WELL_FORMED_XML:
+			return body_check_xml(body, NULL);
+		case VALIDATE_VALID_XML:
+			return body_check_xml(body, catalog_xml_schemas(type->schema));
+	}
+	return NULL;
+}

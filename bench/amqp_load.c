@@ -16,8 +16,13 @@
 #include <stdlib.h>
 #include <time.h>
 
+#if __has_include(<rabbitmq-c/amqp.h>)
+#include <rabbitmq-c/amqp.h>
+#include <rabbitmq-c/tcp_socket.h>
+#else
 #include <amqp.h>
 #include <amqp_tcp_socket.h>
+#endif
 
 #define CHANNEL 1
 #define PREFETCH 1000

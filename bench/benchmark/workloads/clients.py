@@ -19,7 +19,7 @@ CROWD = 64
 SAMPLING_SECONDS = 0.02
 
 # Only broker waits for rows and transactions here.
-OUR_WAITS = ("LWLock:broker", "LWLock:extension", "Lock:tuple", "Lock:transactionid")
+OUR_WAITS = ("LWLock:broker", "LWLock:Broker", "Lock:tuple", "Lock:transactionid")
 
 
 class Load(NamedTuple):

@@ -62,7 +62,12 @@ SERVICE_VIEWS: dict[str, Probe] = {
 DRAIN: dict[str, Probe] = {"receive all, each": drain}
 POPULATIONS = (
     Population("messages", OURS, PEEKS | COMMON, DRAIN),
-    Population("dialogs", (DIALOG,), PEEKS | DIALOG_VIEWS | COMMON, DRAIN | {"drop their queue, each": drop}),
+    Population(
+        "dialogs",
+        (DIALOG,),
+        PEEKS | DIALOG_VIEWS | COMMON,
+        DRAIN | {"drop their queue, each": drop},
+    ),
     Population("services", (UNKEYED,), SERVICE_VIEWS | COMMON, {}),
 )
 

@@ -71,4 +71,5 @@ def run(before: float, held: float, after: float, plan: Plan) -> Iterator[Case]:
     yield against_itself(work, {c: (first[c], last[c]) for c in contenders}, "msg/s", target)
     recovered = last_rates(relieved, 0.25)
     pairs = {c: (first[c], recovered[c]) for c in contenders}
-    yield against_itself(f"in by 1, out by 100, {after:g} s after that snapshot ends", pairs, "msg/s", target)
+    work = f"in by 1, out by 100, {after:g} s after that snapshot ends"
+    yield against_itself(work, pairs, "msg/s", target)

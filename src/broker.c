@@ -16,6 +16,9 @@ PG_MODULE_MAGIC;
 
 PGDLLEXPORT void _PG_init(void);
 
+/* Only SQL reads it. */
+static int stall_threshold;
+
 static void
 define_settings(void)
 {
@@ -47,6 +50,10 @@ define_settings(void)
 							"Sets how soon queue_activation is sent again if nobody receives.",
 							NULL, &broker_notification_timeout, 60 * 1000, 100, INT_MAX, PGC_SIGHUP,
 							GUC_UNIT_MS, NULL, NULL, NULL);
+	DefineCustomIntVariable("broker.stall_threshold",
+							"Sets how long something must stand still before it is diagnosed.",
+							NULL, &stall_threshold, 60 * 1000, 0, INT_MAX, PGC_USERSET, GUC_UNIT_MS,
+							NULL, NULL, NULL);
 	MarkGUCPrefixReserved("broker");
 }
 

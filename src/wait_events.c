@@ -19,6 +19,7 @@ wait_event_for(BrokerWait wait)
 		[WAIT_TRANSMITTER_MAIN] = "BrokerTransmitterMain",
 		[WAIT_READER_MAIN] = "BrokerReaderMain",
 		[WAIT_MESSAGE] = "BrokerMessage",
+		[WAIT_FAR_ANSWER] = "BrokerFarAnswer",
 	};
 	static uint32 events[BROKER_WAITS];
 

@@ -8,10 +8,13 @@
 #include "miscadmin.h"
 
 #include "arguments.h"
+#include "catalog/routing.h"
 #include "messaging/dialog.h"
 #include "store/buffer.h"
 #include "store/deadline.h"
 #include "store/state.h"
+#include "store/take.h"
+#include "store/tally.h"
 
 static Datum
 record_datum(FunctionCallInfo fcinfo, Row *row)
@@ -125,5 +128,99 @@ broker_instance_status(PG_FUNCTION_ARGS)
 	row_set(&row, 0, BoolGetDatum(instance->enabled), true);
 	row_set(&row, 1, BoolGetDatum(instance->is_copy), true);
 	row_set(&row, 2, BoolGetDatum(instance->has_default_route), true);
+	return record_datum(fcinfo, &row);
+}
+
+/* Like queue_tally, it gives its lock back. */
+PG_FUNCTION_INFO_V1(broker_queue_progress);
+Datum
+broker_queue_progress(PG_FUNCTION_ARGS)
+{
+	broker_enter(false);
+
+	const Queue *queue = catalog_by_id(TABLE_QUEUE, PG_GETARG_INT32(0));
+	Relation heap = queue != NULL && queue_may_watch(queue, ACL_SELECT | ACL_INSERT | ACL_DELETE)
+						? try_table_open(queue->storage, AccessShareLock)
+						: NULL;
+	int held;
+	Row row;
+
+	if (heap == NULL)
+		PG_RETURN_NULL();
+
+	int failed = census_failed(queue, &held);
+	QueueState *state = state_lock(queue->storage);
+	Monitor monitor = state->monitor;
+
+	state_unlock(state);
+	table_close(heap, AccessShareLock);
+	row_set(&row, 0, BoolGetDatum(failed > 0 || monitor.setbacks > 0), true);
+	row_set(&row, 1, Int32GetDatum(held), true);
+	row_set(&row, 2, Int32GetDatum(monitor.sleepers), true);
+	row_set(&row, 3, TimestampTzGetDatum(monitor.last_found), monitor.last_found != 0);
+	row_set(&row, 4, TimestampTzGetDatum(monitor.last_empty), monitor.last_empty != 0);
+	return record_datum(fcinfo, &row);
+}
+
+static bool
+stop_at_first(Cursor *row, void *unused)
+{
+	return false;
+}
+
+static bool
+awaits_ending(const Endpoint *endpoint)
+{
+	DialogState state = endpoint_state_by_events(endpoint);
+
+	return state == STATE_DI || state == STATE_ER;
+}
+
+PG_FUNCTION_INFO_V1(broker_is_abandoned);
+Datum
+broker_is_abandoned(PG_FUNCTION_ARGS)
+{
+	const pg_uuid_t *handle = PG_GETARG_UUID_P(0);
+	pg_uuid_t errors = id_as(*handle, ID_ERROR_STREAM);
+	pg_uuid_t unread[] = {*handle, errors, stream_in_band(*handle, BAND_LEASED),
+						  stream_in_band(errors, BAND_LEASED)};
+	Side side;
+
+	broker_enter(false);
+	buffer_flush();
+	if (!side_find(handle, AccessShareLock, &side) ||
+		!queue_may_watch(side.queue, ACL_SELECT | ACL_DELETE) || !awaits_ending(&side.endpoint))
+		PG_RETURN_BOOL(false);
+	for (int i = 0; i < lengthof(unread); i++)
+		if (!stream_each_row(side.queue->storage, &unread[i], stop_at_first, NULL))
+			PG_RETURN_BOOL(false);
+
+	/* Its last message may have been received, and it ended, since the first look. */
+	PG_RETURN_BOOL(endpoint_fetch(handle, &side.endpoint) && awaits_ending(&side.endpoint));
+}
+
+PG_FUNCTION_INFO_V1(broker_is_initiator);
+Datum
+broker_is_initiator(PG_FUNCTION_ARGS)
+{
+	PG_RETURN_BOOL(id_is_initiator(PG_GETARG_UUID_P(0)));
+}
+
+/* It tells anyone what the errors of a post would. */
+PG_FUNCTION_INFO_V1(broker_locate);
+Datum
+broker_locate(PG_FUNCTION_ARGS)
+{
+	const char *name = REQUIRED_STRING(0);
+	Row row;
+
+	broker_enter(false);
+
+	Routing routing = route_match(name, OPTIONAL_UUID(1));
+	const Service *service = catalog_by_name(TABLE_SERVICE, name);
+
+	row_set(&row, 0, ObjectIdGetDatum(service ? service->queue : InvalidOid), service != NULL);
+	row_set(&row, 1, BoolGetDatum(routing.is_local), true);
+	row_set(&row, 2, list_to_text_array(exit_addresses(routing.exits)), true);
 	return record_datum(fcinfo, &row);
 }

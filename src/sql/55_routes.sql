@@ -12,6 +12,13 @@ CREATE FUNCTION broker.link_receive(protocol int, request bytea)
     LANGUAGE C VOLATILE PARALLEL UNSAFE STRICT;
 COMMENT ON FUNCTION broker.link_receive IS 'internal: what another database''s transmitter calls';
 
+CREATE FUNCTION broker.link_ask(
+    addresses text[], questions bytea[], OUT address text, OUT answer bytea, OUT flaw text,
+    OUT failure text)
+    RETURNS SETOF record AS 'MODULE_PATHNAME', 'broker_link_ask'
+    LANGUAGE C VOLATILE PARALLEL UNSAFE STRICT ROWS 3;
+COMMENT ON FUNCTION broker.link_ask IS 'internal: call link_describe in other databases';
+
 CREATE FUNCTION broker.rebalance(service text)
     RETURNS void AS 'MODULE_PATHNAME', 'broker_rebalance'
     LANGUAGE C VOLATILE PARALLEL UNSAFE;

@@ -48,3 +48,33 @@ CREATE FUNCTION broker.reader_status(OUT pid int, OUT queue_id int, OUT role oid
     LANGUAGE C VOLATILE PARALLEL UNSAFE;
 COMMENT ON FUNCTION broker.reader_status IS 'internal: the activated readers of this database';
 
+CREATE FUNCTION broker.queue_progress(
+    queue_id int, OUT has_failures bool, OUT held int, OUT waiters int,
+    OUT last_found timestamptz, OUT last_empty timestamptz)
+    RETURNS record AS 'MODULE_PATHNAME', 'broker_queue_progress'
+    LANGUAGE C VOLATILE PARALLEL UNSAFE STRICT;
+COMMENT ON FUNCTION broker.queue_progress IS 'internal: how a queue''s receivers are faring';
+
+CREATE FUNCTION broker.slots_short_since()
+    RETURNS timestamptz AS 'MODULE_PATHNAME', 'broker_slots_short_since'
+    LANGUAGE C VOLATILE PARALLEL UNSAFE;
+COMMENT ON FUNCTION broker.slots_short_since IS 'internal: since when a worker has lacked a slot';
+
+CREATE FUNCTION broker.is_abandoned(conversation uuid)
+    RETURNS bool AS 'MODULE_PATHNAME', 'broker_is_abandoned'
+    LANGUAGE C VOLATILE PARALLEL UNSAFE STRICT;
+COMMENT ON FUNCTION broker.is_abandoned IS
+    'whether this side has received its dialog''s EndDialog or Error, and has not ended';
+
+CREATE FUNCTION broker.is_initiator(handle uuid)
+    RETURNS bool AS 'MODULE_PATHNAME', 'broker_is_initiator'
+    LANGUAGE C IMMUTABLE PARALLEL SAFE STRICT;
+COMMENT ON FUNCTION broker.is_initiator IS 'internal: whether a handle is an initiator''s';
+
+CREATE FUNCTION broker.locate(
+    service text, broker_instance uuid, OUT relation regclass, OUT is_local bool, OUT addresses text[])
+    RETURNS record AS 'MODULE_PATHNAME', 'broker_locate'
+    LANGUAGE C VOLATILE PARALLEL UNSAFE;
+COMMENT ON FUNCTION broker.locate IS
+    'internal: a service''s queue or topic, if it is here, and where the routes lead for it';
+

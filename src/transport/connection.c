@@ -13,9 +13,8 @@
 #include "utils/memutils.h"
 
 #include "arguments.h"
+#include "store/monitor.h"
 #include "transport/transport.h"
-
-#define CONNECT_TIMEOUT (5 * USECS_PER_SEC)
 
 /* A peer that neither reads nor answers for this long is given up, for the next host. */
 #define SILENCE_TIMEOUT (15 * USECS_PER_SEC)
@@ -110,8 +109,9 @@ allow_time(Connection *connection, int64 extra)
 		Max(connection->gives_up_at, GetCurrentTimestamp() + SILENCE_TIMEOUT + extra);
 }
 
+/* The query returns one value.  $1 is the protocol's version, and $2 the request. */
 void
-connection_send(Connection *connection, const StringInfoData *request)
+connection_send(Connection *connection, const char *query, const StringInfoData *request)
 {
 	static const Oid types[] = {INT4OID, BYTEAOID};
 	static const int binary[] = {1, 1};
@@ -123,8 +123,8 @@ connection_send(Connection *connection, const StringInfoData *request)
 		return;
 	if (connection->awaited++ == 0 || request->len > 1024 * 1024)
 		allow_time(connection, (int64) request->len * MICROSECONDS_PER_BYTE);
-	if (PQsendQueryParams(connection->pg, "SELECT broker.link_receive($1, $2)", lengthof(values),
-						  types, values, lengths, binary, 1) &&
+	if (PQsendQueryParams(connection->pg, query, lengthof(values), types, values, lengths, binary,
+						  1) &&
 		PQpipelineSync(connection->pg))
 		flush(connection);
 	else
@@ -191,7 +191,7 @@ read_results(Connection *connection)
 }
 
 /* What to wait for on its socket, or 0. */
-int
+static int
 connection_events(const Connection *connection)
 {
 	if (connection->pg == NULL)
@@ -209,13 +209,13 @@ connection_is_waiting(const Connection *connection)
 }
 
 /* Takes the events that its socket has had, if any. */
-void
+static void
 connection_work(Connection *connection, int events)
 {
 	if (events == 0)
 	{
 		if (connection_is_waiting(connection) && connection->gives_up_at <= GetCurrentTimestamp())
-			fail(connection, "the far server does not answer");
+			fail(connection, NO_ANSWER_REASON);
 	}
 	else if (!connection->is_open)
 		go_on_connecting(connection);
@@ -226,4 +226,40 @@ connection_work(Connection *connection, int events)
 		if (connection->is_open && connection->has_unsent)
 			flush(connection);
 	}
+}
+
+/* Sleeps until a socket has news or the time has come, and takes each connection a step on. */
+void
+connections_wait(const List *connections, bool heeds_latch, TimestampTz until, BrokerWait wait)
+{
+	uint32 wait_event = wait_event_for(wait);
+	int capacity = list_length(connections) + 2;
+	WaitEvent *events = palloc(capacity * sizeof(WaitEvent));
+	WaitEventSet *set = compat_wait_set(capacity);
+	ListCell *cell;
+
+	foreach (cell, connections)
+	{
+		Connection *connection = lfirst(cell);
+
+		if (connection_events(connection) != 0)
+			AddWaitEventToSet(set, connection_events(connection), PQsocket(connection->pg), NULL,
+							  connection);
+	}
+	if (heeds_latch)
+		AddWaitEventToSet(set, WL_LATCH_SET, PGINVALID_SOCKET, MyLatch, NULL);
+	AddWaitEventToSet(set, WL_EXIT_ON_PM_DEATH, PGINVALID_SOCKET, NULL, NULL);
+
+	int count = WaitEventSetWait(set, milliseconds_until(until), events, capacity, wait_event);
+
+	/* A latch that is set hides the sockets, and under load it always is. */
+	ResetLatch(MyLatch);
+	if (count == 1 && (events[0].events & WL_LATCH_SET))
+		count = WaitEventSetWait(set, 0, events, capacity, wait_event);
+	FreeWaitEventSet(set);
+	for (int i = 0; i < count; i++)
+		if (events[i].user_data != NULL)
+			connection_work(events[i].user_data, (int) events[i].events);
+	foreach (cell, connections)
+		connection_work(lfirst(cell), 0);
 }

@@ -133,16 +133,24 @@ mapped_role(const char *address)
 	return InvalidOid;
 }
 
+static int
+count_hosts(const char *hosts)
+{
+	int count = 1;
+
+	for (const char *c = hosts; *c != '\0'; c++)
+		count += *c == ',';
+	return count;
+}
+
 /* libpq moves on from a host that refuses, but waits for ever on one that is silent. */
 static const char *
 rotated(const char *hosts, int attempt)
 {
 	StringInfoData result;
-	int count = 1;
+	int count = count_hosts(hosts);
 	const char *start = hosts;
 
-	for (const char *c = hosts; *c != '\0'; c++)
-		count += *c == ',';
 	for (int i = 0; i < attempt % count; i++)
 		start = strchr(start, ',') + 1;
 	if (start == hosts)
@@ -183,7 +191,7 @@ credentials_for(const char *address, int attempt, Credentials *credentials)
 
 	*credentials = (Credentials){palloc0((list_length(options) + 5) * sizeof(char *)),
 								 palloc0((list_length(options) + 5) * sizeof(char *)), role,
-								 !superuser_arg(role) || !superuser_arg(server->owner)};
+								 !superuser_arg(role) || !superuser_arg(server->owner), 1};
 	add(credentials, &count, "user", GetUserNameFromId(role, false));
 	add(credentials, &count, "target_session_attrs", "read-write");
 	add(credentials, &count, "fallback_application_name", "broker link");
@@ -194,6 +202,8 @@ credentials_for(const char *address, int attempt, Credentials *credentials)
 		const char *value = defGetString(option);
 
 		has_password |= strcmp(option->defname, "password") == 0 && value[0] != '\0';
+		if (is_among(option->defname, per_host))
+			credentials->hosts = Max(credentials->hosts, count_hosts(value));
 		if (strcmp(option->defname, PASSWORD_REQUIRED) == 0)
 			credentials->needs_password &= defGetBoolean(option);
 		else

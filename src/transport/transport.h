@@ -16,6 +16,7 @@
 
 #include "messaging/outbox.h"
 #include "transport/wire.h"
+#include "wait_events.h"
 
 /* arrival.c */
 extern void row_arrives(const Message *messages, int count, int32 place, StringInfo rejections);
@@ -27,12 +28,16 @@ typedef struct Credentials
 	const char **values;
 	Oid role; /* whose user mapping it is */
 	bool needs_password;
+	int hosts;
 } Credentials;
 
 extern Oid mapped_role(const char *address);
 extern char *credentials_for(const char *address, int attempt, Credentials *credentials);
 
 /* connection.c: a pipeline of requests that never blocks */
+#define CONNECT_TIMEOUT (5 * USECS_PER_SEC)
+#define NO_ANSWER_REASON "the far server does not answer"
+
 typedef struct Connection
 {
 	PGconn *pg; /* NULL while it is closed */
@@ -49,10 +54,11 @@ typedef struct Connection
 } Connection;
 
 extern void connection_open(Connection *connection, const Credentials *credentials);
-extern void connection_send(Connection *connection, const StringInfoData *request);
-extern int connection_events(const Connection *connection);
+extern void connection_send(Connection *connection, const char *query,
+							const StringInfoData *request);
 extern bool connection_is_waiting(const Connection *connection);
-extern void connection_work(Connection *connection, int events);
+extern void connections_wait(const List *connections, bool heeds_latch, TimestampTz until,
+							 BrokerWait wait);
 extern void connection_close(Connection *connection);
 
 /* A question to a container, on behalf of keys that are to move */

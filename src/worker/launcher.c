@@ -303,11 +303,12 @@ start_readers(Round *round)
 static void
 report_shortage(const Round *round)
 {
-	static TimestampTz since;
 	static TimestampTz reported;
 
 	slots_set_shortage(round->shortage);
-	since = !round->shortage ? 0 : since != 0 ? since : round->now;
+
+	TimestampTz since = slots_short_since();
+
 	if (since == 0 || round->now - since < 5 * USECS_PER_SEC ||
 		round->now - reported < USECS_PER_MINUTE)
 		return;

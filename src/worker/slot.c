@@ -24,6 +24,7 @@ typedef struct Slots
 {
 	LWLock lock;
 	bool shortage;
+	TimestampTz short_since; /* or 0 */
 	Oid paused[MAX_PAUSES];
 	Slot slots[FLEXIBLE_ARRAY_MEMBER];
 } Slots;
@@ -220,11 +221,25 @@ signal_workers(Oid database, int signal)
 void
 slots_set_shortage(bool shortage)
 {
-	bool begins = shortage && !shared->shortage;
-
+	if (shortage == shared->shortage)
+		return;
+	LWLockAcquire(&shared->lock, LW_EXCLUSIVE);
 	shared->shortage = shortage;
-	if (begins)
+	shared->short_since = shortage ? GetCurrentTimestamp() : 0;
+	LWLockRelease(&shared->lock);
+	if (shortage)
 		signal_workers(InvalidOid, SIGUSR1);
+}
+
+TimestampTz
+slots_short_since(void)
+{
+	LWLockAcquire(&shared->lock, LW_SHARED);
+
+	TimestampTz since = shared->short_since;
+
+	LWLockRelease(&shared->lock);
+	return since;
 }
 
 bool
@@ -294,4 +309,16 @@ broker_reader_status(PG_FUNCTION_ARGS)
 			tuplestore_putvalues(result->setResult, result->setDesc, values, nulls);
 	}
 	return (Datum) 0;
+}
+
+PG_FUNCTION_INFO_V1(broker_slots_short_since);
+Datum
+broker_slots_short_since(PG_FUNCTION_ARGS)
+{
+	broker_enter(false);
+
+	TimestampTz since = slots_short_since();
+
+	fcinfo->isnull = since == 0;
+	PG_RETURN_TIMESTAMPTZ(since);
 }

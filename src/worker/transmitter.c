@@ -17,9 +17,7 @@
 #include "utils/syscache.h"
 
 #include "arguments.h"
-#include "store/monitor.h"
 #include "transport/transport.h"
-#include "wait_events.h"
 #include "worker/worker.h"
 
 /* How long it keeps its slot while others have none */
@@ -166,7 +164,7 @@ send_requests(bool *is_wanted, bool *is_waiting)
 		Connection *connection = &sender->connection;
 
 		foreach (request, sender->unsent)
-			connection_send(connection, lfirst(request));
+			connection_send(connection, "SELECT broker.link_receive($1, $2)", lfirst(request));
 		sender->unsent = NIL;
 		wake_at = Min(wake_at, connection->failure ? 0 : sender->wake_at);
 		if (connection_is_waiting(connection))
@@ -192,36 +190,12 @@ all_are_trickling(void)
 static void
 wait_for_sockets(TimestampTz until)
 {
-	int capacity = list_length(senders) + 2;
-	WaitEventSet *set = compat_wait_set(capacity);
-	WaitEvent *events = palloc(capacity * sizeof(WaitEvent));
+	List *connections = NIL;
 	ListCell *cell;
 
 	foreach (cell, senders)
-	{
-		Connection *connection = &((Sender *) lfirst(cell))->connection;
-
-		if (connection_events(connection) != 0)
-			AddWaitEventToSet(set, connection_events(connection), PQsocket(connection->pg), NULL,
-							  connection);
-	}
-	if (!all_are_trickling())
-		AddWaitEventToSet(set, WL_LATCH_SET, PGINVALID_SOCKET, MyLatch, NULL);
-	AddWaitEventToSet(set, WL_EXIT_ON_PM_DEATH, PGINVALID_SOCKET, NULL, NULL);
-
-	uint32 wait_event = wait_event_for(WAIT_TRANSMITTER_MAIN);
-	int count = WaitEventSetWait(set, milliseconds_until(until), events, capacity, wait_event);
-
-	/* A latch that is set hides the sockets, and under load it always is. */
-	ResetLatch(MyLatch);
-	if (count == 1 && (events[0].events & WL_LATCH_SET))
-		count = WaitEventSetWait(set, 0, events, capacity, wait_event);
-	FreeWaitEventSet(set);
-	for (int i = 0; i < count; i++)
-		if (events[i].user_data != NULL)
-			connection_work(events[i].user_data, (int) events[i].events);
-	foreach (cell, senders)
-		connection_work(&((Sender *) lfirst(cell))->connection, 0);
+		connections = lappend(connections, &((Sender *) lfirst(cell))->connection);
+	connections_wait(connections, !all_are_trickling(), until, WAIT_TRANSMITTER_MAIN);
 }
 
 static pg_noreturn void

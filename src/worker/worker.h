@@ -54,6 +54,7 @@ extern void slot_set_queue(int32 queue_id);
 extern int slots_count(Oid database, WorkerKind kind);
 extern void slots_set_shortage(bool shortage);
 extern bool slots_are_short(void);
+extern TimestampTz slots_short_since(void);
 extern void database_pause(Oid database);
 extern void database_resume(void);
 extern bool database_is_paused(Oid database);

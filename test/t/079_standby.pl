@@ -37,6 +37,8 @@ my $views = $db->sql("SELECT string_agg(format('SELECT count(v) FROM %s v', oid:
 	FROM pg_class WHERE relnamespace = 'broker'::regnamespace AND relkind = 'v'");
 
 ok($replica->sql($views), 'and read every view');
+$replica->is("SET broker.stall_threshold = 0; SELECT * FROM broker.diagnose() WHERE object LIKE 'queue%'",
+	'', 'its diagnosis does not miss the readers');
 $replica->fails($_, '25006', "but not $_")
   for "SELECT broker.post('keyed')", "SELECT broker.receive('posts_queue')",
   "SELECT broker.lease('posts_queue')", "SELECT broker.create_queue('new')", "CALL broker.wait('posts_queue')";

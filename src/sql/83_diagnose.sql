@@ -1,0 +1,168 @@
+-- It runs as its caller.  The views that it reads give a role only what it may see, and the limits
+-- in them keep its cost from growing with a backlog.
+
+CREATE VIEW broker.dead_letter_counts WITH (security_barrier) AS
+    SELECT q.relation, d.letters,
+           CASE WHEN q.may_peek THEN (SELECT reason FROM broker.dead_letter WHERE queue_id = q.id
+                                      ORDER BY queuing_order DESC LIMIT 1) END AS last_reason
+    FROM (SELECT id, relation, pg_catalog.has_table_privilege(relation, 'SELECT') AS may_peek
+          FROM broker.visible_queues
+          UNION ALL
+          SELECT 0, 'broker.transmission_queue', pg_catalog.pg_has_role('pg_database_owner', 'USAGE')
+          WHERE broker.oversees()) q
+    CROSS JOIN LATERAL (SELECT pg_catalog.count(*) FROM (SELECT FROM broker.dead_letter WHERE queue_id = q.id
+                                                         ORDER BY queuing_order LIMIT 1000) some_letters) d (letters)
+    WHERE d.letters > 0;
+COMMENT ON VIEW broker.dead_letter_counts IS 'internal: how many dead letters each queue has, up to 1000';
+
+-- The first 48 bits of a handle are the Unix time of its dialog's beginning, in milliseconds.
+CREATE VIEW broker.abandoned_endpoints WITH (security_barrier) AS
+    SELECT s.name AS service, pg_catalog.count(*) AS endpoints,
+           pg_catalog.to_timestamp(pg_catalog.min(
+               ('x' || pg_catalog.replace(pg_catalog.left(e.handle::text, 13), '-', ''))::bit(48)::bigint) / 1000.0)
+               AS first_began
+    FROM (SELECT DISTINCT handle FROM (SELECT handle FROM broker.endpoint_event ORDER BY handle LIMIT 5000) oldest
+          WHERE broker.is_abandoned(handle)) abandoned
+    CROSS JOIN LATERAL (SELECT * FROM broker.endpoint WHERE handle = abandoned.handle LIMIT 1) e
+    JOIN broker.service_def s ON s.id = e.service_id
+    GROUP BY s.name;
+COMMENT ON VIEW broker.abandoned_endpoints IS 'internal: the services that do not end their side of dialogs';
+
+CREATE FUNCTION broker.diagnose_server() RETURNS SETOF broker.finding ROWS 1
+    LANGUAGE sql VOLATILE SET search_path = pg_catalog, pg_temp AS $$
+    SELECT 'error', format('database %I', name),
+           'It is a restored copy, so no activation, timer or route runs in it.',
+           E'SELECT broker.enable_broker();\n'
+           '-- That is for a copy that replaces its original. For one that lives beside it, call broker.new_broker().'
+    FROM broker.databases WHERE is_copy AND EXISTS (SELECT FROM broker.service_queues)
+    UNION ALL
+    SELECT 'error', format('database %I', name),
+           'Its broker is disabled, so dialogs'' messages are held, and no activation, timer or route runs.',
+           'SELECT broker.enable_broker();'
+    FROM broker.databases WHERE NOT is_broker_enabled AND NOT is_copy
+    UNION ALL
+    SELECT 'error', format('database %I', datname), 'It is a template, so no worker runs in it.',
+           format('ALTER DATABASE %I IS_TEMPLATE false;', datname)
+    FROM pg_database
+    WHERE datname = current_database() AND datistemplate AND EXISTS (SELECT FROM broker.queue_facts WHERE depth > 0)
+    UNION ALL
+    SELECT 'warning', 'setting broker.activation_enabled', 'Activation is paused in all databases.',
+           E'ALTER SYSTEM SET broker.activation_enabled = on;\nSELECT pg_reload_conf();'
+    WHERE NOT current_setting('broker.activation_enabled')::bool
+    UNION ALL
+    SELECT 'error', 'setting ' || CASE WHEN is_capped THEN 'broker.max_readers' ELSE 'max_worker_processes' END,
+           format('There has been no free worker slot since %s, so queues and deadlines wait for their turn.',
+                  date_trunc('second', since)),
+           CASE WHEN is_capped THEN format(E'ALTER SYSTEM SET broker.max_readers = %s;\nSELECT pg_reload_conf();',
+                                           slots - 3)
+                ELSE format(E'ALTER SYSTEM SET max_worker_processes = %s;\n'
+                            '-- Raise it on the standbys first, and restart.', slots + 8) END
+    FROM broker.slots_short_since() since,
+         CAST(current_setting('max_worker_processes') AS int) slots,
+         LATERAL (SELECT current_setting('broker.max_readers')::int BETWEEN 0 AND slots - 4) cap (is_capped)
+    WHERE since < broker.settled_before()
+$$;
+COMMENT ON FUNCTION broker.diagnose_server IS 'internal: what stops all of a database''s queues';
+
+-- A holder that does not say since when it holds is judged by the transactions that have passed.
+CREATE FUNCTION broker.diagnose_snapshots() RETURNS SETOF broker.finding ROWS 1
+    LANGUAGE sql VOLATILE SET search_path = pg_catalog, pg_temp AS $$
+    SELECT 'warning', object,
+           format('It holds an old snapshot%s, so vacuum cannot clean up received messages. '
+                  'Transactions since: %s. Dead rows: %s.', ' from ' || date_trunc('second', since), age, dead_rows),
+           remedy
+    FROM (SELECT format('process %s', pid), xact_start, greatest(age(backend_xmin), age(backend_xid)),
+                 format(E'SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE pid = %s%s;\n'
+                        '-- Or let it finish. An idle reader should sleep in broker.wait, which holds no snapshot.',
+                        pid, ' AND extract(epoch FROM xact_start) = ' || extract(epoch FROM xact_start))
+          FROM pg_stat_activity
+          WHERE coalesce(datname = current_database(), true) AND pid <> pg_backend_pid()
+            AND pid NOT IN (SELECT pid FROM pg_stat_progress_vacuum)
+          UNION ALL
+          SELECT format('prepared transaction %L', gid), prepared, age(transaction),
+                 format(E'ROLLBACK PREPARED %L;\n-- Or COMMIT PREPARED, if that is what its coordinator decided.', gid)
+          FROM pg_prepared_xacts WHERE database = current_database()
+          UNION ALL
+          SELECT format('replication slot %I', slot_name), NULL, age(xmin),
+                 format(E'SELECT pg_drop_replication_slot(%L);\n-- Unless its standby is coming back.', slot_name)
+          FROM pg_replication_slots) holders (object, since, age, remedy),
+         (SELECT sum(pg_stat_get_dead_tuples(oid)) FROM pg_class
+          WHERE relnamespace = 'broker'::regnamespace AND relkind = 'r') dead (dead_rows)
+    WHERE dead_rows >= 1000 AND age > 0
+      AND coalesce(since < broker.stalled_before() OR since < broker.settled_before() AND age >= 1000, age >= 100000)
+$$;
+COMMENT ON FUNCTION broker.diagnose_snapshots IS 'internal: what holds back vacuum';
+
+CREATE FUNCTION broker.diagnose_queues() RETURNS SETOF broker.finding ROWS 1
+    LANGUAGE sql VOLATILE SET search_path = pg_catalog, pg_temp AS $$
+    SELECT t.severity, format('queue %s', q.relation), t.problem, t.remedy
+    FROM broker.queue_facts q, broker.queue_troubles(q) t WHERE t.problem IS NOT NULL
+    UNION ALL
+    SELECT 'warning', format('queue %s', relation),
+           format('It has dead letters: %s%s.%s', CASE WHEN letters = 1000 THEN 'at least ' END, letters,
+                  ' The last one''s reason: ' || last_reason),
+           format(E'SELECT broker.redrive(%L);\n'
+                  '-- Remove the cause first: see broker.dead_letters. broker.discard deletes one.', relation)
+    FROM broker.dead_letter_counts
+    UNION ALL
+    -- A handler's worker ends a refused dialog, which leaves no path to check.
+    SELECT 'warning', format('queue %s', q.queue),
+           format('A dialog was refused at %s: %s', date_trunc('second', e.occurred_at), e.message),
+           '-- broker.diagnose(from_service, to_service, contract) checks the pair, and gives the remedy.'
+    FROM broker.service_queues q, LATERAL (
+        SELECT * FROM broker.activation_errors e
+        WHERE e.queue = q.queue AND e.sqlstate = 'SB041' AND e.message ~ 'error -84(08|25|28|37|57|90|94|98):'
+          AND e.occurred_at > (SELECT broker.stalled_before())
+        ORDER BY e.occurred_at DESC LIMIT 1) e
+    UNION ALL
+    -- A reader may end its dialogs a moment after it has committed their receive.
+    SELECT 'warning', format('service "%s"', service),
+           format('It leaks endpoints: at least %s have received their EndDialog or Error, and were never ended.',
+                  endpoints),
+           format(E'SELECT count(broker.end_conversation(conversation_handle)) FROM broker.conversation_endpoints\n'
+                  'WHERE service_name = %L AND broker.is_abandoned(conversation_handle);\n'
+                  '-- And make its reader call broker.end_conversation on those two messages.', service)
+    FROM broker.abandoned_endpoints
+    WHERE first_began < CASE WHEN endpoints >= 100 THEN broker.settled_before() ELSE broker.stalled_before() END
+$$;
+COMMENT ON FUNCTION broker.diagnose_queues IS 'internal: what is wrong with queues and their readers';
+
+-- DIA-3
+CREATE FUNCTION broker.diagnose() RETURNS TABLE (severity text, object text, problem text, remedy text) ROWS 10
+    LANGUAGE sql VOLATILE PARALLEL UNSAFE SET search_path = pg_catalog, pg_temp SET jit = off AS $$
+    SELECT * FROM broker.diagnose_server()
+    UNION SELECT * FROM broker.diagnose_snapshots()
+    UNION SELECT * FROM broker.diagnose_queues()
+    UNION SELECT * FROM broker.diagnose_paths(
+        ARRAY(SELECT ROW(p.*)::broker.path FROM broker.paths_in_use p),
+        ARRAY(SELECT address FROM broker.visible_routes WHERE is_remote AND NOT has_expired
+              UNION SELECT address FROM broker.failing_links WHERE has_batches))
+    ORDER BY 1, 2, 3
+$$;
+COMMENT ON FUNCTION broker.diagnose() IS 'what keeps messages from arriving or being handled, and the remedy';
+
+CREATE FUNCTION broker.diagnose(from_service text, to_service text, contract text = 'DEFAULT')
+    RETURNS TABLE (severity text, object text, problem text, remedy text) ROWS 10
+    LANGUAGE plpgsql VOLATILE PARALLEL UNSAFE SET search_path = pg_catalog, pg_temp SET jit = off AS $$
+BEGIN
+    IF num_nulls(from_service, to_service, contract) > 0 THEN
+        RAISE 'the services and the contract must not be null' USING ERRCODE = 'null_value_not_allowed';
+    ELSIF NOT EXISTS (SELECT FROM broker.services s WHERE s.name = from_service) THEN
+        RAISE 'service "%" does not exist', from_service USING ERRCODE = 'SB004',
+            DETAIL = 'It must be in this database, on a queue that the caller has a privilege on.';
+    ELSIF broker.contract_terms(contract) IS NULL THEN
+        RAISE 'contract "%" does not exist', contract USING ERRCODE = 'SB002';
+    END IF;
+    RETURN QUERY
+        SELECT * FROM broker.diagnose_server()
+        UNION SELECT f.* FROM broker.diagnose_queues() f JOIN broker.services s
+              ON f.object IN (format('queue %s', s.queue), format('service "%s"', s.name))
+              WHERE s.name IN (from_service, to_service)
+        UNION SELECT * FROM broker.diagnose_paths(
+            ARRAY[ROW(from_service, to_service, contract, NULL, true)::broker.path], '{}')
+        ORDER BY 1, 2, 3;
+END
+$$;
+COMMENT ON FUNCTION broker.diagnose(text, text, text) IS 'what would stop a new dialog between two services';
+
+GRANT SELECT ON broker.dead_letter_counts, broker.abandoned_endpoints TO PUBLIC;

@@ -1,0 +1,149 @@
+/*
+ * ask.c
+ *	  Putting a diagnosis's questions to other databases, from the caller's session.
+ *
+ * It logs in as the link would, and so only for a caller who could become the role
+ * whose user mapping that takes.  All addresses are asked at once, and each host
+ * has CONNECT_TIMEOUT for the whole exchange.
+ */
+#include "postgres.h"
+
+#include "catalog/pg_authid.h"
+#include "catalog/pg_type.h"
+#include "funcapi.h"
+#include "miscadmin.h"
+#include "utils/array.h"
+
+#include "arguments.h"
+#include "transport/transport.h"
+
+typedef struct Question
+{
+	const char *address;
+	StringInfoData request;
+	Connection connection;
+	const char *flaw; /* in the foreign server or the user mapping */
+	int hosts;
+	int attempts;
+	bool is_sent;
+	TimestampTz deadline; /* 0 if it was not put */
+} Question;
+
+static void
+try_next_host(Question *question)
+{
+	const ForeignServer *server = server_at(question->address);
+	Credentials credentials;
+
+	connection_close(&question->connection);
+	if (server != NULL && !server_permits(server, GetUserId()) && !is_database_owner() &&
+		!has_privs_of_role(GetUserId(), ROLE_PG_READ_ALL_STATS))
+		return;
+	question->flaw = credentials_for(question->address, question->attempts++, &credentials);
+	if (question->flaw != NULL || server == NULL || !server_permits(server, GetUserId()) ||
+		!member_can_set_role(GetUserId(), credentials.role) || !instance_is_active())
+		return;
+	connection_open(&question->connection, &credentials);
+	question->hosts = credentials.hosts;
+	question->is_sent = false;
+	question->deadline = GetCurrentTimestamp() + CONNECT_TIMEOUT;
+}
+
+/* Returns whether its answer is still to be waited for. */
+static bool
+pursue(Question *question)
+{
+	Connection *connection = &question->connection;
+
+	if (question->deadline == 0 || connection->replies != NIL)
+		return false;
+	if (connection->is_open && !question->is_sent)
+	{
+		connection_send(connection, "SELECT broker.link_describe($2)", &question->request);
+		question->is_sent = true;
+	}
+	if (question->deadline <= GetCurrentTimestamp() && question->attempts < question->hosts)
+		try_next_host(question);
+	return connection->pg != NULL && question->deadline > GetCurrentTimestamp();
+}
+
+static void
+await_answers(Question *questions, int count)
+{
+	for (;;)
+	{
+		TimestampTz until = NEVER;
+		List *awaited = NIL;
+
+		CHECK_FOR_INTERRUPTS();
+		for (Question *question = questions; question < questions + count; question++)
+			if (pursue(question))
+			{
+				awaited = lappend(awaited, &question->connection);
+				until = Min(until, question->deadline);
+			}
+		if (awaited == NIL)
+			return;
+		connections_wait(awaited, true, until, WAIT_FAR_ANSWER);
+		list_free(awaited);
+	}
+}
+
+static void
+return_outcome(const ReturnSetInfo *result, const Question *question)
+{
+	const Connection *connection = &question->connection;
+	const PGresult *reply = connection->replies ? linitial(connection->replies) : NULL;
+	const char *failure = connection->failure ? connection->failure : NO_ANSWER_REASON;
+	Row row;
+
+	row_set_pointer(&row, 0, cstring_to_text(question->address));
+	row_set_pointer(
+		&row, 1,
+		reply ? cstring_to_text_with_len(PQgetvalue(reply, 0, 0), PQgetlength(reply, 0, 0)) : NULL);
+	row_set_pointer(&row, 2, question->flaw ? cstring_to_text(question->flaw) : NULL);
+	row_set_pointer(&row, 3, !reply && question->deadline != 0 ? cstring_to_text(failure) : NULL);
+	tuplestore_putvalues(result->setResult, result->setDesc, row.values, row.nulls);
+}
+
+PG_FUNCTION_INFO_V1(broker_link_ask);
+Datum
+broker_link_ask(PG_FUNCTION_ARGS)
+{
+	const List *addresses =
+		text_array_to_list(array_without_nulls(PG_GETARG_DATUM(0), "addresses"));
+	Datum *requests;
+	int count;
+
+	broker_enter(false);
+	deconstruct_array(DatumGetArrayTypeP(array_without_nulls(PG_GETARG_DATUM(1), "questions")),
+					  BYTEAOID, -1, false, TYPALIGN_INT, &requests, NULL, &count);
+	if (count != list_length(addresses))
+		ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+				errmsg("there must be one question for each address"));
+	InitMaterializedSRF(fcinfo, 0);
+
+	Question *questions = palloc0(count * sizeof(Question));
+
+	PG_TRY();
+	{
+		for (int i = 0; i < count; i++)
+		{
+			const bytea *request = DatumGetByteaPP(requests[i]);
+
+			questions[i].address = list_nth(addresses, i);
+			questions[i].request = wire_reader(VARDATA_ANY(request), VARSIZE_ANY_EXHDR(request));
+			try_next_host(&questions[i]);
+		}
+		await_answers(questions, count);
+		for (int i = 0; i < count; i++)
+			return_outcome((ReturnSetInfo *) fcinfo->resultinfo, &questions[i]);
+	}
+	PG_FINALLY();
+	{
+		for (int i = 0; i < count; i++)
+			connection_close(&questions[i].connection);
+	}
+	PG_END_TRY();
+	return (Datum) 0;
+}

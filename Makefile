@@ -46,7 +46,7 @@ endif
 installcheck: export TEMP_CONFIG = $(TEST_CONFIG)
 
 $(OBJS): $(wildcard src/*.h src/*/*.h)
-src/catalog/version.o: broker.control
+src/catalog/version.o src/catalog/version.bc: broker.control
 
 # PGXS names the flex and bison that built the server, which need not be on this machine.
 BISON = bison

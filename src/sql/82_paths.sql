@@ -34,11 +34,11 @@ CREATE FUNCTION broker.oversees() RETURNS bool LANGUAGE sql STABLE
         OR pg_catalog.pg_has_role('pg_read_all_stats', 'USAGE');
 COMMENT ON FUNCTION broker.oversees IS 'internal: whether the caller may know of routes and links';
 
-CREATE VIEW broker.addresses AS
+CREATE VIEW broker.link_servers AS
     SELECT s.oid, s.srvname::text AS address
     FROM pg_catalog.pg_foreign_server s JOIN pg_catalog.pg_foreign_data_wrapper w ON w.oid = s.srvfdw
     WHERE w.fdwname = 'broker';
-COMMENT ON VIEW broker.addresses IS 'internal: the foreign servers that a route can name';
+COMMENT ON VIEW broker.link_servers IS 'internal: the foreign servers that a route can name';
 
 CREATE VIEW broker.visible_routes WITH (security_barrier) AS
     SELECT name, service, address, broker_instance, address NOT IN ('LOCAL', 'TRANSPORT') AS is_remote,
@@ -50,7 +50,7 @@ COMMENT ON VIEW broker.visible_routes IS 'internal: the routes that the caller m
 CREATE VIEW broker.failing_links WITH (security_barrier) AS
     SELECT l.name AS address, l.status,
            (SELECT pg_catalog.count(*) > 1 FROM broker.outbound_batch b WHERE b.link_id = l.id) AS has_batches
-    FROM broker.link l LEFT JOIN broker.addresses a ON a.address = l.name
+    FROM broker.link l LEFT JOIN broker.link_servers a ON a.address = l.name
     WHERE l.status IS NOT NULL AND (broker.oversees() OR pg_catalog.has_server_privilege(a.oid, 'USAGE'));
 COMMENT ON VIEW broker.failing_links IS 'internal: what the transmitter last found wrong with each link';
 
@@ -100,12 +100,12 @@ CREATE FUNCTION broker.describe_path(path broker.path, role name, from_broker uu
             WHERE k.name = ANY (a.accepted || path.contract)),
            ARRAY(SELECT unnest(types) EXCEPT SELECT name FROM broker.service_message_types ORDER BY 1),
            l.addresses,
-           ARRAY(SELECT address FROM broker.addresses
+           ARRAY(SELECT address FROM broker.link_servers
                  WHERE address = ANY (l.addresses) AND NOT has_server_privilege(role, oid, 'USAGE')),
            CASE WHEN path.from_service IS NOT NULL THEN
                (SELECT back.is_local OR back.addresses <> '{}' FROM broker.locate(path.from_service, from_broker) back)
            END,
-           (SELECT min(address) FROM broker.addresses HAVING count(*) = 1)
+           (SELECT min(address) FROM broker.link_servers HAVING count(*) = 1)
     FROM broker.locate(path.to_service, path.to_broker) l
     LEFT JOIN pg_class c
         ON c.oid = l.relation AND coalesce(path.to_broker = broker.broker_instance(), true)
@@ -185,7 +185,7 @@ CREATE FUNCTION broker.unreached_service(path broker.path, relation regclass, is
                  CASE WHEN is_local THEN
                      E'-- Correct the name, or call broker.create_service. If it lives in another database:\n' END,
                  broker.script_for_route(path.to_service,
-                                         (SELECT min(address) FROM broker.addresses HAVING count(*) = 1))) END
+                                         (SELECT min(address) FROM broker.link_servers HAVING count(*) = 1))) END
     FROM (SELECT min(name) FROM broker.visible_routes WHERE service = path.to_service AND has_expired) expired (name),
          (SELECT min(name) FROM broker.services
           WHERE lower(name) = lower(path.to_service) AND name <> path.to_service) alike (name)
@@ -362,4 +362,4 @@ CREATE FUNCTION broker.diagnose_paths(paths broker.path[], addresses text[]) RET
 $$;
 COMMENT ON FUNCTION broker.diagnose_paths IS 'internal: what is wrong on these paths, and at these addresses';
 
-GRANT SELECT ON broker.addresses, broker.visible_routes, broker.failing_links, broker.paths_in_use TO PUBLIC;
+GRANT SELECT ON broker.link_servers, broker.visible_routes, broker.failing_links, broker.paths_in_use TO PUBLIC;

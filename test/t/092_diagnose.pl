@@ -47,7 +47,7 @@ SELECT broker.create_queue(quote_ident($odd_text)), broker.create_contract($odd_
 SELECT broker.create_service($odd_text, quote_ident($odd_text)::regclass);
 SQL
 $db->create_service('work', "'app.handle'", "retry_delay => '1 h'", 'max_attempts => 2');
-$db->create_service($_) for qw(client outside);
+$db->create_service($_) for qw(client outside steady);
 
 $db->is(<<'SQL', '', 'nor has a busy one, with handlers, dialogs and an outside reader');
 DO $$
@@ -76,8 +76,9 @@ cures($db, '^database postgres: Its broker is disabled', 'DIA-1: a disabled brok
 
 $db->sql('ALTER SYSTEM SET broker.activation_enabled = off; SELECT pg_reload_conf()');
 has_status('work_queue', 'paused');
-$db->sql("SELECT broker.post('work')");
-$db->is("SELECT depth, oldest_age BETWEEN '0' AND '1 h' FROM broker.queue_stats WHERE depth > 0", '1|t', 'and what waits');
+$db->sql("SELECT broker.post('work'), broker.post_batch('steady', ARRAY[1, 2])");
+$db->is("SELECT depth, oldest_age BETWEEN '0' AND '1 h' FROM broker.queue_stats WHERE status = 'paused'",
+	'1|t', 'and what waits');
 cures($db, 'Activation is paused', 'a pause');
 
 $db->sql("SELECT broker.alter_queue('work_queue', activation_enabled => false, max_readers => 0)");
@@ -108,7 +109,7 @@ $db->sql(finds($db, 'app\.handle is failing.*P0001: cannot handle secret', 'a fa
 has_status('work_queue', 'held');
 $db->as('watcher')->is("SELECT problem ~ 'P0001\$', problem ~ 'secret' FROM broker.diagnose()", 't|f',
 	'a monitoring role sees the SQLSTATE, and not the text that quotes a body');
-$db->as('watcher')->is("SELECT status, failed FROM broker.queue_stats WHERE depth > 0", 'held|2', 'and the statistics');
+$db->as('watcher')->is("SELECT status, failed FROM broker.queue_stats WHERE failed > 0", 'held|2', 'and the statistics');
 $db->as('watcher')->fails('TABLE work_queue', '42501', 'and no message');
 $db->as('stranger')->is('SELECT * FROM broker.diagnose(); TABLE broker.queue_stats', '', 'a stranger sees neither');
 $db->sql('DELETE FROM faults');
@@ -155,6 +156,14 @@ $db->sql("SELECT broker.send(broker.begin_dialog('work', 'outside', $odd_text))"
 finds($db, 'work_queue: A dialog was refused.*-8408', 'a refusal is found though a worker has ended its dialog');
 
 # What is a problem only once it has lasted
+$db->is(<<'SQL', "unread\nok", 'an old backlog is none while an outside reader works on it');
+SELECT round(1000 * extract(epoch FROM oldest_age)) - 1 AS age FROM broker.queue_stats WHERE queue = 'steady_queue'::regclass \gset
+SET broker.stall_threshold = :age;
+SELECT status FROM broker.queue_stats WHERE queue = 'steady_queue'::regclass;
+SELECT count(*) FROM broker.receive('steady_queue') \gset
+SELECT status FROM broker.queue_stats WHERE queue = 'steady_queue'::regclass AND depth = 1;
+SELECT broker.purge('steady_queue') \gset
+SQL
 set_threshold('200 ms');
 has_status('client_queue', 'unread');
 finds($db, 'client_queue: Nobody reads it', 'a queue that nobody reads');

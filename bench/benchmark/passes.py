@@ -15,7 +15,7 @@ from .session import Session
 from .tables import number
 
 SQL = fragments.beside(__file__)
-SLICE_SECONDS = 0.1
+SLICE_SECONDS = 0.08
 
 
 @dataclass(frozen=True)

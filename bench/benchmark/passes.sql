@@ -14,8 +14,9 @@ SELECT {read} FROM bodies LIMIT 1
 
 -- name: create_pass
 -- Sends and then receives a burst of messages, again and again until the time is up.
-CREATE PROCEDURE {name}_pass(burst int, seconds float8, gather_statistics bool,
-                             OUT messages bigint, OUT sending float8, OUT receiving float8)
+CREATE OR REPLACE PROCEDURE {name}_pass(
+    burst int, seconds float8, gather_statistics bool,
+    OUT messages bigint, OUT sending float8, OUT receiving float8)
 LANGUAGE plpgsql AS $$
 #variable_conflict use_column
 DECLARE

@@ -36,9 +36,13 @@ def measure(
                 another_queue(database, contender, **values)
             )
             queue.run("DO $$ BEGIN FOR lane IN 1 .. {lanes} LOOP {add_lane}; END LOOP; END $$")
-            passes.prepare(queue, min(shape.burst, MOST_WARM_UP_MESSAGES))
-        seconds = passes.SLICE_SECONDS * plan.scale
-        samples = plan.samples(queues, lambda c: passes.run(queues[c], shape, seconds))
+
+        def take_turn(contender: Contender) -> passes.Pass:
+            # Another contender's lanes may have pushed these out of the caches.
+            passes.prepare(queues[contender], min(shape.burst, MOST_WARM_UP_MESSAGES))
+            return passes.run(queues[contender], shape, passes.SLICE_SECONDS * plan.scale)
+
+        samples = plan.samples(queues, take_turn)
     return passes.as_case(work, samples)
 
 

@@ -2,7 +2,7 @@
 (1 + received % {lanes})::int
 
 -- name: lane_name
-('{name}_' || lane)
+('lane_' || lane)
 
 -- name: table.setup
 -- One table for all, since a table for each would take dynamic SQL.
@@ -26,14 +26,15 @@ PERFORM pgmq.create({lane_name});
 COMMIT
 
 -- name: pgmq.send_call
-pgmq.send('{name}_' || {send_lane}, {to_json})
+pgmq.send('lane_' || {send_lane}, {to_json})
 
 -- name: pgmq.receive_one
-SELECT {size} INTO bytes FROM pgmq.pop('{name}_' || {receive_lane})
+SELECT {size} INTO bytes FROM pgmq.pop('lane_' || {receive_lane})
 
 -- name: add_queue
-PERFORM broker.create_queue({lane_name});
-PERFORM broker.create_service({lane_name}, {lane_name}::regclass);
+-- broker's contenders share these, and each leaves them empty.
+PERFORM broker.create_queue({lane_name}, if_not_exists => true);
+PERFORM broker.create_service({lane_name}, {lane_name}::regclass, if_not_exists => true);
 COMMIT
 
 -- name: broker.add_lane

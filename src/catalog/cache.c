@@ -59,7 +59,7 @@ key_equal(CacheKey a, CacheKey b)
 #define SH_DEFINE
 #include "lib/simplehash.h"
 
-uint64 catalog_epoch = 1;
+uint64 checks_epoch = 1;
 
 static MemoryContext context;
 static entries_hash *entries;
@@ -74,13 +74,13 @@ on_relation_change(Datum unused, Oid relation)
 		return;
 	tables_forget();
 	generation++;
-	catalog_epoch++;
+	checks_epoch++;
 }
 
 static void
 on_privilege_change(Datum unused, int cache, uint32 hash)
 {
-	catalog_epoch++;
+	checks_epoch++;
 }
 
 void

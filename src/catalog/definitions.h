@@ -289,7 +289,7 @@ typedef struct Instance
  * Changes whenever something that a call has checked may no longer hold: a
  * definition, a privilege, or a lock of this transaction.
  */
-extern uint64 catalog_epoch;
+extern uint64 checks_epoch;
 
 /* version.c */
 extern bool version_check(void);

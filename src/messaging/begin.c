@@ -104,6 +104,6 @@ broker_move_conversation(PG_FUNCTION_ARGS)
 	side.endpoint.group = *to;
 	endpoint_update(&side.endpoint);
 	group_leave(side.queue, &from);
-	catalog_epoch++;
+	checks_epoch++;
 	PG_RETURN_VOID();
 }

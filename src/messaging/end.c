@@ -55,7 +55,7 @@ drop_attachments(const Endpoint *endpoint)
 	endpoint_delete_events(&endpoint->handle);
 	if (endpoint->address != NULL && peer_fetch(&endpoint->handle, &peer))
 		row_delete(TABLE_DIALOG_PEER, &peer.tid, false);
-	catalog_epoch++;
+	checks_epoch++;
 }
 
 /* Deletes an endpoint and all that hangs on it, except its group and its queued messages. */
@@ -78,7 +78,7 @@ enter_phase(Endpoint *endpoint, Phase phase)
 		endpoint->security_timestamp = expiry;
 	endpoint_update(endpoint);
 	agenda_at_commit(CHORE_UPKEEP, expiry);
-	catalog_epoch++;
+	checks_epoch++;
 }
 
 /* ST-9, ST-10 */

@@ -54,7 +54,6 @@ broker_endpoint_status(PG_FUNCTION_ARGS)
 		!queue_may_watch(queue_require(service->queue), ACL_SELECT | ACL_DELETE))
 		PG_RETURN_NULL();
 
-	pg_uuid_t conversation = id_as(*handle, ID_CONVERSATION);
 	pg_uuid_t far_handle = id_far(*handle);
 	bool has_far = own.address == NULL && endpoint_fetch(&far_handle, &far);
 	Peer peer = {0};
@@ -65,26 +64,36 @@ broker_endpoint_status(PG_FUNCTION_ARGS)
 		peer = (Peer){.broker = catalog_instance()->id,
 					  .next_sequence = has_far ? far.send_sequence : 0};
 
-	row_set_pointer(&row, 0, &conversation);
-	row_set(&row, 1, BoolGetDatum(id_is_initiator(handle)), true);
-	row_set_pointer(&row, 2, &own.group);
-	row_set_pointer(&row, 3, cstring_to_text(dialog_state_names[state]));
-	row_set(&row, 4, Int64GetDatum(own.send_sequence), true);
-	row_set(&row, 5, Int64GetDatum(peer.next_sequence), true);
-	row_set(&row, 6, TimestampTzGetDatum(own.timer),
+	row_set_pointer(&row, 0, cstring_to_text(dialog_state_names[state]));
+	row_set(&row, 1, Int64GetDatum(own.send_sequence), true);
+	row_set(&row, 2, Int64GetDatum(peer.next_sequence), true);
+	row_set(&row, 3, TimestampTzGetDatum(own.timer),
 			deadline_exists((Deadline){own.timer, *handle, DEADLINE_TIMER}));
-	row_set_pointer(&row, 7, id_or_null(&peer.broker));
+	row_set_pointer(&row, 4, id_or_null(&peer.broker));
 	return record_datum(fcinfo, &row);
+}
+
+static Datum
+id_of_handle(FunctionCallInfo fcinfo, IdKind kind)
+{
+	pg_uuid_t *id = palloc(sizeof(pg_uuid_t));
+
+	*id = id_as(*PG_GETARG_UUID_P(0), kind);
+	PG_RETURN_UUID_P(id);
+}
+
+PG_FUNCTION_INFO_V1(broker_conversation_of);
+Datum
+broker_conversation_of(PG_FUNCTION_ARGS)
+{
+	return id_of_handle(fcinfo, ID_CONVERSATION);
 }
 
 PG_FUNCTION_INFO_V1(broker_first_group);
 Datum
 broker_first_group(PG_FUNCTION_ARGS)
 {
-	pg_uuid_t *group = palloc(sizeof(pg_uuid_t));
-
-	*group = id_as(*PG_GETARG_UUID_P(0), ID_GROUP);
-	PG_RETURN_UUID_P(group);
+	return id_of_handle(fcinfo, ID_GROUP);
 }
 
 /* ACT-7.  Null for a queue that has no monitor (ACT-2). */

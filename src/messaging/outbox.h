@@ -64,7 +64,7 @@ extern void placement_fix(const text *service);
 extern void placement_write(const char *service, const List *addresses, const List *next);
 extern void routes_changed(void);
 
-/* claim.c */
+/* link.c */
 typedef struct RowKey
 {
 	int64 position;

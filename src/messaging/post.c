@@ -108,7 +108,7 @@ target_open_here(Target *target, const Post *post)
 void
 target_open(Target *target, const Post *post)
 {
-	uint64 epoch = catalog_epoch;
+	uint64 epoch = checks_epoch;
 	const List *exits;
 
 	*target = (Target){.role = post->role, .hops = post->hops};
@@ -128,7 +128,7 @@ target_get(const Post *post)
 	static int oldest;
 
 	for (const Target *target = targets; target < targets + TARGETS; target++)
-		if (target->epoch == catalog_epoch && target->role == post->role &&
+		if (target->epoch == checks_epoch && target->role == post->role &&
 			target->hops == post->hops && text_equal(target->name, post->service) &&
 			text_equal(target->type->named.name_text, post->type))
 			return target;

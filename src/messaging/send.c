@@ -15,10 +15,10 @@
 #include "messaging/outbox.h"
 #include "store/buffer.h"
 
-#define CHANNELS 256
+#define SENDINGS 256
 
 /* A side that has been checked and locked for sending, so that a statement does that once. */
-typedef struct Channel
+typedef struct Sending
 {
 	uint64 epoch;
 	TimestampTz statement;
@@ -28,7 +28,7 @@ typedef struct Channel
 	const MessageType *last_type;
 	MemoryContext context;
 	Destination to;
-} Channel;
+} Sending;
 
 /* Held messages go first: nothing may overtake them (SND-4). */
 void
@@ -45,9 +45,9 @@ destination_open(Side *side, Destination *to)
 }
 
 static void
-channel_open(Channel *channel, const pg_uuid_t *handle)
+sending_open(Sending *sending, const pg_uuid_t *handle)
 {
-	Side *side = &channel->side;
+	Side *side = &sending->side;
 
 	side_open(handle, side);
 
@@ -55,8 +55,8 @@ channel_open(Channel *channel, const pg_uuid_t *handle)
 
 	if (state > STATE_CO)
 		side_report_state(side, state, "send on");
-	channel->contract = catalog_by_id(TABLE_CONTRACT, side->endpoint.contract_id);
-	if (channel->contract == NULL)
+	sending->contract = catalog_by_id(TABLE_CONTRACT, side->endpoint.contract_id);
+	if (sending->contract == NULL)
 		ereport(
 			ERROR, errcode(ERRCODE_BROKER_UNKNOWN_CONTRACT),
 			errmsg("the contract of conversation \"%s\" has been dropped", id_to_string(handle)));
@@ -65,65 +65,65 @@ channel_open(Channel *channel, const pg_uuid_t *handle)
 				errmsg("queue \"%s\" is disabled", queue_name(side->queue)),
 				errdetail("It has retention, so it would have to keep a copy of the message."));
 	warn_if_copy();
-	channel->last_type = NULL;
-	destination_open(side, &channel->to);
-	if (channel->to.envelope.waybill == NULL)
+	sending->last_type = NULL;
+	destination_open(side, &sending->to);
+	if (sending->to.envelope.waybill == NULL)
 		return;
 
-	/* The waybill's texts must last as long as the channel. */
-	outbox_authorize(&channel->to.waybill, GetUserId());
-	if (channel->context == NULL)
-		channel->context =
-			AllocSetContextCreate(TopMemoryContext, "broker channel", ALLOCSET_SMALL_SIZES);
-	MemoryContextReset(channel->context);
+	/* The waybill's texts must last as long as the sending. */
+	outbox_authorize(&sending->to.waybill, GetUserId());
+	if (sending->context == NULL)
+		sending->context =
+			AllocSetContextCreate(TopMemoryContext, "broker sending", ALLOCSET_SMALL_SIZES);
+	MemoryContextReset(sending->context);
 
-	MemoryContext caller = MemoryContextSwitchTo(channel->context);
+	MemoryContext caller = MemoryContextSwitchTo(sending->context);
 	Size unused = 0;
 
-	channel->to.envelope.waybill = waybill_copy(&channel->to.waybill, &unused);
+	sending->to.envelope.waybill = waybill_copy(&sending->to.waybill, &unused);
 	MemoryContextSwitchTo(caller);
 }
 
 /* Later calls must not use the endpoint's pointers or the reason for a rejection. */
-static Channel *
-channel_get(const pg_uuid_t *handle)
+static Sending *
+sending_get(const pg_uuid_t *handle)
 {
-	static Channel channels[CHANNELS];
-	Channel *channel = &channels[(handle->data[11] ^ handle->data[15]) % CHANNELS];
-	TimestampTz lifetime = channel->side.endpoint.lifetime;
+	static Sending sendings[SENDINGS];
+	Sending *sending = &sendings[(handle->data[11] ^ handle->data[15]) % SENDINGS];
+	TimestampTz lifetime = sending->side.endpoint.lifetime;
 
-	if (channel->epoch == catalog_epoch && id_equal(&channel->side.endpoint.handle, handle) &&
-		channel->statement == GetCurrentStatementStartTimestamp() && channel->user == GetUserId() &&
+	if (sending->epoch == checks_epoch && id_equal(&sending->side.endpoint.handle, handle) &&
+		sending->statement == GetCurrentStatementStartTimestamp() && sending->user == GetUserId() &&
 		(lifetime == 0 || lifetime > GetCurrentTimestamp()))
-		return channel;
+		return sending;
 
-	uint64 epoch = catalog_epoch;
+	uint64 epoch = checks_epoch;
 
-	channel->epoch = 0;
-	channel_open(channel, handle);
-	channel->epoch = channel->to.verdict == VERDICT_REJECT ? 0 : epoch;
-	channel->statement = GetCurrentStatementStartTimestamp();
-	channel->user = GetUserId();
-	return channel;
+	sending->epoch = 0;
+	sending_open(sending, handle);
+	sending->epoch = sending->to.verdict == VERDICT_REJECT ? 0 : epoch;
+	sending->statement = GetCurrentStatementStartTimestamp();
+	sending->user = GetUserId();
+	return sending;
 }
 
 /* SND-5 */
 static const MessageType *
-channel_type(Channel *channel, const text *name)
+sending_type(Sending *sending, const text *name)
 {
-	const MessageType *type = channel->last_type;
+	const MessageType *type = sending->last_type;
 
 	if (type != NULL && text_equal(type->named.name_text, name))
 		return type;
 
-	const Contract *contract = channel->contract;
-	bool is_initiator = id_is_initiator(&channel->side.endpoint.handle);
+	const Contract *contract = sending->contract;
+	bool is_initiator = id_is_initiator(&sending->side.endpoint.handle);
 	const List *own = is_initiator ? contract->initiator_types : contract->target_types;
 	const List *far = is_initiator ? contract->target_types : contract->initiator_types;
 
 	type = catalog_require(TABLE_MESSAGE_TYPE, text_to_cstring(name));
 	if (list_has_string(own, type->named.name))
-		return channel->last_type = type;
+		return sending->last_type = type;
 	if (list_has_string(far, type->named.name))
 		ereport(ERROR, errcode(ERRCODE_BROKER_WRONG_DIRECTION),
 				errmsg("the %s cannot send message type \"%s\" under contract \"%s\"",
@@ -137,12 +137,12 @@ channel_type(Channel *channel, const text *name)
 static void
 send_bodies(const pg_uuid_t *handle, const text *type_name, const Body *bodies, int count)
 {
-	Channel *channel = channel_get(handle);
-	const MessageType *type = channel_type(channel, type_name);
-	Side *side = &channel->side;
+	Sending *sending = sending_get(handle);
+	const MessageType *type = sending_type(sending, type_name);
+	Side *side = &sending->side;
 
 	for (int i = 0; i < count; i++)
-		deliver(&channel->to, type, bodies[i],
+		deliver(&sending->to, type, bodies[i],
 				side->queue->retention ? retain_sent(side, type, bodies[i]) : SEQUENCE_NEXT);
 }
 

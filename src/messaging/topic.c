@@ -135,9 +135,9 @@ lock_if_local(Member *member)
 static bool
 is_allowed(const Service *topic, Member *member)
 {
-	if (member->checked_in != catalog_epoch)
+	if (member->checked_in != checks_epoch)
 	{
-		uint64 epoch = catalog_epoch;
+		uint64 epoch = checks_epoch;
 		Oid role = member->subscription->role;
 
 		member->is_allowed = lock_if_local(member) && role_exists(role) &&
@@ -170,7 +170,7 @@ deliver_to(Member *member, Fanout *fanout)
 	post.role = member->subscription->role;
 	post.may_be_held = true;
 	post.hops = 0; /* the subscriber is found as this database's own posters would find it */
-	if (target->epoch != catalog_epoch || !text_equal(target->type->named.name_text, post.type))
+	if (target->epoch != checks_epoch || !text_equal(target->type->named.name_text, post.type))
 		target_open(target, &post);
 
 	/* Two paths may lead to one service, which gets one copy. */

@@ -17,13 +17,16 @@ CREATE FUNCTION broker.peek_text(body bytea)
 COMMENT ON FUNCTION broker.peek_text IS 'internal: a body as text, or NULL if it is not text';
 
 CREATE FUNCTION broker.endpoint_status(
-    handle uuid, OUT conversation_id uuid, OUT is_initiator bool, OUT group_id uuid,
-    OUT state text, OUT send_sequence bigint, OUT receive_sequence bigint,
-    OUT dialog_timer timestamptz,
-    OUT far_broker_instance uuid)
+    handle uuid, OUT state text, OUT send_sequence bigint, OUT receive_sequence bigint,
+    OUT dialog_timer timestamptz, OUT far_broker_instance uuid)
     RETURNS record AS 'MODULE_PATHNAME', 'broker_endpoint_status'
-    LANGUAGE C VOLATILE PARALLEL UNSAFE STRICT;
+    LANGUAGE C STABLE PARALLEL UNSAFE STRICT COST 500;
 COMMENT ON FUNCTION broker.endpoint_status IS 'internal: what is derived about an endpoint';
+
+CREATE FUNCTION broker.conversation_of(handle uuid)
+    RETURNS uuid AS 'MODULE_PATHNAME', 'broker_conversation_of'
+    LANGUAGE C IMMUTABLE PARALLEL SAFE STRICT;
+COMMENT ON FUNCTION broker.conversation_of IS 'internal: the conversation_id of a handle';
 
 CREATE FUNCTION broker.first_group(handle uuid)
     RETURNS uuid AS 'MODULE_PATHNAME', 'broker_first_group'

@@ -133,24 +133,28 @@ CREATE VIEW broker.event_notifications WITH (security_barrier) AS
     FROM broker.notification_def n JOIN broker.visible_queues q ON q.relation = n.queue;
 COMMENT ON VIEW broker.event_notifications IS 'event notifications';
 
+-- The status costs most, so it is derived only for the rows and the queries that need it.
 CREATE VIEW broker.conversation_endpoints WITH (security_barrier) AS
-    SELECT e.handle AS conversation_handle, d.conversation_id, d.is_initiator,
-           e.contract_id AS service_contract_id, c.name AS service_contract_name,
-           d.group_id AS conversation_group_id, e.service_id, s.name AS service_name, e.lifetime,
-           d.state,
-           CASE d.state WHEN 'SO' THEN 'STARTED_OUTBOUND' WHEN 'CO' THEN 'CONVERSING'
-                        WHEN 'DI' THEN 'DISCONNECTED_INBOUND' WHEN 'DO' THEN 'DISCONNECTED_OUTBOUND'
-                        WHEN 'ER' THEN 'ERROR' WHEN 'CD' THEN 'CLOSED' END AS state_desc,
+    SELECT e.handle AS conversation_handle, broker.conversation_of(e.handle) AS conversation_id,
+           broker.is_initiator(e.handle), e.contract_id AS service_contract_id, c.name AS service_contract_name,
+           COALESCE(e.joined_group, broker.first_group(e.handle)) AS conversation_group_id,
+           e.service_id, s.name AS service_name, e.lifetime, COALESCE((d).state, 'CD') AS state,
+           CASE (d).state WHEN 'SO' THEN 'STARTED_OUTBOUND' WHEN 'CO' THEN 'CONVERSING'
+                          WHEN 'DI' THEN 'DISCONNECTED_INBOUND' WHEN 'DO' THEN 'DISCONNECTED_OUTBOUND'
+                          WHEN 'ER' THEN 'ERROR' ELSE 'CLOSED' END AS state_desc,
            e.far_service,
-           COALESCE(e.far_broker_instance, d.far_broker_instance) AS far_broker_instance,
-           q.relowner AS principal_id, e.security_timestamp, d.dialog_timer, d.send_sequence,
-           d.receive_sequence, false AS is_system, e.priority
+           COALESCE(e.far_broker_instance, (d).far_broker_instance) AS far_broker_instance,
+           q.relowner AS principal_id, e.security_timestamp, (d).dialog_timer,
+           COALESCE((d).send_sequence, e.send_sequence) AS send_sequence,
+           (d).receive_sequence, false AS is_system, e.priority
     FROM broker.endpoint e
     JOIN broker.service_def s ON s.id = e.service_id
     JOIN pg_catalog.pg_class q ON q.oid = s.queue
     LEFT JOIN broker.contract_def c ON c.id = e.contract_id
-    CROSS JOIN LATERAL broker.endpoint_status(e.handle) d
-    WHERE d.state IS NOT NULL;
+    CROSS JOIN LATERAL (SELECT broker.endpoint_status(e.handle) AS d OFFSET 0) derived
+    WHERE (pg_catalog.has_table_privilege(s.queue, 'SELECT, DELETE')
+           OR pg_catalog.pg_has_role('pg_read_all_stats', 'USAGE'))
+      AND (e.phase = 'O' OR (broker.endpoint_status(e.handle)).state IS NOT NULL);
 COMMENT ON VIEW broker.conversation_endpoints IS 'this database''s ends of dialogs';
 
 CREATE VIEW broker.conversation_groups WITH (security_barrier) AS

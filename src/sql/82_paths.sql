@@ -58,12 +58,12 @@ COMMENT ON VIEW broker.failing_links IS 'internal: what the transmitter last fou
 CREATE VIEW broker.paths_in_use WITH (security_barrier) AS
     SELECT s.name AS from_service, e.far_service AS to_service, c.name AS contract,
            COALESCE(e.far_broker_instance, d.far_broker_instance) AS to_broker,
-           d.is_initiator AND (d.far_broker_instance IS NULL OR d.state = 'ER') AS is_opening
+           broker.is_initiator(e.handle) AND (d.far_broker_instance IS NULL OR d.state = 'ER') AS is_opening
     FROM (SELECT * FROM broker.endpoint ORDER BY handle DESC LIMIT 5000) e
     JOIN broker.service_def s ON s.id = e.service_id
     JOIN broker.contract_def c ON c.id = e.contract_id
     CROSS JOIN LATERAL broker.endpoint_status(e.handle) d
-    WHERE d.state <> 'CD' AND (e.address IS NOT NULL OR d.is_initiator AND d.far_broker_instance IS NULL)
+    WHERE d.state <> 'CD' AND (e.address IS NOT NULL OR broker.is_initiator(e.handle) AND d.far_broker_instance IS NULL)
     UNION
     SELECT t.from_service, t.to_service,
            CASE WHEN t.from_service IS NOT NULL THEN COALESCE(t.contract, 'DEFAULT') END, t.to_broker,

@@ -214,7 +214,7 @@ endpoint_add_event(const pg_uuid_t *handle, EventKind kind)
 	row_set(&row, EVENT_NONCE, Int64GetDatum(nonce_new()), true);
 	row_set(&row, EVENT_KIND, CharGetDatum(kind), true);
 	row_insert(TABLE_ENDPOINT_EVENT, &row);
-	catalog_epoch++;
+	checks_epoch++;
 }
 
 void

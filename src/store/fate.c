@@ -19,9 +19,9 @@ recent_xid(void)
 	static FullTransactionId recent;
 	static uint64 read_in_epoch;
 
-	if (read_in_epoch != catalog_epoch)
+	if (read_in_epoch != checks_epoch)
 		recent = ReadNextFullTransactionId();
-	read_in_epoch = catalog_epoch;
+	read_in_epoch = checks_epoch;
 	return recent;
 }
 

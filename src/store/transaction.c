@@ -92,7 +92,7 @@ on_transaction_event(XactEvent event, void *unused)
 	if (event != XACT_EVENT_COMMIT && event != XACT_EVENT_ABORT && event != XACT_EVENT_PREPARE)
 		return;
 
-	catalog_epoch++;
+	checks_epoch++;
 	buffer_forget();
 	group_locks_forget();
 	for (Touch *touch = touches; touch != NULL; touch = touch->next)
@@ -116,7 +116,7 @@ on_subtransaction_event(SubXactEvent event, SubTransactionId id, SubTransactionI
 	bool commits = event == SUBXACT_EVENT_COMMIT_SUB;
 
 	if (!commits)
-		catalog_epoch++;
+		checks_epoch++;
 	buffer_end_subtransaction(id, parent, commits);
 	for (Touch *touch = touches; touch != NULL; touch = touch->next)
 	{

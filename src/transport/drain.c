@@ -7,9 +7,6 @@
  */
 #include "postgres.h"
 
-#include "access/stratnum.h"
-#include "miscadmin.h"
-
 #include "arguments.h"
 #include "transport/transport.h"
 
@@ -109,47 +106,4 @@ placement_is_drained(const Placement *placement, const List *senders)
 				   container_is_drained(placement, sender);
 	}
 	return drained == list_length(placement->addresses);
-}
-
-static bool
-lane_has_keys(Oid storage, int lane, const Service *service, const text *name, TimestampTz barrier)
-{
-	bool found = false;
-	Cursor row;
-	Version version;
-
-	storage_open_cursor(&row, storage, ROW_LANE);
-	cursor_where(&row, 0, BTEqualStrategyNumber, Int16GetDatum(lane));
-	while (!found && cursor_next_version(&row, &version))
-	{
-		if (version == VERSION_DEAD || row.nulls[ROW_KEY] ||
-			ROW_TIME_OF(&row, ROW_ENQUEUED_AT) > barrier)
-			continue;
-		found = service ? DatumGetInt32(row.values[ROW_SERVICE]) == service->named.id
-						: text_equal(DatumGetTextPP(row.values[ROW_TO_SERVICE]), name);
-	}
-	cursor_close(&row);
-	return found;
-}
-
-/*
- * At the far side.  A gateway answers for what it has yet to forward.  The lanes
- * are read twice, since a lease moves a message from one to another.
- */
-bool
-service_is_drained(const text *service, TimestampTz barrier)
-{
-	const Service *local = catalog_by_name(TABLE_SERVICE, text_to_cstring(service));
-	const Queue *queue = local ? service_lock(local->named.id, AccessShareLock, &local) : NULL;
-	const Band bands[] = {BAND_READY, queue ? BAND_LEASED : BAND_DELAYED, BAND_READY};
-	Oid storage = queue ? queue->storage : outbox_lock(AccessShareLock);
-
-	if (queue != NULL && !queue_permits(queue, GetUserId(), ACL_INSERT))
-		return true;
-	for (int i = 0; i < lengthof(bands); i++)
-		for (int priority = 0; priority <= MAX_PRIORITY; priority++)
-			if (lane_has_keys(storage, LANE_IN_BAND(LANE(priority, false), bands[i]),
-							  queue ? local : NULL, service, barrier))
-				return false;
-	return true;
 }

@@ -22,6 +22,11 @@
 extern void row_arrives(const Message *messages, int count, int32 place, StringInfo rejections);
 
 /* options.c */
+#define PASSWORD_REQUIRED "password_required"
+
+extern bool option_is_among(const char *name, const char *const *names);
+
+/* credentials.c */
 typedef struct Credentials
 {
 	const char **keywords;
@@ -129,6 +134,8 @@ extern void row_settle(Cursor *row, const List *rejections);
 extern void drain_checks_ask(Sender *sender);
 extern void drain_check_answered(Sender *sender, int32 placement, StringInfo reply);
 extern bool placement_is_drained(const Placement *placement, const List *senders);
+
+/* drained.c */
 extern bool service_is_drained(const text *service, TimestampTz barrier);
 
 #endif

@@ -1,5 +1,5 @@
 /*
- * claim.c
+ * link.c
  *	  The record of each link, and of the batches that it has in flight.
  *
  * A link's lowest-numbered batch is the last that was acknowledged.  It is kept

@@ -49,7 +49,7 @@ CREATE FUNCTION broker.diagram() RETURNS text
         UNION ALL
         SELECT CASE WHEN service IS NULL THEN 'note' ELSE 'service' END, coalesce(service, 'any other service'),
                '==>', broker.mermaid_text(name) || CASE WHEN has_expired THEN '<br>expired' ELSE '' END, 'address', address
-        FROM broker.visible_routes
+        FROM broker.visible_routes WHERE service IS NOT NULL OR address <> 'LOCAL'
         UNION ALL
         SELECT 'service', initiator, '-.->',
                concat(broker.mermaid_text(nullif(contract, 'DEFAULT')) || '<br>', dialogs, ' dialog',

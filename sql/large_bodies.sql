@@ -24,7 +24,7 @@ SELECT count(*), every(is_whole(tag, message_body)) FROM receive('server_queue',
 SELECT replay('server_queue', '-infinity');
 SELECT alter_queue('server_queue', reset => '{history}');
 
--- What was received outlives its queue's rows, in a table and in a variable.
+-- What was received outlives its queue's rows, in a table, a variable and a cursor.
 DO $$
 DECLARE
     m record;
@@ -35,7 +35,13 @@ BEGIN
     END LOOP;
 END
 $$;
+CALL post_samples();
+BEGIN;
+DECLARE received CURSOR FOR SELECT is_whole(tag, message_body) FROM receive('server_queue', NULL);
+MOVE 1 IN received;
 SELECT drop_queue('server_queue', cascade => true);
+FETCH ALL received;
+COMMIT;
 SELECT count(*), every(is_whole(tag, message_body)) FROM leased;
 
 \i test/regress/teardown.sql

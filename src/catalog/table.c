@@ -296,6 +296,22 @@ row_insert_deleted(TableId table, Row *row)
 	table_close(heap, NoLock);
 }
 
+/* Hides such a row at once.  A hint may say that it is dead, since it will be whatever happens. */
+void
+row_disown(TableId table, ItemPointer tid)
+{
+	Relation heap = table_open(table_oid(table), NoLock);
+	Buffer buffer = ReadBuffer(heap, ItemPointerGetBlockNumber(tid));
+	Page page = BufferGetPage(buffer);
+
+	LockBuffer(buffer, BUFFER_LOCK_EXCLUSIVE);
+	HeapTupleSetHintBits(
+		(HeapTupleHeader) PageGetItem(page, PageGetItemId(page, ItemPointerGetOffsetNumber(tid))),
+		buffer, HEAP_XMIN_INVALID, InvalidTransactionId);
+	UnlockReleaseBuffer(buffer);
+	table_close(heap, NoLock);
+}
+
 /* The caller holds a lock that keeps other writers away from the row. */
 void
 row_update(TableId table, Row *row)

@@ -155,6 +155,7 @@ extern void inserter_end(Inserter *inserter);
 extern bool relation_delete(Relation heap, ItemPointer tid, bool wait, TransactionId *holder);
 extern void row_insert(TableId table, Row *row);
 extern void row_insert_deleted(TableId table, Row *row);
+extern void row_disown(TableId table, ItemPointer tid);
 extern void row_update(TableId table, Row *row);
 extern bool row_delete(TableId table, ItemPointer tid, bool wait);
 extern TM_Result row_lock(TableId table, ItemPointer tid, LockTupleMode mode, bool wait);

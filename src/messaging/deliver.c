@@ -69,13 +69,18 @@ destination_in_side(Destination *to, const Side *far)
 		to->verdict = VERDICT_DISCARD;
 }
 
-/* A target's group id can be worked out in advance, and may have been named as a related group. */
-static pg_uuid_t
-unused_group(const pg_uuid_t *handle)
+/*
+ * A target's group id can be worked out in advance, and named as a related group.
+ * Whoever does so takes the lock and then looks for this endpoint.  We have
+ * inserted it, and now look for them.
+ */
+static bool
+is_group_taken(const pg_uuid_t *id)
 {
-	pg_uuid_t group = id_as(*handle, ID_GROUP);
+	Obstacle obstacle = {0};
 
-	return group_is_joined(&group) ? id_new() : group;
+	group_lock(&(GroupLock){*id}, GROUP_PROBE, &obstacle);
+	return obstacle.present || group_is_joined(id);
 }
 
 static void
@@ -83,7 +88,7 @@ create_target(Destination *to)
 {
 	const pg_uuid_t *handle = &to->envelope.stream;
 	Endpoint target = {.handle = *handle,
-					   .group = unused_group(handle),
+					   .group = id_as(*handle, ID_GROUP),
 					   .service_id = to->envelope.service_id,
 					   .contract_id = to->origin.contract_id,
 					   .priority = LANE_PRIORITY(to->envelope.lane),
@@ -94,6 +99,11 @@ create_target(Destination *to)
 					   .far_service = to->origin.service};
 
 	endpoint_insert(&target);
+	if (is_group_taken(&target.group))
+	{
+		target.group = id_new();
+		endpoint_update(&target);
+	}
 	if (target.lifetime != 0)
 		deadline_add((Deadline){target.lifetime, *handle, DEADLINE_LIFETIME});
 	to->far_exists = true;

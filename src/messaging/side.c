@@ -129,8 +129,10 @@ group_join(const pg_uuid_t *id, const Service *service)
 	/* Another service's group is refused before its lock is waited for. */
 	check_group_service(id, service);
 	group_lock(&group, GROUP_WAIT, &none);
-	if (group.newly_locked)
-		check_group_service(id, service);
+	if (!group.newly_locked)
+		return;
+	group_await_founder(id);
+	check_group_service(id, service);
 }
 
 /* An endpoint has left the group, whose lock we hold.  It may have been holding the others. */

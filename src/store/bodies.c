@@ -3,7 +3,7 @@
  *	  The column that holds the bodies of a row's messages.
  *
  * In a queue, a row of one message has just its body there.  That can be handed
- * on as it is stored, compressed or out of line.
+ * on still compressed.
  *
  * Otherwise the column holds, for each message, how far its position and its id
  * lie beyond the previous message's, one more than the length of its body (0 for
@@ -12,6 +12,7 @@
  */
 #include "postgres.h"
 
+#include "access/detoast.h"
 #include "access/toast_compression.h"
 #include "access/toast_internals.h"
 #include "utils/builtins.h"
@@ -163,7 +164,7 @@ bodies_unpack(const Message *first, const char *data, Size length, int *count)
 
 /* A row's messages, with a copy of the column, which is 0 if null.  NULL if it is malformed. */
 Message *
-bodies_from_column(const Message *first, Datum column, int count, bool leaves_toasted)
+bodies_from_column(const Message *first, Datum column, int count, bool leaves_compressed)
 {
 	if (!is_bare(first, count))
 	{
@@ -180,9 +181,14 @@ bodies_from_column(const Message *first, Datum column, int count, bool leaves_to
 
 	if (column == 0)
 		return message;
-	if (leaves_toasted)
+	if (leaves_compressed)
 	{
-		message->body_value = (bytea *) DatumGetPointer(datumCopy(column, false, -1));
+		bytea *stored = (bytea *) DatumGetPointer(column);
+
+		/* A pointer would dangle if the receiver went on to drop the queue. */
+		message->body_value = VARATT_IS_EXTERNAL(stored)
+								  ? detoast_external_attr(stored)
+								  : (bytea *) DatumGetPointer(datumCopy(column, false, -1));
 		return message;
 	}
 	message->body_value = DatumGetByteaPCopy(column);

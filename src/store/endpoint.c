@@ -4,6 +4,7 @@
  */
 #include "postgres.h"
 
+#include "storage/lmgr.h"
 #include "utils/builtins.h"
 
 #include "store/endpoint.h"
@@ -167,6 +168,27 @@ group_is_joined(const pg_uuid_t *group)
 
 	cursor_close(&cursor);
 	return is_joined;
+}
+
+/* A new endpoint does not lock its first group, so this waits for the transaction that has one. */
+void
+group_await_founder(const pg_uuid_t *group)
+{
+	pg_uuid_t founder = id_as(*group, ID_HANDLE);
+	TransactionId inserter = InvalidTransactionId;
+	Endpoint unused;
+	Cursor cursor;
+	Version version;
+
+	if (id_kind(group) != ID_GROUP || endpoint_fetch(&founder, &unused))
+		return;
+	cursor_find(&cursor, TABLE_ENDPOINT, ENDPOINT_HANDLE, PointerGetDatum(&founder));
+	while (cursor_next_version(&cursor, &version))
+		if (version == VERSION_ARRIVING && !(cursor.tuple->t_data->t_infomask & HEAP_UPDATED))
+			inserter = cursor.xid;
+	cursor_close(&cursor);
+	if (TransactionIdIsValid(inserter))
+		XactLockTableWait(inserter, NULL, NULL, XLTW_None);
 }
 
 void

@@ -64,6 +64,7 @@ extern bool endpoint_next(Cursor *cursor, Endpoint *endpoint);
 extern List *endpoints_in_group(const pg_uuid_t *group, int limit);
 extern int32 group_service(const pg_uuid_t *group);
 extern bool group_is_joined(const pg_uuid_t *group);
+extern void group_await_founder(const pg_uuid_t *group);
 extern void endpoint_insert(Endpoint *endpoint);
 extern void endpoint_update(Endpoint *endpoint);
 extern int64 endpoint_take_sequence(const pg_uuid_t *handle, int count);

@@ -93,7 +93,6 @@ copy_if_current(Relation heap, uint64 address, const pg_uuid_t *id)
 	if (offset == InvalidOffsetNumber || !block_exists(heap, block))
 		return NULL;
 
-	Snapshot snapshot = RegisterSnapshot(GetLatestSnapshot());
 	Buffer buffer = ReadBuffer(heap, block);
 	Page page = BufferGetPage(buffer);
 
@@ -109,11 +108,10 @@ copy_if_current(Relation heap, uint64 address, const pg_uuid_t *id)
 
 		ItemPointerSet(&tuple.t_self, block, offset);
 		if (id_equal((const pg_uuid_t *) GETSTRUCT(&tuple), id) &&
-			HeapTupleSatisfiesVisibility(&tuple, snapshot, buffer))
+			HeapTupleSatisfiesVisibility(&tuple, SnapshotSelf, buffer))
 			copy = heap_copytuple(&tuple);
 	}
 	UnlockReleaseBuffer(buffer);
-	UnregisterSnapshot(snapshot);
 	return copy;
 }
 

@@ -47,13 +47,14 @@ find_row_holder(const GroupLock *group)
 }
 
 static void
-write_row(const GroupLock *group)
+write_row(GroupLock *group)
 {
 	Row row;
 
 	row_set_pointer(&row, LOCK_ROW_ID, &group->id);
 	row_set(&row, LOCK_ROW_OF_KEY, BoolGetDatum(group->of_key), true);
 	row_insert_deleted(TABLE_GROUP_LOCK, &row);
+	group->row = row.tid;
 }
 
 static bool
@@ -133,6 +134,7 @@ group_lock(GroupLock *group, GroupMode mode, Obstacle *obstacle)
 	TransactionId holder;
 
 	group->newly_locked = false;
+	ItemPointerSetInvalid(&group->row);
 	if (mode == GROUP_PROBE)
 	{
 		LockView view = lock_table_look(group);
@@ -152,12 +154,13 @@ group_lock(GroupLock *group, GroupMode mode, Obstacle *obstacle)
 /*
  * Gives back a lock that was just taken and has not been used.  Otherwise a
  * receive that found the group empty would block its sender while it waits.
- * A lock that had to be a row is kept.
  */
 void
 group_unlock(GroupLock *group)
 {
-	if (group->newly_locked)
+	if (group->newly_locked && ItemPointerIsValid(&group->row))
+		row_disown(TABLE_GROUP_LOCK, &group->row);
+	else if (group->newly_locked)
 		lock_table_release(group);
 	group->newly_locked = false;
 }

@@ -17,8 +17,11 @@ typedef enum GroupMode
 typedef struct GroupLock
 {
 	pg_uuid_t id;
-	bool of_key;	   /* users choose the ids of dialogs' groups, so these are kept apart */
-	bool newly_locked; /* result: this transaction did not hold it */
+	bool of_key; /* users choose the ids of dialogs' groups, so these are kept apart */
+
+	/* Results */
+	bool newly_locked;	 /* this transaction did not hold it */
+	ItemPointerData row; /* if that took a row */
 } GroupLock;
 
 extern void group_lock(GroupLock *group, GroupMode mode, Obstacle *obstacle);

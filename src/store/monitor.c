@@ -144,6 +144,8 @@ wake_state(QueueState *state, const Wake *wake)
 	bool has_sleepers = state->monitor.sleepers > 0;
 
 	state->monitor.changes++;
+	if (wake->aborted)
+		window_note_release(&state->window);
 	if (wake->redefined)
 	{
 		state->monitor.settings = SETTINGS_UNKNOWN;
@@ -152,7 +154,7 @@ wake_state(QueueState *state, const Wake *wake)
 		state->monitor.setbacks = 0;
 		state->monitor.notified = false;
 	}
-	while ((wake->redefined || wake->dropped) && !slist_is_empty(&state->monitor.line))
+	while ((wake->redefined || wake->concerns_all) && !slist_is_empty(&state->monitor.line))
 		SetLatch(call_next(&state->monitor));
 	monitor_consider(state, wake);
 	if (has_sleepers)
@@ -175,7 +177,7 @@ monitors_wake_database(void)
 	while ((state = state_lock_next(MyDatabaseId, &index)) != NULL)
 	{
 		tally_doubt(&state->tally);
-		wake_state(state, &(Wake){.aborted = true, .arrived = true});
+		wake_state(state, &(Wake){.aborted = true, .arrived = true, .concerns_all = true});
 	}
 }
 
@@ -224,11 +226,16 @@ monitor_note_receive(Oid storage, bool found)
 		state_unlock(state);
 }
 
-/* For a sleeper that would have taken any message, and will not look again. */
+/* For one that may have been called, and will not look again, or not soon. */
 void
-monitor_give_up(Oid storage)
+monitor_pass_on(Oid storage)
 {
-	monitor_consider(state_lock(storage), &(Wake){.aborted = true, .arrived = true});
+	QueueState *state = state_lock(storage);
+
+	if (slist_is_empty(&state->monitor.line))
+		state_unlock(state);
+	else
+		monitor_consider(state, &(Wake){.aborted = true});
 }
 
 /* Read this before looking at the queue, and pass it to monitor_sleep. */

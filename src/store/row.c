@@ -332,7 +332,7 @@ column_copy(Cursor *cursor, int column)
 }
 
 static Message *
-unpack(Cursor *cursor, int *count, bool leaves_toasted)
+unpack(Cursor *cursor, int *count, bool leaves_compressed)
 {
 	const Datum *values = cursor->values;
 	const bool *nulls = cursor->nulls;
@@ -371,7 +371,7 @@ unpack(Cursor *cursor, int *count, bool leaves_toasted)
 		.attempts = nulls[ROW_ATTEMPTS] ? 0 : DatumGetInt32(values[ROW_ATTEMPTS]),
 	};
 	Message *messages = bodies_from_column(&first, nulls[ROW_BODIES] ? 0 : values[ROW_BODIES],
-										   ROW_COUNT_OF(cursor), leaves_toasted);
+										   ROW_COUNT_OF(cursor), leaves_compressed);
 
 	if (messages == NULL)
 		report_corrupt(cursor->heap);

@@ -111,7 +111,7 @@ typedef struct Message
 {
 	const Envelope *envelope;
 	Body body;
-	bytea *body_value; /* the body as a value that may be toasted, if one is at hand */
+	bytea *body_value; /* the body as a value that may be compressed, if one is at hand */
 	pg_uuid_t id;
 	int64 position;
 	int64 sequence;

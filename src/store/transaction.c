@@ -142,7 +142,7 @@ on_resource_release(ResourceReleasePhase phase, bool is_commit, bool is_top_leve
 		monitor_wake(touches->storage, &(Wake){.aborted = !committed || touches->rolled_back,
 											   .arrived = committed && touches->arrived,
 											   .redefined = touches->redefined,
-											   .dropped = touches->dropped});
+											   .concerns_all = touches->dropped});
 		if (committed)
 			monitor_note_due(touches->storage, touches->first_due);
 		if (committed && touches->dropped && !touches->rolled_back)

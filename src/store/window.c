@@ -40,6 +40,13 @@ window_prime(Window *window, uint64 incarnation, int64 last_position)
 			(Span){.to = last_position, .stamp = ++window->stamps, .lane = (int16) lane};
 }
 
+/* A hold or a transaction has ended early, so readers' reports may be out of date. */
+void
+window_note_release(Window *window)
+{
+	window->released = ++window->stamps;
+}
+
 TimestampTz
 span_due(const Span *span)
 {
@@ -246,6 +253,7 @@ window_advance(Oid storage, const Span *span, const Span *passed, int passed_cou
 			Span next = passed[i];
 
 			/* What held it may have ended since the reader looked. */
+			next.only_if_aborted &= window->released <= copied_at;
 			if (next.until != 0 && window->released > copied_at)
 				next.until = Min(next.until, GetCurrentTimestamp() + LOOK_AGAIN_MICROSECONDS);
 			add_span(window, next);
@@ -265,7 +273,7 @@ window_renominate(Oid storage, const pg_uuid_t *stream, int16 lane, int64 from)
 				 .of_stream = true};
 	QueueState *state = state_lock(storage);
 
-	state->window.released = ++state->window.stamps;
+	window_note_release(&state->window);
 	span.to = state->window.tails[lane].to;
 	if (state->primed && from <= span.to)
 		add_span(&state->window, span);
@@ -278,7 +286,7 @@ window_release_holds(Oid storage)
 {
 	QueueState *state = state_lock(storage);
 
-	state->window.released = ++state->window.stamps;
+	window_note_release(&state->window);
 	for (int i = 0; i < state->window.count; i++)
 	{
 		Span *span = &state->window.spans[i];

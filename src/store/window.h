@@ -32,13 +32,14 @@ typedef struct Span
 typedef struct Window
 {
 	uint64 stamps;
-	uint64 released; /* the stamp at which a hold last ended early */
+	uint64 released; /* the stamp at which a hold last ended early, or a transaction aborted */
 	int count;
 	Span tails[LANES]; /* what no reader has reached yet */
 	Span spans[WINDOW_SPANS];
 } Window;
 
 extern void window_prime(Window *window, uint64 incarnation, int64 last_position);
+extern void window_note_release(Window *window);
 extern void window_announce(Oid storage, const int64 *first, const int64 *last);
 extern int window_copy(Oid storage, Span *spans, uint64 *stamp);
 extern void window_advance(Oid storage, const Span *span, const Span *passed, int passed_count,

@@ -157,6 +157,8 @@ serve(void *argument)
 		return;
 	}
 
+	monitor_pass_on(queue->storage);
+
 	/* The routine's receive must be able to let go of the queue while it waits. */
 	UnlockRelationOid(queue->storage, RowExclusiveLock);
 	reader->called_own_loop = true;
@@ -283,6 +285,8 @@ leave(const Reader *reader)
 	{
 		monitor->start_at = Min(monitor->start_at, reader->next_due);
 		state_unlock(state);
+		if (reader->next_due != NEVER)
+			monitor_pass_on(reader->job.storage);
 	}
 	slot_exit();
 }

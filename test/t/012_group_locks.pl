@@ -49,6 +49,32 @@ $db->fails("SET lock_timeout = 50; SELECT broker.send('$handle', 'second')", '55
 $db->sql("COMMIT PREPARED 'held'; SELECT broker.send('$handle', 'second')");
 $db->is($take_all, 21, 'until it ends');
 
+my ($filler, $other) = ($db->session, $db->session);
+
+$db->sql("SELECT broker.send('$handle', 'third'), broker.send('$handle', 'fourth')");
+my $lease = $db->sql("SELECT format('%L, %s', message_id, attempts) FROM broker.lease('work_queue', '1 h')");
+
+$filler->query_safe("BEGIN; SELECT broker.begin_dialog('client', 'work', related_group => gen_random_uuid())
+	FROM generate_series(1, 10)");
+is($other->query_safe("BEGIN; $take_all"), 0, 'a receive gets nothing from a leased group');
+$db->is("SET lock_timeout = '10 s'; SELECT broker.nack('work_queue', $lease)", 't', 'and gives back its row');
+$_->query_safe('ROLLBACK') for $filler, $other;
+
+# A handle's last digit tells its own group and its target's.
+$handle = $db->sql("SELECT broker.begin_dialog('client', 'work')");
+my $group = substr($handle, 0, -1) . '5';
+
+$other->query_safe("BEGIN; SELECT broker.begin_dialog('client', 'work', related_group => '$group')");
+$db->sql("SELECT broker.send('$handle')");
+$other->query_safe('COMMIT');
+$db->is("SELECT service_name FROM broker.conversation_groups WHERE conversation_group_id = '$group'",
+	'client', "DLG-4: a target avoids a group that is being joined in its name");
+
+$group = substr($other->query_safe("BEGIN; SELECT broker.begin_dialog('client', 'work')"), 0, -1) . '4';
+$db->fails("SET lock_timeout = 50; SELECT broker.begin_dialog('work', 'client', related_group => '$group')",
+	'55P03', 'LCK-1: a new dialog holds its group');
+$_->quit for $filler, $other;
+
 # Each sender reads and rewrites a total under its dialog's lock, while a rival fills the slots.
 $db->sql("CREATE TABLE totals AS SELECT i, broker.begin_dialog('client', 'work') AS handle, 0 AS total
 	FROM generate_series(1, 12) i");

@@ -6,7 +6,7 @@ use warnings FATAL => 'all';
 use BrokerDatabase;
 use Test::More;
 
-my $db = BrokerDatabase->start('main', 'broker.worker_idle_timeout = 100');
+my $db = BrokerDatabase->start('main', 'broker.worker_idle_timeout = 100', 'max_prepared_transactions = 1');
 
 $db->sql('CREATE FUNCTION consume(m broker.message) RETURNS void LANGUAGE sql AS $$ SELECT $$');
 $db->create_service('work');
@@ -69,5 +69,29 @@ my $lease = $db->sql("SELECT format('%L, %s', message_id, attempts) FROM broker.
 $db->sql("SELECT broker.nack('shared_queue', $lease, delay => '1.5 s')");
 is($waiters[0]->query_safe('COMMIT'), 'held', 'a waiter that times out leaves a held message to another');
 $_->quit for @waiters;
+
+my $disabled = $db->session;
+
+$disabled->query_until(qr/started/,
+	"\\echo started\nDO \$\$ BEGIN PERFORM broker.receive('shared_queue', timeout => NULL); EXCEPTION WHEN OTHERS THEN END \$\$;\n");
+$db->wait_for("SELECT waiters = 1 FROM broker.queue_stats WHERE queue = 'shared_queue'::regclass");
+$db->sql("BEGIN; SELECT broker.alter_queue('shared_queue', enabled => false); PREPARE TRANSACTION 'off'");
+$db->sql("COMMIT PREPARED 'off'");
+is($disabled->query_safe("SELECT 'woken'"), 'woken', 'RCV-7: a prepared transaction that disables the queue ends a wait');
+$disabled->quit;
+
+# A reader that is stirred falls asleep again, and so is the first to be called.
+$db->sql("ALTER SYSTEM SET broker.worker_idle_timeout = '1 h'; SELECT pg_reload_conf();
+	CREATE PROCEDURE dawdle() LANGUAGE sql AS \$\$ SELECT pg_advisory_xact_lock(1); SELECT broker.receive('slow_queue') \$\$");
+$db->create_service('slow', "activation => 'dawdle'");
+$db->sql("SELECT broker.post('slow')");
+$db->wait_for("SELECT depth = 0 AND waiters = 1 FROM broker.queue_stats WHERE queue = 'slow_queue'::regclass");
+$waiter = start_waiting('slow_queue', 'NULL', 'SELECT pg_advisory_xact_lock(1)');
+$db->sql("SELECT pg_log_backend_memory_contexts(pid) FROM pg_stat_activity WHERE backend_type = 'broker reader'");
+$db->node->wait_for_log(qr/Grand total/);
+$db->wait_for("SELECT waiters = 2 FROM broker.queue_stats WHERE queue = 'slow_queue'::regclass");
+$db->sql("SELECT broker.post('slow', 'passed on')");
+is($waiter->query_safe('COMMIT'), 'passed on', 'a routine that is slow to receive leaves the message to a waiter');
+$waiter->quit;
 
 done_testing();

@@ -82,7 +82,8 @@ $disabled->quit;
 
 # A reader that is stirred falls asleep again, and so is the first to be called.
 $db->sql("ALTER SYSTEM SET broker.worker_idle_timeout = '1 h'; SELECT pg_reload_conf();
-	CREATE PROCEDURE dawdle() LANGUAGE sql AS \$\$ SELECT pg_advisory_xact_lock(1); SELECT broker.receive('slow_queue') \$\$");
+	CREATE PROCEDURE dawdle() LANGUAGE plpgsql AS
+	\$\$ BEGIN PERFORM pg_advisory_xact_lock(1); PERFORM broker.receive('slow_queue'); END \$\$");
 $db->create_service('slow', "activation => 'dawdle'");
 $db->sql("SELECT broker.post('slow')");
 $db->wait_for("SELECT depth = 0 AND waiters = 1 FROM broker.queue_stats WHERE queue = 'slow_queue'::regclass");

@@ -26,6 +26,12 @@ SELECT nack('server_queue', id('b3'), 0), done('b1'), hire();
 SELECT nack('server_queue', id('b2'), 0), nack('server_queue', id('b2'), 0), hire();
 SELECT done('b2'), extend_lease('server_queue', id('b2'), 0, '1 h'), done('b2', 1), done('b3', 1), done('b4');
 
+-- The end of a lease frees its key's messages at every priority.
+SELECT post('server', 'p' || n, key => 'p', priority => n) IS NOT NULL FROM generate_series(1, 3) n;
+SELECT hire(1), hire(), done('p1');
+SELECT take('server_queue', 1);
+SELECT take('server_queue', 1);
+
 -- A nack may delay the message, and so its key, or give it up.
 SELECT post_batch('server', '{c1, c2}'::text[], key => 'c'), hire(1);
 SELECT nack('server_queue', id('c1'), 0, '1 h'), hire(), stored();

@@ -35,9 +35,9 @@ lease_begin(const Take *take, const Message *messages, int count, int64 duration
 }
 
 static bool
-renominate(Cursor *row, void *unused)
+renominate(Cursor *row, void *lanes)
 {
-	window_renominate(RelationGetRelid(row->heap), ROW_STREAM_OF(row), ROW_LANE_OF(row),
+	window_renominate(RelationGetRelid(row->heap), ROW_STREAM_OF(row), *(bits32 *) lanes,
 					  ROW_POSITION_OF(row));
 	return false;
 }
@@ -50,8 +50,11 @@ free_group(const Message *message)
 
 	if (!message_is_post(message))
 		window_release_holds(envelope->storage);
-	else if (envelope->key != NULL)
-		stream_each_row(envelope->storage, &envelope->stream, renominate, NULL);
+
+	bits32 lanes = envelope->key != NULL ? window_begin_release(envelope->storage) : 0;
+
+	if (lanes != 0)
+		stream_each_row(envelope->storage, &envelope->stream, renominate, &lanes);
 }
 
 /* A dialog's group must be locked, since giving up on its message ends it. */

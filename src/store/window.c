@@ -262,21 +262,35 @@ window_advance(Oid storage, const Span *span, const Span *passed, int passed_cou
 	state_unlock(state);
 }
 
-/* For a stream that this transaction frees, whose rows may have been passed as held. */
-void
-window_renominate(Oid storage, const pg_uuid_t *stream, int16 lane, int64 from)
+/* For a transaction that has ended a hold.  Returns a bit for each lane that has rows passed as held. */
+bits32
+window_begin_release(Oid storage)
 {
-	Span span = {.from = from,
-				 .xid = GetTopFullTransactionId(),
-				 .stream = *stream,
-				 .lane = lane,
-				 .of_stream = true};
 	QueueState *state = state_lock(storage);
+	bits32 lanes = 0;
 
 	window_note_release(&state->window);
-	span.to = state->window.tails[lane].to;
-	if (state->primed && from <= span.to)
-		add_span(&state->window, span);
+	for (int i = 0; state->primed && i < state->window.count; i++)
+		if (state->window.spans[i].until != 0 && !LANE_IS_UNKEYED(state->window.spans[i].lane))
+			lanes |= 1 << state->window.spans[i].lane;
+	state_unlock(state);
+	return lanes;
+}
+
+/* Has a stream that this transaction frees looked at again.  A key's rows may be in any lane. */
+void
+window_renominate(Oid storage, const pg_uuid_t *stream, bits32 lanes, int64 from)
+{
+	Span span = {
+		.from = from, .xid = GetTopFullTransactionId(), .stream = *stream, .of_stream = true};
+	QueueState *state = state_lock(storage);
+
+	for (; state->primed && span.lane < LANES; span.lane++)
+	{
+		span.to = state->window.tails[span.lane].to;
+		if ((lanes & 1 << span.lane) && from <= span.to)
+			add_span(&state->window, span);
+	}
 	state_unlock(state);
 }
 

@@ -44,7 +44,8 @@ extern void window_announce(Oid storage, const int64 *first, const int64 *last);
 extern int window_copy(Oid storage, Span *spans, uint64 *stamp);
 extern void window_advance(Oid storage, const Span *span, const Span *passed, int passed_count,
 						   uint64 copied_at);
-extern void window_renominate(Oid storage, const pg_uuid_t *stream, int16 lane, int64 from);
+extern bits32 window_begin_release(Oid storage);
+extern void window_renominate(Oid storage, const pg_uuid_t *stream, bits32 lanes, int64 from);
 extern void window_release_holds(Oid storage);
 extern TimestampTz window_next_work(const Window *window, bool aborted);
 extern TimestampTz span_due(const Span *span);

@@ -33,7 +33,7 @@ define_settings(void)
 	DefineCustomIntVariable("broker.group_lock_slots",
 							"Sets how many group locks shared memory holds at once.",
 							"More can be held, at some cost in time.", &broker_group_lock_slots,
-							100000, 1, 100000000, PGC_POSTMASTER, 0, NULL, NULL, NULL);
+							32768, 1, 100000000, PGC_POSTMASTER, 0, NULL, NULL, NULL);
 	DefineCustomIntVariable("broker.max_readers",
 							"Sets the maximum number of activated readers, in all databases.",
 							"-1 means three fewer than max_worker_processes.", &broker_max_readers,

@@ -133,8 +133,10 @@ offer(Nomination *nomination, Cursor *row, Obstacle *obstacle)
 
 			take_nominated_group(&probe, row, obstacle);
 		}
+		take->head = nomination->is_oldest ? row : NULL;
 		if (!obstacle->present && cursor_version(row) == VERSION_LIVE)
 			take_nominated_group(request, row, obstacle);
+		take->head = NULL;
 		search->groups_left -= take->taken > before;
 		MemoryContextSwitchTo(caller);
 	}

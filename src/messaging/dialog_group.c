@@ -132,11 +132,12 @@ take_dialog_group(Dequeue *request, const pg_uuid_t *group, const Endpoint *firs
 				  Obstacle *obstacle)
 {
 	Take *take = &request->take;
+	bool moves_on = take->mixes_groups && take->head != NULL;
 
 	take->group = group;
 	check_for_holds(take, group, obstacle);
 	if (first != NULL)
 		take_endpoint(take, first, near, obstacle);
-	if (take->wanted > 0 && !obstacle->present && request->conversation == NULL)
+	if (take->wanted > 0 && !obstacle->present && request->conversation == NULL && !moves_on)
 		take_others(take, first, obstacle);
 }

@@ -5,6 +5,10 @@
  * Rows are offered by priority, then oldest first (RCV-2).  A row that is
  * passed moves to a span that says what it waits for, so that no later call
  * pays for it until then.
+ *
+ * The scan's snapshot is older than its copy of the window, so every row that
+ * it can see is in some span.  A row with none before it, in a span or passed,
+ * is therefore the head of its stream, and the reader need not look for that.
  */
 #include "postgres.h"
 
@@ -38,6 +42,7 @@ typedef struct WindowScan
 
 	Cursor by_lane;
 	uint64 copied_at;
+	int64 first_left; /* the lowest position of a stream's row that may be left behind */
 
 	/* What the next report about the present span will say */
 	Span passed[MAX_PASSED];
@@ -53,6 +58,13 @@ is_wanted(const WindowScan *scan, const Span *span)
 {
 	return LANE_IS_UNKEYED(span->lane) ? scan->nomination->wants_unkeyed
 									   : scan->nomination->wants_streams;
+}
+
+static void
+leave_behind(WindowScan *scan, const Span *span, int64 position)
+{
+	if (!LANE_IS_UNKEYED(span->lane))
+		scan->first_left = Min(scan->first_left, position);
 }
 
 static void
@@ -96,6 +108,8 @@ pass_version(WindowScan *scan, Span *span, Cursor *row, Version version)
 {
 	int64 position = ROW_POSITION_OF(row);
 
+	if (version == VERSION_ARRIVING || version == VERSION_LEAVING)
+		leave_behind(scan, span, position);
 	if (version != VERSION_DEAD)
 		pass(scan, span,
 			 (Span){.from = position,
@@ -132,6 +146,7 @@ pass_blocked(WindowScan *scan, Span *span, Cursor *row, Obstacle obstacle)
 		passed.stream = blocked->stream;
 		passed.of_stream = span->of_stream || ++blocked->rows > ROWS_FOR_OWN_SPAN;
 	}
+	leave_behind(scan, span, passed.from);
 	pass(scan, span, passed);
 }
 
@@ -154,6 +169,7 @@ visit_live_row(WindowScan *scan, Span *span, Cursor *row)
 		/* Taking part of a row restamps the span that gets the rest, which may be this one. */
 		if (FullTransactionIdIsValid(span->xid))
 			report(scan, span);
+		scan->nomination->is_oldest = ROW_POSITION_OF(row) < scan->first_left;
 		scan->nomination->offer(scan->nomination, row, &obstacle);
 
 		Version version = cursor_version(row);
@@ -173,6 +189,29 @@ visit_live_row(WindowScan *scan, Span *span, Cursor *row)
 	return false;
 }
 
+static void
+scan_range(Cursor *cursor, const Span *span, int64 to)
+{
+	cursor_restart(cursor);
+	cursor_where(cursor, 0, BTEqualStrategyNumber,
+				 span->of_stream ? PointerGetDatum(&span->stream) : Int16GetDatum(span->lane));
+	cursor_where(cursor, 1, BTGreaterEqualStrategyNumber, Int64GetDatum(span->from));
+	cursor_where(cursor, 1, BTLessEqualStrategyNumber, Int64GetDatum(to));
+}
+
+/* A new window suspects every lane, and readers of a busy queue never come to the lower ones. */
+static void
+skip_to_first_row(WindowScan *scan, Span *span)
+{
+	Version version = VERSION_DEAD;
+
+	scan_range(&scan->by_lane, span, span->to);
+	while (version == VERSION_DEAD && cursor_next_version(&scan->by_lane, &version))
+		;
+	advance(scan, span, version == VERSION_DEAD ? span->to + 1 : ROW_POSITION_OF(&scan->by_lane));
+	report(scan, span);
+}
+
 /*
  * Scans span->from..to, and returns false if it stopped short: at a row that
  * ends the scan, or at one beyond where another span starts.
@@ -182,11 +221,7 @@ visit_range(WindowScan *scan, Span *span, Cursor *cursor, int64 to, int64 rival,
 {
 	Version version;
 
-	cursor_restart(cursor);
-	cursor_where(cursor, 0, BTEqualStrategyNumber,
-				 span->of_stream ? PointerGetDatum(&span->stream) : Int16GetDatum(span->lane));
-	cursor_where(cursor, 1, BTGreaterEqualStrategyNumber, Int64GetDatum(span->from));
-	cursor_where(cursor, 1, BTLessEqualStrategyNumber, Int64GetDatum(to));
+	scan_range(cursor, span, to);
 	while (cursor_next_version(cursor, &version))
 	{
 		*found = true;
@@ -228,6 +263,7 @@ is_open(WindowScan *scan, Span *span)
 	if (span->until != 0 && span_due(span) > GetCurrentTimestamp())
 	{
 		scan->nomination->next_due = Min(scan->nomination->next_due, span_due(span));
+		leave_behind(scan, span, span->from);
 		return false;
 	}
 
@@ -247,6 +283,8 @@ is_open(WindowScan *scan, Span *span)
 		scan->advanced = true;
 		report(scan, span);
 	}
+	if (fate == FATE_RUNNING)
+		leave_behind(scan, span, span->from);
 	return fate != FATE_RUNNING && !(fate == FATE_MINE && span->only_if_aborted);
 }
 
@@ -281,6 +319,11 @@ visit_spans(WindowScan *scan, Span *spans, int count)
 		if (best == NULL)
 			return;
 
+		/* Spans are read in step only within a priority. */
+		for (const Span *span = spans; span < spans + count; span++)
+			if (span->from <= span->to && span->lane != best->lane)
+				leave_behind(scan, span, span->from);
+
 		bool has_rival = second && LANE_PRIORITY(second->lane) == LANE_PRIORITY(best->lane);
 
 		visit_span(scan, best, has_rival ? second->from : PG_INT64_MAX);
@@ -293,22 +336,26 @@ nominate(Oid storage, Nomination *nomination)
 {
 	Span spans[LANES + WINDOW_SPANS];
 	WindowScan scan;
-	int count = window_copy(storage, spans, &scan.copied_at);
 	int open = 0;
 
 	nomination->next_due = NEVER;
-	if (count == 0)
-		return;
-
 	scan.storage = storage;
 	scan.nomination = nomination;
+	scan.first_left = PG_INT64_MAX;
 	scan.passed_count = 0;
 	scan.advanced = false;
 	scan.blocked_in_use = 0;
 	storage_open_cursor(&scan.by_lane, storage, ROW_LANE);
+
+	int count = window_copy(storage, spans, &scan.copied_at);
+
 	for (int i = 0; i < count; i++)
+	{
+		if (spans[i].from == 0 && !spans[i].of_stream)
+			skip_to_first_row(&scan, &spans[i]);
 		if (is_open(&scan, &spans[i]))
 			spans[open++] = spans[i];
+	}
 	visit_spans(&scan, spans, open);
 	cursor_close(&scan.by_lane);
 }

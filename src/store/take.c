@@ -213,6 +213,20 @@ take_range(Take *take, Cursor *cursor, HeadScan *head, Obstacle *obstacle)
 	return false;
 }
 
+/* The row at hand, if it will do for now.  A lease that has just ended may put one before it. */
+static Cursor *
+use_head(Take *take, const pg_uuid_t *stream)
+{
+	Cursor *head = take->head;
+
+	if (head == NULL || !id_equal(ROW_STREAM_OF(head), stream))
+		return NULL;
+	take->head = NULL;
+	if (!take->caution.knows_leases || take->caution.has_leases)
+		return NULL;
+	return take->mixes_groups || take->wanted <= ROW_COUNT_OF(head) ? head : NULL;
+}
+
 /*
  * Takes from the head of a stream, and returns whether it reached the end.  near
  * is the position of a row that is known to be there, or 0.
@@ -222,6 +236,14 @@ take_stream(Take *take, const pg_uuid_t *stream, int64 near, Obstacle *obstacle)
 {
 	if (take->wanted == 0 || obstacle->present)
 		return false;
+
+	Cursor *at_hand = use_head(take, stream);
+
+	if (at_hand != NULL)
+	{
+		take_row(take, at_hand, obstacle);
+		return false;
+	}
 
 	Cursor cursor;
 	HeadScan head;

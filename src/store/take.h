@@ -13,6 +13,7 @@ typedef struct Take
 	const Queue *queue;
 	int64 top;
 	bool by_handler;
+	bool mixes_groups;	 /* it may go on to another group before one is drained */
 	bool only_looks;	 /* stop at the first message that could be taken, and leave it */
 	int64 charged_ahead; /* the position of a message whose last failure has yet to happen */
 	Size max_bytes;		 /* of bodies, or 0 for no limit; the row that passes it is the last */
@@ -21,6 +22,7 @@ typedef struct Take
 
 	/* The group that the rows at hand belong to, or NULL */
 	const pg_uuid_t *group;
+	Cursor *head; /* a row of it that is known to be first in its stream, or NULL */
 
 	pg_uuid_t seen; /* the message that a look found */
 	Caution caution;

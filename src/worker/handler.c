@@ -272,9 +272,13 @@ handler_run(const Queue *queue, const Routine *routine, Handling *handling, Time
 	int top = is_first_step || is_second_step		? 1
 			  : routine->style == ROUTINE_PER_BATCH ? queue->batch_size
 													: Min(handling->limit, queue->batch_size);
+
+	/* That takes more groups for as many messages, which would keep them from other readers. */
+	bool mixes_groups = routine->style != ROUTINE_PER_BATCH && queue->max_readers == 1;
 	Batch batch = {.request = {.take = {.queue = queue,
 										.top = top,
 										.by_handler = true,
+										.mixes_groups = mixes_groups,
 										.max_bytes = BATCH_BYTES,
 										.deliver = collect},
 							   .max_groups = PG_INT64_MAX,

@@ -1,6 +1,6 @@
 -- name: limit.send_one
--- The INSERT commits anyway, so its limit is a trigger that does nothing.
-NULL
+-- The INSERT commits anyway, so its limit is a trigger whose statement does nothing.
+PERFORM octet_length({body})
 
 -- name: create_sender
 CREATE FUNCTION {name}_send() RETURNS trigger LANGUAGE plpgsql AS $$

@@ -32,6 +32,14 @@ SELECT hire(1), hire(), done('p1');
 SELECT take('server_queue', 1);
 SELECT take('server_queue', 1);
 
+-- So does a rollback of the lease.
+SELECT post('server', 'r' || n, key => 'r', priority => n) IS NOT NULL FROM generate_series(1, 2) n;
+BEGIN;
+SELECT hire(1), hire();
+ROLLBACK;
+SELECT take('server_queue', 1);
+SELECT take('server_queue', 1);
+
 -- A nack may delay the message, and so its key, or give it up.
 SELECT post_batch('server', '{c1, c2}'::text[], key => 'c'), hire(1);
 SELECT nack('server_queue', id('c1'), 0, '1 h'), hire(), stored();

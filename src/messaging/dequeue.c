@@ -229,7 +229,8 @@ dequeue_named(Dequeue *request)
 		attempt(&probe, &obstacle);
 		if (probe.take.taken > 0)
 			break;
-		if (request->locking != GROUP_WAIT || !TransactionIdIsValid(obstacle.xid))
+		if (request->locking != GROUP_WAIT || !TransactionIdIsValid(obstacle.xid) ||
+			TransactionIdIsCurrentTransactionId(obstacle.xid))
 		{
 			request->next_due = obstacle.until != 0 ? obstacle.until : NEVER;
 			return;

@@ -289,8 +289,12 @@ take_check_lease(const Take *take, const pg_uuid_t *stream, Obstacle *obstacle)
 	stream_scan_range(&cursor, &leased, head.own_floor, PG_INT64_MAX);
 	while (!obstacle->present && cursor_next_version(&cursor, &version))
 	{
-		/* Whoever ends the lease says so; the time is only a fallback. */
-		if (version == VERSION_LIVE)
+		TransactionId lessor = HeapTupleHeaderGetXmin(cursor.tuple->t_data);
+
+		/* Whoever ends a lease says so, and the time is only a fallback.  A rollback does not. */
+		if (version == VERSION_LIVE && TransactionIdIsCurrentTransactionId(lessor))
+			*obstacle = (Obstacle){true, lessor};
+		else if (version == VERSION_LIVE)
 			*obstacle = (Obstacle){.present = true,
 								   .until = Max(ROW_TIME_OF(&cursor, ROW_DUE_AT),
 												GetCurrentTimestamp() + USECS_PER_SEC)};

@@ -88,6 +88,7 @@ class Model:
         self.by_body: dict[bytes, Message] = {}
         self.log: deque[str] = deque(maxlen=60)
         self.delivered = 0
+        self.may_lease = False
         self.session = sessions[0]
 
     @property
@@ -328,7 +329,7 @@ class Model:
                 self.post: 16,
                 self.send: 10,
                 self.receive: 16,
-                self.lease: 5,
+                self.lease: 5 * self.may_lease,
                 self.settle: 10,
                 self.cancel: 5,
                 self.alter: 8,
@@ -368,7 +369,9 @@ def main() -> None:
     sessions[0].execute(SETUP)
     model = Model(sessions, options.seed)
     try:
-        for _ in range(options.steps):
+        for step in range(options.steps):
+            # A queue that has had no lease is read by a shorter way.
+            model.may_lease = step > options.steps / 3
             model.step()
         model.drain()
     except (AssertionError, psycopg.Error):

@@ -9,7 +9,8 @@ from .contenders import OUR_COLUMNS, Contender
 BEST = "the best"
 
 # From good to bad.
-VERDICTS = MET, AT_LIMIT, MISSED, SLOWER = ("met", "at the limit", "missed", "slower")
+VERDICTS = ("met", "at the limit", "out of reach", "missed", "slower")
+MET, AT_LIMIT, OUT_OF_REACH, MISSED, SLOWER = VERDICTS
 
 
 class Target(NamedTuple):
@@ -89,8 +90,12 @@ class Case:
             floors = RATE_FLOORS if self.is_rate else COST_FLOORS
             if any(self._holds(column, floor) is False for floor in floors):
                 return SLOWER
-        is_at_limit = "limit" in self.figures and self._holds(column, NEAR_THE_LIMIT)
-        return AT_LIMIT if is_at_limit else MISSED
+        if "limit" not in self.figures:
+            return MISSED
+        if self._holds(column, NEAR_THE_LIMIT):
+            return AT_LIMIT
+        limit_misses_too = all(self._holds("limit", target) is False for target in missed)
+        return OUT_OF_REACH if limit_misses_too else MISSED
 
 
 def compare(work: str, figures: Mapping[Contender, float], unit: str, *targets: Target) -> Case:

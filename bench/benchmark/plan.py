@@ -31,6 +31,10 @@ class Plan:
         """For slow measurements: one round, unless more than usual were asked for."""
         return replace(self, rounds=max(1, self.rounds // DEFAULT_ROUNDS))
 
+    def with_more_rounds(self) -> "Plan":
+        """For quick measurements whose targets are close."""
+        return replace(self, rounds=self.rounds * 3)
+
     def available(self, *contenders: Contender) -> list[Contender]:
         return [
             c

@@ -53,6 +53,7 @@ def send_by_rows(count: int, queue: Queue) -> float:
 
 
 def run(plan: Plan) -> Iterator[Case]:
+    plan = plan.with_more_rounds()
     count = plan.size(50_000)
     batch = f"{BATCH_SIZE:,} a commit"
     with fresh_database() as database:

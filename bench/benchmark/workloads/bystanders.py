@@ -28,6 +28,7 @@ def rates(singles: int, batched: int, queue: Queue) -> dict[str, float]:
 
 
 def run(plan: Plan) -> Iterator[Case]:
+    plan = plan.with_more_rounds()
     measure = partial(rates, plan.size(5_000), plan.size(100_000))
     with fresh_database(durable=False) as bare, fresh_database(durable=False) as loaded:
         pairs = {c: (Queue(bare, c), Queue(loaded, c)) for c in (UNKEYED, KEYED)}

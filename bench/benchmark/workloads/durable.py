@@ -23,6 +23,7 @@ def send_from_pgbench(count: int, queue: Queue) -> float:
 
 
 def run(plan: Plan) -> Iterator[Case]:
+    plan = plan.with_more_rounds()
     with fresh_database() as database:
         measure = partial(send_from_pgbench, plan.size(1_000))
         rates = medians_of(plan.race(database, (*EVERYONE, LIMIT), measure), float)

@@ -40,6 +40,15 @@ ROLLBACK;
 SELECT take('server_queue', 1);
 SELECT take('server_queue', 1);
 
+-- And a rollback of a move into a leased group (MOV-1).
+CALL dialog('leased', '{l1}');
+CALL dialog('moved', '{m1}');
+SELECT hire(1);
+BEGIN;
+SELECT move_conversation(far('moved'), group_of(far('leased'))), take('server_queue');
+ROLLBACK;
+SELECT take('server_queue'), done('l1');
+
 -- A nack may delay the message, and so its key, or give it up.
 SELECT post_batch('server', '{c1, c2}'::text[], key => 'c'), hire(1);
 SELECT nack('server_queue', id('c1'), 0, '1 h'), hire(), stored();

@@ -103,6 +103,7 @@ broker_move_conversation(PG_FUNCTION_ARGS)
 	group_join(to, side.service);
 	side.endpoint.group = *to;
 	endpoint_update(&side.endpoint);
+	transaction_touch(side.queue->storage)->moved_dialog = true;
 	group_leave(side.queue, &from);
 	checks_epoch++;
 	PG_RETURN_VOID();

@@ -124,6 +124,7 @@ offer(Nomination *nomination, Cursor *row, Obstacle *obstacle)
 			MemoryContextReset(search->scratch);
 			MemoryContextSwitchTo(search->scratch);
 		}
+		take->head = nomination->is_oldest ? row : NULL;
 		if (IsolationUsesXactSnapshot() ||
 			(request->may_wait && before == 0 &&
 			 (take->caution.holds_until != 0 || take->caution.has_leases ||
@@ -133,7 +134,6 @@ offer(Nomination *nomination, Cursor *row, Obstacle *obstacle)
 
 			take_nominated_group(&probe, row, obstacle);
 		}
-		take->head = nomination->is_oldest ? row : NULL;
 		if (!obstacle->present && cursor_version(row) == VERSION_LIVE)
 			take_nominated_group(request, row, obstacle);
 		take->head = NULL;

@@ -5,6 +5,7 @@
 #include "postgres.h"
 
 #include "messaging/dequeue.h"
+#include "store/transaction.h"
 
 #define FIRST_BUDGET 32
 #define BUDGET_GROWTH 8
@@ -44,6 +45,9 @@ check_for_holds(Take *take, const pg_uuid_t *group, Obstacle *obstacle)
 	if (!has_holds && !has_leases)
 		return;
 
+	/* This costs the group's size, so the group is drained while we are here. */
+	take->head = NULL;
+
 	List *members = endpoints_in_group(group, INT_MAX);
 	ListCell *cell;
 
@@ -62,6 +66,12 @@ check_for_holds(Take *take, const pg_uuid_t *group, Obstacle *obstacle)
 			*obstacle = found;
 	}
 	list_free_deep(members);
+
+	/* A rollback of the move would free the dialog, and tell nobody. */
+	const Touch *touch = transaction_touched(take->queue->storage);
+
+	if (obstacle->until != 0 && touch != NULL && touch->moved_dialog)
+		*obstacle = (Obstacle){true, GetCurrentTransactionId()};
 }
 
 static int
@@ -132,10 +142,12 @@ take_dialog_group(Dequeue *request, const pg_uuid_t *group, const Endpoint *firs
 				  Obstacle *obstacle)
 {
 	Take *take = &request->take;
-	bool moves_on = take->mixes_groups && take->head != NULL;
 
 	take->group = group;
 	check_for_holds(take, group, obstacle);
+
+	bool moves_on = take->mixes_groups && take->head != NULL;
+
 	if (first != NULL)
 		take_endpoint(take, first, near, obstacle);
 	if (take->wanted > 0 && !obstacle->present && request->conversation == NULL && !moves_on)

@@ -86,7 +86,7 @@ dequeue_until(Dequeue *request, Oid relation, TimestampTz deadline)
 		MemoryContextSwitchTo(scratch);
 	}
 	if (!found && !is_filtered && OidIsValid(slept_on))
-		monitor_pass_on(slept_on);
+		monitor_give_up(slept_on);
 	MemoryContextSwitchTo(caller);
 	return found;
 }

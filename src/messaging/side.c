@@ -127,10 +127,13 @@ group_join(const pg_uuid_t *id, const Service *service)
 	Obstacle none = {0};
 
 	/* Another service's group is refused before its lock is waited for. */
+	group_await_founder(id);
 	check_group_service(id, service);
 	group_lock(&group, GROUP_WAIT, &none);
 	if (!group.newly_locked)
 		return;
+
+	/* An endpoint may have entered meanwhile. */
 	group_await_founder(id);
 	check_group_service(id, service);
 }

@@ -119,9 +119,8 @@ static void
 find_floors(Oid storage, int64 *floors)
 {
 	Span spans[LANES + WINDOW_SPANS];
-	uint64 unused;
 	bool has_window = !RecoveryInProgress();
-	int count = has_window ? window_copy(storage, spans, &unused) : 0;
+	int count = has_window ? window_copy(storage, spans) : 0;
 
 	for (int lane = 0; lane < LANES; lane++)
 		floors[lane] = has_window ? PG_INT64_MAX : 0;

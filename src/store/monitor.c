@@ -226,7 +226,14 @@ monitor_note_receive(Oid storage, bool found)
 		state_unlock(state);
 }
 
-/* For one that may have been called, and will not look again, or not soon. */
+/* For a sleeper that would have taken any message, and so kept readers from being asked for. */
+void
+monitor_give_up(Oid storage)
+{
+	monitor_consider(state_lock(storage), &(Wake){.aborted = true, .arrived = true});
+}
+
+/* For a reader that may have been called, and will not look again, or not soon. */
 void
 monitor_pass_on(Oid storage)
 {

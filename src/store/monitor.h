@@ -79,6 +79,7 @@ extern void monitors_wake_database(void);
 extern void monitors_stand_down(Oid database);
 extern void monitor_note_due(Oid storage, TimestampTz due);
 extern void monitor_note_receive(Oid storage, bool found);
+extern void monitor_give_up(Oid storage);
 extern void monitor_pass_on(Oid storage);
 extern uint64 monitor_changes(Oid storage);
 extern void monitor_sleep(Oid storage, uint64 changes, bool takes_any, TimestampTz until,

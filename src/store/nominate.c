@@ -41,7 +41,7 @@ typedef struct WindowScan
 	Nomination *nomination;
 
 	Cursor by_lane;
-	uint64 copied_at;
+	uint64 began_at;
 	int64 first_left; /* the lowest position of a stream's row that may be left behind */
 
 	/* What the next report about the present span will say */
@@ -71,7 +71,7 @@ static void
 report(WindowScan *scan, const Span *span)
 {
 	if (scan->advanced)
-		window_advance(scan->storage, span, scan->passed, scan->passed_count, scan->copied_at);
+		window_advance(scan->storage, span, scan->passed, scan->passed_count, scan->began_at);
 	scan->passed_count = 0;
 	scan->advanced = false;
 }
@@ -345,9 +345,10 @@ nominate(Oid storage, Nomination *nomination)
 	scan.passed_count = 0;
 	scan.advanced = false;
 	scan.blocked_in_use = 0;
+	scan.began_at = window_stamp(storage);
 	storage_open_cursor(&scan.by_lane, storage, ROW_LANE);
 
-	int count = window_copy(storage, spans, &scan.copied_at);
+	int count = window_copy(storage, spans);
 
 	for (int i = 0; i < count; i++)
 	{

@@ -17,6 +17,7 @@ typedef struct Touch
 	bool arrived;
 	bool redefined;
 	bool dropped;
+	bool moved_dialog;
 	bool rolled_back;	   /* to a savepoint */
 	TimestampTz first_due; /* of the rows that it wrote */
 	Receipts receipts;

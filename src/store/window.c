@@ -205,15 +205,25 @@ window_announce(Oid storage, const int64 *first, const int64 *last)
 	state_unlock(state);
 }
 
+/* Read this before taking a snapshot to scan with, and pass it to window_advance. */
+uint64
+window_stamp(Oid storage)
+{
+	QueueState *state = state_lock_primed(storage);
+	uint64 stamp = state->window.stamps;
+
+	state_unlock(state);
+	return stamp;
+}
+
 /* Fills in up to LANES + WINDOW_SPANS spans, and returns their number. */
 int
-window_copy(Oid storage, Span *spans, uint64 *stamp)
+window_copy(Oid storage, Span *spans)
 {
 	QueueState *state = state_lock_primed(storage);
 	const Window *window = &state->window;
 	int count = window->count;
 
-	*stamp = window->stamps;
 	memcpy(spans, window->spans, count * sizeof(Span));
 	for (int lane = 0; lane < LANES; lane++)
 		if (window->tails[lane].from <= window->tails[lane].to)
@@ -235,8 +245,7 @@ find_span(Window *window, const Span *copy)
 
 /* Reports that before span->from, nothing is left of the span but what was passed. */
 void
-window_advance(Oid storage, const Span *span, const Span *passed, int passed_count,
-			   uint64 copied_at)
+window_advance(Oid storage, const Span *span, const Span *passed, int passed_count, uint64 began_at)
 {
 	QueueState *state = state_lock(storage);
 	Window *window = &state->window;
@@ -253,8 +262,8 @@ window_advance(Oid storage, const Span *span, const Span *passed, int passed_cou
 			Span next = passed[i];
 
 			/* What held it may have ended since the reader looked. */
-			next.only_if_aborted &= window->released <= copied_at;
-			if (next.until != 0 && window->released > copied_at)
+			next.only_if_aborted &= window->released <= began_at;
+			if (next.until != 0 && window->released > began_at)
 				next.until = Min(next.until, GetCurrentTimestamp() + LOOK_AGAIN_MICROSECONDS);
 			add_span(window, next);
 		}
@@ -262,7 +271,8 @@ window_advance(Oid storage, const Span *span, const Span *passed, int passed_cou
 	state_unlock(state);
 }
 
-/* For a transaction that has ended a hold.  Returns a bit for each lane that has rows passed as held. */
+/* For a transaction that has ended a hold.  Returns a bit for each lane that has rows passed as
+ * held. */
 bits32
 window_begin_release(Oid storage)
 {

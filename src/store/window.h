@@ -41,9 +41,10 @@ typedef struct Window
 extern void window_prime(Window *window, uint64 incarnation, int64 last_position);
 extern void window_note_release(Window *window);
 extern void window_announce(Oid storage, const int64 *first, const int64 *last);
-extern int window_copy(Oid storage, Span *spans, uint64 *stamp);
+extern uint64 window_stamp(Oid storage);
+extern int window_copy(Oid storage, Span *spans);
 extern void window_advance(Oid storage, const Span *span, const Span *passed, int passed_count,
-						   uint64 copied_at);
+						   uint64 began_at);
 extern bits32 window_begin_release(Oid storage);
 extern void window_renominate(Oid storage, const pg_uuid_t *stream, bits32 lanes, int64 from);
 extern void window_release_holds(Oid storage);

@@ -70,6 +70,16 @@ $db->sql("SELECT broker.nack('shared_queue', $lease, delay => '1.5 s')");
 is($waiters[0]->query_safe('COMMIT'), 'held', 'a waiter that times out leaves a held message to another');
 $_->quit for @waiters;
 
+# While a receive waits no reader is planned, so one that times out must see to that.
+$db->sql("SELECT broker.purge('work_queue'); SELECT broker.post('work')");
+$lease = $db->sql("SELECT format('%L, %s', message_id, attempts) FROM broker.lease('work_queue', '1 h')");
+$db->sql("SELECT broker.alter_queue('work_queue', activation_enabled => true)");
+$db->wait_until_idle;
+$waiter = start_waiting('work_queue', "'1 s'");
+$db->sql("SELECT broker.nack('work_queue', $lease, delay => '1.5 s')");
+$db->eventually('SELECT count(*) FROM work_queue', 0, 'a reader takes over from a waiter whose transaction stays open');
+$waiter->quit;
+
 my $disabled = $db->session;
 
 $disabled->query_until(qr/started/,

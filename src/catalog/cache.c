@@ -9,7 +9,6 @@
 
 #include "commands/trigger.h"
 #include "common/hashfn.h"
-#include "storage/bufmgr.h"
 #include "utils/builtins.h"
 #include "utils/inval.h"
 #include "utils/memutils.h"
@@ -118,47 +117,19 @@ start_over(void)
 	generation_cached = generation;
 }
 
-static bool
-is_unique(CacheKey key)
-{
-	return key.column == DEF_ID || key.column == DEF_NAME;
-}
-
-/* Opening an index costs a new session more than reading a page does. */
-static bool
-is_small(TableId table)
-{
-	Relation heap = table_open(table_oid(table), AccessShareLock);
-	BlockNumber blocks = RelationGetNumberOfBlocks(heap);
-
-	table_close(heap, NoLock);
-	return blocks <= 1;
-}
-
-static bool
-matches(const Cursor *row, CacheKey key)
-{
-	return key.column == NO_INDEX ||
-		   (key.name ? strcmp(TextDatumGetCString(row->values[key.column]), key.name) == 0
-					 : DatumGetUInt32(row->values[key.column]) == key.number);
-}
-
 static List *
 load(CacheKey key)
 {
 	Cursor cursor;
 	List *found = NIL;
 
-	if (key.column == NO_INDEX || (is_unique(key) && is_small(key.table)))
+	if (key.column == NO_INDEX)
 		cursor_open_table(&cursor, key.table, NO_INDEX);
 	else
 		cursor_find(&cursor, key.table, key.column,
 					key.name ? CStringGetTextDatum(key.name) : UInt32GetDatum(key.number));
 	while (cursor_next(&cursor))
 	{
-		if (!matches(&cursor, key))
-			continue;
-
 		MemoryContext caller = MemoryContextSwitchTo(context);
 
 		found = lappend(found, definition_build(key.table, cursor.values, cursor.nulls));
@@ -184,7 +155,7 @@ lookup(CacheKey key)
 	List *found = load(key);
 	bool present;
 
-	bool is_one = key.table != TABLE_PLACEMENT && is_unique(key);
+	bool is_one = key.table != TABLE_PLACEMENT && (key.column == DEF_ID || key.column == DEF_NAME);
 
 	if (is_one && found == NIL)
 		return NULL;

@@ -15,6 +15,13 @@ SELECT count(*), every(is_whole(tag, message_body)) FROM server_queue;
 SELECT count(*), every(is_whole(tag, message_body)) FROM find_messages('server_queue');
 SELECT count(*), every(is_whole(tag, message_body)) FROM receive('server_queue', NULL);
 
+-- A first body that is large beside work_mem stays in memory, and the rest still come.
+SET work_mem = '64 kB';
+SELECT count(post('server', body, tag => name))
+FROM (SELECT * FROM samples ORDER BY length(body) DESC, name::int DESC) largest_first;
+SELECT count(*), every(is_whole(tag, message_body)) FROM receive('server_queue', NULL);
+RESET work_mem;
+
 -- A lease and the history write the stored value again.
 SELECT alter_queue('server_queue', history => '1 h');
 CALL post_samples();

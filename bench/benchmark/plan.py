@@ -33,7 +33,7 @@ class Plan:
 
     def with_more_rounds(self) -> "Plan":
         """For quick measurements whose targets are close."""
-        return replace(self, rounds=self.rounds * 3)
+        return replace(self, rounds=self.rounds + 2)
 
     def available(self, *contenders: Contender) -> list[Contender]:
         return [

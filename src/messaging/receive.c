@@ -91,17 +91,35 @@ dequeue_until(Dequeue *request, Oid relation, TimestampTz deadline)
 	return found;
 }
 
+/* A body beyond work_mem would go to a file, only to be read back whole. */
+static void
+make_room_for(ReturnSetInfo *result, const bytea *body)
+{
+	int kilobytes = body ? (int) (VARSIZE_ANY(body) / 1024) : 0;
+
+	if (kilobytes < work_mem / 2 || tuplestore_tuple_count(result->setResult) > 0)
+		return;
+
+	MemoryContext caller = MemoryContextSwitchTo(result->econtext->ecxt_per_query_memory);
+
+	tuplestore_end(result->setResult);
+	result->setResult = tuplestore_begin_heap(result->allowedModes & SFRM_Materialize_Random, false,
+											  Min(work_mem, MAX_KILOBYTES - kilobytes) + kilobytes);
+	MemoryContextSwitchTo(caller);
+}
+
 static void
 store_messages(Take *take, Message *messages, int count)
 {
 	const Receive *receive = (Receive *) take;
-	const ReturnSetInfo *result = receive->result;
+	ReturnSetInfo *result = receive->result;
 	Output output;
 
 	if (receive->lease == 0)
 		retain_received(take->queue, messages, count);
 	else
 		lease_begin(take, messages, count, receive->lease);
+	make_room_for(result, messages[0].body_value);
 	output_begin_row(&output, messages, take->group);
 	for (int i = 0; i < count; i++)
 	{

@@ -22,6 +22,9 @@
 /* A take this small first scans a short range: a B-tree scan reads every match in a page. */
 #define FEW_MESSAGES 8
 
+/* How soon the messages behind a lease are looked at again, however long it is */
+#define LEASE_RECHECK USECS_PER_SEC
+
 static bool
 has_leased_rows(Oid storage)
 {
@@ -291,13 +294,11 @@ take_check_lease(const Take *take, const pg_uuid_t *stream, Obstacle *obstacle)
 	{
 		TransactionId lessor = HeapTupleHeaderGetXmin(cursor.tuple->t_data);
 
-		/* Whoever ends a lease says so, and the time is only a fallback.  A rollback does not. */
+		/* A rollback of a lease tells nobody.  Any other end does, but is not counted on. */
 		if (version == VERSION_LIVE && TransactionIdIsCurrentTransactionId(lessor))
 			*obstacle = (Obstacle){true, lessor};
 		else if (version == VERSION_LIVE)
-			*obstacle = (Obstacle){.present = true,
-								   .until = Max(ROW_TIME_OF(&cursor, ROW_DUE_AT),
-												GetCurrentTimestamp() + USECS_PER_SEC)};
+			*obstacle = (Obstacle){.present = true, .until = GetCurrentTimestamp() + LEASE_RECHECK};
 		else if (version == VERSION_LEAVING ||
 				 (version == VERSION_ARRIVING && !TransactionIdIsCurrentTransactionId(cursor.xid)))
 			*obstacle = (Obstacle){true, cursor.xid};

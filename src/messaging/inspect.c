@@ -140,17 +140,49 @@ broker_instance_status(PG_FUNCTION_ARGS)
 	return record_datum(fcinfo, &row);
 }
 
-/* Like queue_tally, it gives its lock back. */
+/* NULL if the queue is gone or hidden.  Callers give the lock back, so as to hold up no DDL. */
+static Relation
+open_watched_storage(FunctionCallInfo fcinfo, const Queue **queue)
+{
+	broker_enter(false);
+	*queue = catalog_by_id(TABLE_QUEUE, PG_GETARG_INT32(0));
+	if (*queue == NULL || !queue_may_watch(*queue, ACL_SELECT | ACL_INSERT | ACL_DELETE))
+		return NULL;
+	return try_table_open((*queue)->storage, AccessShareLock);
+}
+
+PG_FUNCTION_INFO_V1(broker_queue_tally);
+Datum
+broker_queue_tally(PG_FUNCTION_ARGS)
+{
+	const Queue *queue;
+	Relation heap = open_watched_storage(fcinfo, &queue);
+	Row row;
+
+	if (heap == NULL)
+		PG_RETURN_NULL();
+	buffer_flush_for(queue->storage);
+
+	Counts counts = census_counts(queue->storage);
+	TimestampTz oldest = census_oldest(queue->storage);
+
+	table_close(heap, AccessShareLock);
+	row_set(&row, 0, Int64GetDatum(counts.stored[BAND_READY]), true);
+	row_set(&row, 1, TimestampTzGetDatum(oldest), oldest != NEVER);
+	row_set(&row, 2, Int64GetDatum(counts.enqueued), true);
+	row_set(&row, 3, Int64GetDatum(counts.dequeued), true);
+	row_set(&row, 4, Int64GetDatum(counts.failed), true);
+	row_set(&row, 5, Int64GetDatum(counts.stored[BAND_DELAYED]), true);
+	row_set(&row, 6, Int64GetDatum(counts.stored[BAND_LEASED]), true);
+	return record_datum(fcinfo, &row);
+}
+
 PG_FUNCTION_INFO_V1(broker_queue_progress);
 Datum
 broker_queue_progress(PG_FUNCTION_ARGS)
 {
-	broker_enter(false);
-
-	const Queue *queue = catalog_by_id(TABLE_QUEUE, PG_GETARG_INT32(0));
-	Relation heap = queue != NULL && queue_may_watch(queue, ACL_SELECT | ACL_INSERT | ACL_DELETE)
-						? try_table_open(queue->storage, AccessShareLock)
-						: NULL;
+	const Queue *queue;
+	Relation heap = open_watched_storage(fcinfo, &queue);
 	int held;
 	Row row;
 

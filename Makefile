@@ -6,7 +6,9 @@ GENERATED = build/generated
 PARSER_OBJS = $(GENERATED)/grammar.o $(GENERATED)/scanner.o
 OBJS = $(patsubst %.c,%.o,$(sort $(wildcard src/*.c src/*/*.c))) $(PARSER_OBJS)
 DATA = $(wildcard src/sql/updates/*.sql)
-DATA_built = broker--$(EXTVERSION).sql
+LAST_RELEASE = 0.1.0
+NEXT_UPDATE = broker--$(LAST_RELEASE)--$(EXTVERSION).sql
+DATA_built = broker--$(EXTVERSION).sql $(NEXT_UPDATE)
 EXTRA_CLEAN = build
 
 PG_CONFIG ?= pg_config
@@ -68,6 +70,11 @@ $(GENERATED)/scanner.c: src/tsql/scanner.l
 # The numbers in the files' names give their order.
 broker--$(EXTVERSION).sql: $(sort $(wildcard src/sql/*.sql))
 	cat $^ > $@
+
+# The files from 40 to 89 hold only functions and views, which the update replaces.
+$(NEXT_UPDATE): src/sql/updates/next/before.sql $(sort $(wildcard src/sql/[4-8]*.sql)) \
+		src/sql/updates/next/after.sql
+	sed -E 's/^CREATE (FUNCTION|PROCEDURE|VIEW) /CREATE OR REPLACE \1 /' $^ > $@
 
 # These install missing packages, build under build/, and leave the system's PostgreSQL alone.
 export PG_CONFIG

@@ -12,17 +12,36 @@
 
 #include "arguments.h"
 
-char *
-argument_name(Oid function, int argument)
+static int
+argument_names(Oid function, char ***names)
 {
 	HeapTuple tuple = SearchSysCache1(PROCOID, ObjectIdGetDatum(function));
 	Oid *types;
-	char **names;
 	char *modes;
+	int count = get_func_arg_info(tuple, &types, names, &modes);
 
-	get_func_arg_info(tuple, &types, &names, &modes);
 	ReleaseSysCache(tuple);
+	return count;
+}
+
+char *
+argument_name(Oid function, int argument)
+{
+	char **names;
+
+	argument_names(function, &names);
 	return names[argument];
+}
+
+int
+argument_named(Oid function, const char *name)
+{
+	char **names;
+
+	for (int argument = argument_names(function, &names) - 1; argument >= 0; argument--)
+		if (strcmp(names[argument], name) == 0)
+			return argument;
+	elog(ERROR, "function %u has no argument \"%s\"", function, name);
 }
 
 /* NULL if it has none.  The function has no OUT argument. */

@@ -12,6 +12,7 @@
 #include "values.h"
 
 extern char *argument_name(Oid function, int argument);
+extern int argument_named(Oid function, const char *name);
 extern Const *argument_default(Oid function, int argument);
 extern Datum argument_required(FunctionCallInfo fcinfo, int argument);
 extern const pg_uuid_t *argument_id_or_any(FunctionCallInfo fcinfo, int argument);

@@ -81,7 +81,7 @@ build_queue(const Datum *values, const bool *nulls)
 		.relation = DatumGetObjectId(values[DEF_NAME]),
 		.storage = get_relname_relid(storage_name(id), get_namespace_oid("broker", false)),
 		.max_readers = DatumGetInt32(values[QUEUE_MAX_READERS]),
-		.batch_size = DatumGetInt32(values[QUEUE_BATCH_SIZE]),
+		.batch_size = nulls[QUEUE_BATCH_SIZE] ? 0 : DatumGetInt32(values[QUEUE_BATCH_SIZE]),
 		.enabled = DatumGetBool(values[QUEUE_ENABLED]),
 		.system_messages = DatumGetBool(values[QUEUE_SYSTEM_MESSAGES]),
 		.retention = DatumGetBool(values[QUEUE_RETENTION]),
@@ -93,7 +93,9 @@ build_queue(const Datum *values, const bool *nulls)
 	};
 
 	if (DatumGetBool(values[QUEUE_ACTIVATION_ENABLED]))
-		queue.activation = STRING(QUEUE_ACTIVATION);
+		queue.activation = STRING(nulls[QUEUE_RENAMED_TO] ? QUEUE_ACTIVATION : QUEUE_RENAMED_TO);
+	if (!nulls[QUEUE_SYNCHRONOUS_COMMIT])
+		queue.synchronous_commit = DatumGetBool(values[QUEUE_SYNCHRONOUS_COMMIT]) ? "on" : "off";
 	if (!nulls[QUEUE_EXECUTE_AS])
 		queue.execute_as = DatumGetObjectId(values[QUEUE_EXECUTE_AS]);
 	return COPY(queue);

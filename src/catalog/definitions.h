@@ -69,7 +69,9 @@ enum
 	QUEUE_RETRY_DELAY,
 	QUEUE_RETENTION,
 	QUEUE_HISTORY,
-	QUEUE_DEDUP_WINDOW
+	QUEUE_DEDUP_WINDOW,
+	QUEUE_SYNCHRONOUS_COMMIT,
+	QUEUE_RENAMED_TO
 };
 
 enum
@@ -219,7 +221,8 @@ typedef struct Queue
 	char *activation; /* NULL unless activation is on */
 	Oid execute_as;	  /* invalid for the owner */
 	int max_readers;
-	int batch_size;
+	int batch_size;					/* 0 leaves it to the routine's style */
+	const char *synchronous_commit; /* a constant, or NULL for the role's setting */
 	bool enabled;
 	bool system_messages;
 	bool retention;

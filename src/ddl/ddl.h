@@ -12,7 +12,7 @@ typedef struct Kind
 {
 	TableId table;
 	const char *create_function;
-	int options; /* its arguments between the name and if_not_exists */
+	int options; /* how many columns after the name are its create function's arguments */
 
 	/* Raises unless the caller may create the object, or with a row change it. */
 	void (*check_right)(const Row *row);

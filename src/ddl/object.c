@@ -2,8 +2,8 @@
  * object.c
  *	  What creating, altering and dropping have in common for every kind.
  *
- * A kind's options are the arguments of its create function, and in the same
- * order the columns of its table.  Their names and defaults stand only in that
+ * A kind's options are columns of its table, and the arguments of the same names
+ * in its create and alter functions.  Their defaults stand only in the create
  * function's declaration.
  */
 #include "postgres.h"
@@ -26,10 +26,22 @@ columns_of(TableId table)
 	return columns;
 }
 
+static const char *
+option_name(TupleDesc columns, int column)
+{
+	return NameStr(TupleDescAttr(columns, column)->attname);
+}
+
+static int
+argument_for(Oid function, TupleDesc columns, int column)
+{
+	return column == DEF_NAME ? 0 : argument_named(function, option_name(columns, column));
+}
+
 static void
 set_option(Row *row, TupleDesc columns, int column, FunctionCallInfo fcinfo)
 {
-	int argument = column - DEF_NAME;
+	int argument = argument_for(fcinfo->flinfo->fn_oid, columns, column);
 	Form_pg_attribute attribute = TupleDescAttr(columns, column);
 	bool is_role = attribute->atttypid == TupleDescAttr(columns, DEF_OWNER)->atttypid;
 	Datum value =
@@ -103,7 +115,7 @@ object_report_exists(const Kind *kind, FunctionCallInfo fcinfo, Row *wanted, con
 	const char *name = object_name(kind->table, existing);
 	StringInfoData differences;
 
-	if (is_topic || !REQUIRED_BOOL(kind->options + 1))
+	if (is_topic || !REQUIRED_BOOL(argument_named(fcinfo->flinfo->fn_oid, "if_not_exists")))
 		ereport(ERROR, errcode(ERRCODE_DUPLICATE_OBJECT),
 				errmsg("%s \"%s\" already exists", noun, name));
 
@@ -112,7 +124,7 @@ object_report_exists(const Kind *kind, FunctionCallInfo fcinfo, Row *wanted, con
 	for (int column = DEF_OPTIONS; column < DEF_OPTIONS + kind->options; column++)
 		if (option_changed(wanted, existing, kind->table, column))
 			appendStringInfo(&differences, "%s%s", differences.len > 0 ? ", " : "",
-							 argument_name(fcinfo->flinfo->fn_oid, column - DEF_NAME));
+							 option_name(columns_of(kind->table), column));
 	if (differences.len > 0)
 		ereport(
 			WARNING, errcode(ERRCODE_DUPLICATE_OBJECT),
@@ -171,16 +183,19 @@ reset_option(const Kind *kind, FunctionCallInfo fcinfo, const char *option, Row 
 	if (candidates == NULL)
 		elog(ERROR, "function broker.%s is missing", kind->create_function);
 
-	for (int argument = 1; argument <= kind->options; argument++)
-	{
-		const Const *value = argument_default(candidates->oid, argument);
+	TupleDesc columns = columns_of(kind->table);
 
-		if (value == NULL || strcmp(argument_name(candidates->oid, argument), option) != 0)
+	for (int column = DEF_OPTIONS; column < DEF_OPTIONS + kind->options; column++)
+	{
+		const Const *value =
+			argument_default(candidates->oid, argument_for(candidates->oid, columns, column));
+
+		if (value == NULL || strcmp(option_name(columns, column), option) != 0)
 			continue;
-		if (!PG_ARGISNULL(argument))
+		if (!PG_ARGISNULL(argument_for(fcinfo->flinfo->fn_oid, columns, column)))
 			ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
 					errmsg("cannot both set and reset \"%s\"", option));
-		row_set(row, DEF_NAME + argument, value->constvalue, !value->constisnull);
+		row_set(row, column, value->constvalue, !value->constisnull);
 		return;
 	}
 	ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
@@ -192,7 +207,7 @@ void
 object_update(const Kind *kind, FunctionCallInfo fcinfo, const Row *old)
 {
 	TupleDesc columns = columns_of(kind->table);
-	int reset = kind->options + 1;
+	int reset = argument_named(fcinfo->flinfo->fn_oid, "reset");
 	List *resets = PG_ARGISNULL(reset)
 					   ? NIL
 					   : text_array_to_list(array_without_nulls(PG_GETARG_DATUM(reset), "reset"));
@@ -200,7 +215,7 @@ object_update(const Kind *kind, FunctionCallInfo fcinfo, const Row *old)
 	ListCell *cell;
 
 	for (int column = DEF_OPTIONS; column < DEF_OPTIONS + kind->options; column++)
-		if (!PG_ARGISNULL(column - DEF_NAME))
+		if (!PG_ARGISNULL(argument_for(fcinfo->flinfo->fn_oid, columns, column)))
 			set_option(&row, columns, column, fcinfo);
 	foreach (cell, resets)
 		reset_option(kind, fcinfo, lfirst(cell), &row);

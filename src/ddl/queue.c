@@ -124,7 +124,7 @@ before_queue_drop(const Row *row, bool cascade)
 
 const Kind queue_kind = {.table = TABLE_QUEUE,
 						 .create_function = "create_queue",
-						 .options = 14,
+						 .options = 15,
 						 .prepare = prepare_queue,
 						 .after_write = after_queue_write,
 						 .before_drop = before_queue_drop};

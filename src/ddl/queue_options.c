@@ -101,7 +101,8 @@ void
 queue_check_options(Row *row, const Row *old, Oid schema)
 {
 	check_range(row, QUEUE_MAX_READERS, "max_readers", 0, MAX_READERS);
-	check_range(row, QUEUE_BATCH_SIZE, "batch_size", 1, MAX_BATCH_SIZE);
+	if (!row->nulls[QUEUE_BATCH_SIZE])
+		check_range(row, QUEUE_BATCH_SIZE, "batch_size", 1, MAX_BATCH_SIZE);
 	check_range(row, QUEUE_MAX_ATTEMPTS, "max_attempts", 1, INT_MAX);
 	option_choice(row, QUEUE_ON_POISON, poison_policy_names, "on_poison");
 

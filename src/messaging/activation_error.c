@@ -23,7 +23,9 @@ enum
 	ERROR_SQLSTATE,
 	ERROR_MESSAGE,
 	ERROR_CONTEXT,
-	ERROR_MESSAGE_ID
+	ERROR_MESSAGE_ID,
+	ERROR_DETAIL,
+	ERROR_HINT
 };
 
 static text *
@@ -62,6 +64,8 @@ activation_error_add(const Queue *queue, int sqlstate, const char *message, cons
 	row_set_pointer(&row, ERROR_MESSAGE, clipped(message));
 	row_set_pointer(&row, ERROR_CONTEXT, clipped(context));
 	row_set_pointer(&row, ERROR_MESSAGE_ID, message_id);
+	row_set_pointer(&row, ERROR_DETAIL, NULL);
+	row_set_pointer(&row, ERROR_HINT, NULL);
 	row_insert(TABLE_ACTIVATION_ERROR, &row);
 	if (added++ % ERRORS_BETWEEN_TRIMS == 0)
 		trim(queue);

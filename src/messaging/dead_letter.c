@@ -23,7 +23,8 @@ enum
 	LETTER_MESSAGE_ID,
 	LETTER_KEY_GROUP,
 	LETTER_REASON,
-	LETTER_MESSAGE
+	LETTER_MESSAGE,
+	LETTER_HALF_POSTER
 };
 
 /* What the far side is told when a dialog's message is given up on */
@@ -60,6 +61,7 @@ dead_letter_add_for(const Queue *queue, const text *service, const Message *mess
 	row_set(&row, LETTER_MESSAGE,
 			HeapTupleGetDatum(heap_form_tuple(message_descriptor(), output.values, output.nulls)),
 			true);
+	row_set_pointer(&row, LETTER_HALF_POSTER, NULL);
 	row_insert(TABLE_DEAD_LETTER, &row);
 }
 

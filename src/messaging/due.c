@@ -17,8 +17,9 @@
 #define ROWS_PER_TRANSACTION 1000
 
 /*
- * Puts a stored message at the end of the queue, under its own id.  A dialog's
- * message cannot rejoin its dialog, so it becomes a post keyed by the handle.
+ * Puts a stored message at the end of the queue, under its own id and with its
+ * failures forgiven.  A dialog's message cannot rejoin its dialog, so it becomes a post keyed by
+ * the handle.
  */
 void
 enqueue_as_post(const Message *message, const Queue *queue)
@@ -37,6 +38,7 @@ enqueue_as_post(const Message *message, const Queue *queue)
 
 	copy->id = message->id;
 	copy->enqueued_at = message->enqueued_at;
+	copy->attempts = copy->forgiven = message->attempts;
 }
 
 /* False if another transaction is in the way. */

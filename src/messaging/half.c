@@ -32,7 +32,8 @@ enum
 	HALF_KEY,
 	HALF_TAG,
 	HALF_HEADERS,
-	HALF_BODY
+	HALF_BODY,
+	HALF_POSTER
 };
 
 static text *
@@ -96,6 +97,7 @@ broker_post_half(PG_FUNCTION_ARGS)
 	row_set_pointer(&row, HALF_HEADERS, post.headers);
 	row_set_pointer(&row, HALF_BODY,
 					body.data ? cstring_to_text_with_len(body.data, body.length) : NULL);
+	row_set(&row, HALF_POSTER, ObjectIdGetDatum(post.role), true);
 	row_insert(TABLE_HALF_MESSAGE, &row);
 	deadline_add(deadline_of(&row));
 	PG_RETURN_UUID_P(id);

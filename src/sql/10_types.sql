@@ -92,7 +92,37 @@ CREATE TYPE broker.packed_row AS (
     key text,
     tag text,
     headers jsonb,
-    bodies bytea
+    bodies bytea,
+    forgiven integer -- those of the attempts that do not count toward max_attempts
 );
 COMMENT ON TYPE broker.packed_row IS 'internal: the row type of every queue''s storage table';
 
+
+CREATE TYPE broker.finding AS (severity text, object text, problem text, remedy text);
+COMMENT ON TYPE broker.finding IS 'internal: a row of diagnose';
+
+CREATE TYPE broker.path AS (
+    from_service text, -- NULL for posts, and so is the contract
+    to_service text,
+    contract text,
+    to_broker uuid,
+    is_opening boolean -- it needs the target to take new dialogs
+);
+COMMENT ON TYPE broker.path IS 'internal: a way that messages are sent';
+
+CREATE TYPE broker.path_end AS (
+    path broker.path,
+    role name,
+    schema name, -- this and the next are NULL if the service is not here
+    queue name,
+    may_insert boolean,
+    is_enabled boolean,
+    accepted text[], -- NULL if the caller may not know
+    contracts jsonb,
+    missing_types text[],
+    next_addresses text[],
+    forbidden_addresses text[],
+    has_return_route boolean,
+    only_address text
+);
+COMMENT ON TYPE broker.path_end IS 'internal: what a path meets in one database';

@@ -49,7 +49,7 @@ CREATE TABLE broker.queue_def (
     execute_as broker.role_id,
     enabled boolean NOT NULL,
     activation_enabled boolean NOT NULL,
-    batch_size integer NOT NULL,
+    batch_size integer,
     system_messages boolean NOT NULL,
     tablespace name,
     on_poison text NOT NULL,
@@ -57,7 +57,9 @@ CREATE TABLE broker.queue_def (
     retry_delay interval NOT NULL,
     retention boolean NOT NULL,
     history interval,
-    dedup_window interval NOT NULL
+    dedup_window interval NOT NULL,
+    synchronous_commit boolean,
+    renamed_to text -- the routine's present name, while nothing has the one in "activation"
 );
 
 CREATE TABLE broker.service_def (

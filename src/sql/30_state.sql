@@ -43,7 +43,27 @@ CREATE TABLE broker.deadline (
 
 -- Messages for another database, and those that are held.  A stream here is the sender's handle.
 CREATE TABLE broker.transmission (
-    LIKE broker.packed_row,
+    -- These are the first columns of packed_row.
+    lane smallint,
+    message_count smallint,
+    service_id integer,
+    "position" bigint,
+    enqueued_at timestamptz,
+    message_id uuid,
+    stream uuid,
+    sequence_number bigint,
+    held_until timestamptz,
+    expires_at timestamptz,
+    due_at timestamptz,
+    attempts integer,
+    was_cut boolean,
+    contract text,
+    message_type text,
+    key text,
+    tag text,
+    headers jsonb,
+    bodies bytea,
+    -- The waybill
     channel uuid,
     address text,
     to_service text NOT NULL,
@@ -93,6 +113,7 @@ CREATE TABLE broker.dead_letter (
     key_group uuid,
     reason text NOT NULL,
     message broker.message NOT NULL,
+    half_poster broker.role_id, -- NULL unless it is a half message, which is still to be settled
     PRIMARY KEY (queue_id, queuing_order)
 );
 CREATE INDEX ON broker.dead_letter (message_id);
@@ -111,7 +132,8 @@ CREATE TABLE broker.half_message (
     key text,
     tag text,
     headers jsonb,
-    body bytea
+    body bytea,
+    poster broker.role_id
 );
 
 CREATE TABLE broker.dedup (
@@ -122,6 +144,7 @@ CREATE TABLE broker.dedup (
     dedup_id text NOT NULL,
     PRIMARY KEY (hash, message_id)
 ) WITH (vacuum_truncate = false);
+CREATE INDEX ON broker.dedup (message_id);
 
 CREATE TABLE broker.activation_error (
     queue_id integer,
@@ -131,73 +154,7 @@ CREATE TABLE broker.activation_error (
     message text NOT NULL,
     context text,
     message_id uuid,
+    detail text,
+    hint text,
     PRIMARY KEY (queue_id, occurred_at, nonce)
 );
-
--- Default privileges must not open these to anyone; the database's owner may dump them.
-CREATE FUNCTION broker.protect(relation regclass) RETURNS void
-    LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
-DECLARE
-    grantee text;
-BEGIN
-    FOR grantee IN
-        SELECT DISTINCT CASE a.grantee WHEN 0 THEN 'PUBLIC' ELSE a.grantee::regrole::text END
-        FROM pg_class c, aclexplode(c.relacl) a WHERE c.oid = relation AND a.grantee <> c.relowner
-    LOOP
-        EXECUTE format('REVOKE ALL ON %s FROM %s', relation, grantee);
-    END LOOP;
-    EXECUTE format('GRANT SELECT ON %s TO pg_database_owner', relation);
-END
-$$;
-COMMENT ON FUNCTION broker.protect IS 'internal: set the privileges of one of broker''s tables';
-
-CREATE FUNCTION broker.create_storage(storage name, tablespace name) RETURNS void
-    LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp SET default_tablespace = '' AS $$
-BEGIN
-    PERFORM set_config('default_tablespace', coalesce(tablespace, ''), true);
-    EXECUTE format('CREATE TABLE broker.%I OF broker.packed_row (PRIMARY KEY (lane, "position"))
-        USING heap WITH (toast_tuple_target = 8160, vacuum_truncate = false,
-                         autovacuum_vacuum_scale_factor = 0.05)', storage);
-    EXECUTE format('CREATE INDEX ON broker.%I (stream, "position") WHERE stream IS NOT NULL', storage);
-    EXECUTE format('CREATE INDEX ON broker.%I (due_at, "position") WHERE due_at IS NOT NULL', storage);
-    EXECUTE format('CREATE INDEX ON broker.%I (message_id)', storage);
-    EXECUTE format('ALTER TABLE broker.%I ALTER bodies SET STORAGE EXTERNAL', storage);
-    PERFORM broker.protect(format('broker.%I', storage)::regclass);
-END
-$$;
-COMMENT ON FUNCTION broker.create_storage IS 'internal: create the table behind a queue';
-
-CREATE FUNCTION broker.move_storage(storage name, tablespace name) RETURNS void
-    LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
-DECLARE
-    heap regclass := format('broker.%I', storage);
-    relation regclass;
-BEGIN
-    FOR relation IN SELECT heap UNION ALL SELECT indexrelid FROM pg_index WHERE indrelid = heap LOOP
-        EXECUTE format('ALTER TABLE %s SET TABLESPACE %I', relation, tablespace);
-    END LOOP;
-END
-$$;
-COMMENT ON FUNCTION broker.move_storage IS 'internal: move the table behind a queue';
-
-REVOKE EXECUTE ON FUNCTION broker.protect, broker.create_storage, broker.move_storage FROM PUBLIC;
-
--- Everything is dumped.
-DO $$
-DECLARE
-    relation regclass;
-BEGIN
-    FOR relation IN
-        SELECT objid FROM pg_catalog.pg_depend d JOIN pg_catalog.pg_class c ON c.oid = d.objid
-        WHERE d.classid = 'pg_catalog.pg_class'::regclass AND d.deptype = 'e'
-          AND c.relnamespace = 'broker'::regnamespace AND c.relkind IN ('r', 'S')
-        ORDER BY objid
-    LOOP
-        PERFORM pg_catalog.pg_extension_config_dump(relation,
-            CASE WHEN relation IN ('broker.message_type_def'::regclass, 'broker.contract_def'::regclass)
-                 THEN 'WHERE id >= 100' ELSE '' END);
-        PERFORM broker.protect(relation);
-    END LOOP;
-END
-$$;
-

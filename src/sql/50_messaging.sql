@@ -169,4 +169,3 @@ CREATE FUNCTION broker.rollback_half(message_id uuid)
     RETURNS bool AS 'MODULE_PATHNAME', 'broker_rollback_half'
     LANGUAGE C VOLATILE PARALLEL UNSAFE;
 COMMENT ON FUNCTION broker.rollback_half IS 'discard a half message';
-

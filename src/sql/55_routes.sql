@@ -4,9 +4,6 @@ CREATE FUNCTION broker.check_options(options text[], catalog oid)
 COMMENT ON FUNCTION broker.check_options IS
     'internal: check the options of a foreign server or a user mapping';
 
-CREATE FOREIGN DATA WRAPPER broker VALIDATOR broker.check_options;
-COMMENT ON FOREIGN DATA WRAPPER broker IS 'the addresses that broker''s routes name';
-
 CREATE FUNCTION broker.link_receive(protocol int, request bytea)
     RETURNS bytea AS 'MODULE_PATHNAME', 'broker_link_receive'
     LANGUAGE C VOLATILE PARALLEL UNSAFE STRICT;
@@ -30,4 +27,3 @@ CREATE FUNCTION broker.reset_link(address text)
     LANGUAGE C VOLATILE PARALLEL UNSAFE;
 COMMENT ON FUNCTION broker.reset_link IS
     'start a stopped link afresh, sending again what was not acknowledged';
-

@@ -73,4 +73,3 @@ CREATE FUNCTION broker.timer_type()
 
 COMMENT ON FUNCTION broker.timer_type() IS
     'the type of the message that a conversation timer queues';
-

@@ -80,4 +80,3 @@ CREATE FUNCTION broker.locate(
     LANGUAGE C VOLATILE PARALLEL UNSAFE;
 COMMENT ON FUNCTION broker.locate IS
     'internal: a service''s queue or topic, if it is here, and where the routes lead for it';
-

@@ -5,4 +5,3 @@ CREATE FUNCTION broker.queue_tally(
     LANGUAGE C VOLATILE PARALLEL UNSAFE STRICT;
 COMMENT ON FUNCTION broker.queue_tally IS
     'internal: the messages that a queue holds, and those that have come and gone';
-

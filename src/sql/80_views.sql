@@ -1,5 +1,8 @@
 CREATE VIEW broker.visible_queues WITH (security_barrier) AS
-    SELECT q.*, c.relname, c.relnamespace, c.relowner
+    SELECT q.id, q.owner, q.relation, COALESCE(q.renamed_to, q.activation) AS activation, q.max_readers,
+           q.execute_as, q.enabled, q.activation_enabled, q.batch_size, q.system_messages, q.tablespace,
+           q.on_poison, q.max_attempts, q.retry_delay, q.retention, q.history, q.dedup_window,
+           c.relname, c.relnamespace, c.relowner
     FROM broker.queue_def q JOIN pg_catalog.pg_class c ON c.oid = q.relation
     WHERE pg_catalog.has_table_privilege(c.oid, 'SELECT, INSERT, DELETE')
        OR pg_catalog.pg_has_role(c.relowner, 'USAGE')
@@ -58,7 +61,8 @@ CREATE VIEW broker.service_queues AS
            q.retention AS is_retention_enabled,
            q.on_poison <> 'ignore' AS is_poison_message_handling_enabled,
            q.on_poison, q.max_attempts, q.retry_delay, q.batch_size, q.system_messages, q.tablespace,
-           q.history, q.dedup_window
+           q.history, q.dedup_window,
+           (SELECT d.synchronous_commit FROM broker.queue_def d WHERE d.id = q.id)
     FROM broker.visible_queues q JOIN pg_catalog.pg_namespace n ON n.oid = q.relnamespace;
 COMMENT ON VIEW broker.service_queues IS 'queues';
 
@@ -204,7 +208,8 @@ COMMENT ON VIEW broker.activated_tasks IS 'the readers that activation has runni
 
 -- An error's text can quote a message, so both of these take the right to peek.
 CREATE VIEW broker.activation_errors WITH (security_barrier) AS
-    SELECT q.relation AS queue, e.occurred_at, e.sqlstate, e.message, e.context, e.message_id
+    SELECT q.relation AS queue, e.occurred_at, e.sqlstate, e.message, e.context, e.message_id,
+           e.detail, e.hint
     FROM broker.activation_error e JOIN broker.queue_def q ON q.id = e.queue_id
     WHERE pg_catalog.has_table_privilege(q.relation, 'SELECT');
 COMMENT ON VIEW broker.activation_errors IS 'recent failures of activated routines';
@@ -215,11 +220,3 @@ CREATE VIEW broker.dead_letters WITH (security_barrier) AS
     WHERE COALESCE(pg_catalog.has_table_privilege(q.relation, 'SELECT'),
                    pg_catalog.pg_has_role('pg_database_owner', 'USAGE'));
 COMMENT ON VIEW broker.dead_letters IS 'messages that were given up on';
-
-GRANT SELECT ON broker.databases, broker.xml_schema_collections, broker.service_message_types,
-    broker.service_contracts, broker.service_contract_message_usages, broker.service_queues,
-    broker.services, broker.service_contract_usages, broker.routes, broker.conversation_priorities,
-    broker.event_notifications, broker.conversation_endpoints, broker.conversation_groups,
-    broker.transmission_queue, broker.queue_monitors, broker.activated_tasks,
-    broker.activation_errors, broker.dead_letters, broker.topics, broker.subscriptions,
-    broker.half_messages, broker.links, broker.key_placements TO PUBLIC;

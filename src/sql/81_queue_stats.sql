@@ -3,9 +3,6 @@
 -- A remedy is a script.  Advice is in its comments, and those hold nobody's names: a line break in
 -- one would end the comment.
 
-CREATE TYPE broker.finding AS (severity text, object text, problem text, remedy text);
-COMMENT ON TYPE broker.finding IS 'internal: a row of diagnose';
-
 CREATE FUNCTION broker.stalled_before() RETURNS timestamptz LANGUAGE sql VOLATILE
     RETURN pg_catalog.clock_timestamp() - pg_catalog.current_setting('broker.stall_threshold')::interval;
 COMMENT ON FUNCTION broker.stalled_before IS 'internal: what has stood still since then is a problem';
@@ -161,5 +158,3 @@ CREATE VIEW broker.queue_stats AS
            q.delayed, q.leased, q.waiters
     FROM broker.queue_facts q;
 COMMENT ON VIEW broker.queue_stats IS 'each queue''s backlog, traffic and readers, and why it is not moving';
-
-GRANT SELECT ON broker.queue_facts, broker.queue_stats TO PUBLIC;

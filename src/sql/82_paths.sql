@@ -3,32 +3,6 @@
 -- The database that should have the service describes it, and the sender's judges the description.
 -- One that comes from another database is not trusted, so its names are quoted here.
 
-CREATE TYPE broker.path AS (
-    from_service text, -- NULL for posts, and so is the contract
-    to_service text,
-    contract text,
-    to_broker uuid,
-    is_opening boolean -- it needs the target to take new dialogs
-);
-COMMENT ON TYPE broker.path IS 'internal: a way that messages are sent';
-
-CREATE TYPE broker.path_end AS (
-    path broker.path,
-    role name,
-    schema name, -- this and the next are NULL if the service is not here
-    queue name,
-    may_insert boolean,
-    is_enabled boolean,
-    accepted text[], -- NULL if the caller may not know
-    contracts jsonb,
-    missing_types text[],
-    next_addresses text[],
-    forbidden_addresses text[],
-    has_return_route boolean,
-    only_address text
-);
-COMMENT ON TYPE broker.path_end IS 'internal: what a path meets in one database';
-
 CREATE FUNCTION broker.oversees() RETURNS bool LANGUAGE sql STABLE
     RETURN pg_catalog.pg_has_role('pg_database_owner', 'USAGE')
         OR pg_catalog.pg_has_role('pg_read_all_stats', 'USAGE');
@@ -361,5 +335,3 @@ CREATE FUNCTION broker.diagnose_paths(paths broker.path[], addresses text[]) RET
          broker.diagnose_links(asked.addresses, asked.questions) f
 $$;
 COMMENT ON FUNCTION broker.diagnose_paths IS 'internal: what is wrong on these paths, and at these addresses';
-
-GRANT SELECT ON broker.link_servers, broker.visible_routes, broker.failing_links, broker.paths_in_use TO PUBLIC;

@@ -164,5 +164,3 @@ BEGIN
 END
 $$;
 COMMENT ON FUNCTION broker.diagnose(text, text, text) IS 'what would stop a new dialog between two services';
-
-GRANT SELECT ON broker.dead_letter_counts, broker.abandoned_endpoints TO PUBLIC;

@@ -89,5 +89,3 @@ CREATE FUNCTION broker.diagram() RETURNS text
                       ('elsewhere', 'fill:#fff,stroke:#6b7280,stroke-dasharray:4')) styles (class, style) USING (class)))
 $$;
 COMMENT ON FUNCTION broker.diagram IS 'services, queues, routines, topics, routes and live dialogs, as Mermaid text';
-
-GRANT SELECT ON broker.dialog_counts TO PUBLIC;

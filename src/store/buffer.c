@@ -416,6 +416,7 @@ buffer_put_back(const Message *message)
 	copy->position = message->position;
 	copy->enqueued_at = message->enqueued_at;
 	copy->attempts = message->attempts;
+	copy->forgiven = message->forgiven;
 	if (batch->put_back_to == 0)
 		batch->put_back_from = copy->ordinal;
 	batch->put_back_to = batch->count;

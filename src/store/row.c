@@ -126,8 +126,9 @@ can_follow(const Message *first, const Message *message, int n)
 		   (message_is_post(first)
 				? message_is_post(message)
 				: first->sequence >= 0 && message->sequence == first->sequence + n) &&
-		   message->enqueued_at == first->enqueued_at && message->attempts == 0 &&
-		   message->held_until == 0 && envelope_equal(first->envelope, message->envelope);
+		   message->enqueued_at == first->enqueued_at && message->attempts == first->attempts &&
+		   message->forgiven == first->forgiven && message->held_until == 0 &&
+		   envelope_equal(first->envelope, message->envelope);
 }
 
 /* Each band has streams of its own, so that a receive steps over no other band's rows. */
@@ -222,6 +223,8 @@ write_row(Writer *writer, const Message *messages, int count, Size bytes, bool c
 	row_set_pointer(&row, ROW_BODIES, bodies);
 	if (envelope->waybill != NULL)
 		waybill_write(envelope, &channel, &row);
+	else
+		row_set(&row, ROW_FORGIVEN, Int32GetDatum(first->forgiven), first->forgiven != 0);
 	inserter_add(&writer->inserter, &row);
 	if (bodies != first->body_value)
 		pfree(bodies);
@@ -270,7 +273,8 @@ writer_add(Writer *writer, const Message *messages, int count, int per_row, bool
 		int n = 1;
 
 		/* Failures are recorded in a row's columns, so a failed message has a row to itself. */
-		int limit = first->attempts != 0 || first->held_until != 0 ? 1 : Min(count, per_row);
+		int limit =
+			message_failures(first) != 0 || first->held_until != 0 ? 1 : Min(count, per_row);
 
 		while (n < limit &&
 			   extra + bytes + MAX_PREFIX_BYTES_IN_PAGE + messages[n].body.length <= ROW_BYTES &&
@@ -369,6 +373,8 @@ unpack(Cursor *cursor, int *count, bool leaves_compressed)
 		.enqueued_at = DatumGetTimestampTz(values[ROW_ENQUEUED_AT]),
 		.held_until = ROW_TIME_OF(cursor, ROW_HELD_UNTIL),
 		.attempts = nulls[ROW_ATTEMPTS] ? 0 : DatumGetInt32(values[ROW_ATTEMPTS]),
+		.forgiven =
+			envelope->waybill || nulls[ROW_FORGIVEN] ? 0 : DatumGetInt32(values[ROW_FORGIVEN]),
 	};
 	Message *messages = bodies_from_column(&first, nulls[ROW_BODIES] ? 0 : values[ROW_BODIES],
 										   ROW_COUNT_OF(cursor), leaves_compressed);

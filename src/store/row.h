@@ -30,10 +30,11 @@ enum
 	ROW_TAG,
 	ROW_HEADERS,
 	ROW_BODIES,
+	ROW_FORGIVEN,
 	ROW_COLUMNS,
 
-	/* The transmission table goes on with these. */
-	ROW_CHANNEL = ROW_COLUMNS,
+	/* The transmission table has these after the bodies. */
+	ROW_CHANNEL = ROW_BODIES + 1,
 	ROW_ADDRESS,
 	ROW_TO_SERVICE,
 	ROW_FROM_SERVICE,
@@ -117,8 +118,9 @@ typedef struct Message
 	int64 sequence;
 	TimestampTz enqueued_at;
 	TimestampTz held_until; /* or 0 */
-	int32 attempts;
-	int32 ordinal; /* its place in the send buffer */
+	int32 attempts;			/* never falls, so that with the id it names one lease */
+	int32 forgiven;			/* those of them that do not count toward max_attempts */
+	int32 ordinal;			/* its place in the send buffer */
 } Message;
 
 /* Writes rows to one storage table, and then tells its readers of them. */
@@ -168,6 +170,13 @@ static inline bool
 queue_keeps(const Queue *queue, Band band)
 {
 	return band <= BAND_LEASED || (band == BAND_PAST ? queue->history != 0 : queue->retention);
+}
+
+/* Since it was last redriven or replayed */
+static inline int
+message_failures(const Message *message)
+{
+	return message->attempts - message->forgiven;
 }
 
 static inline bool

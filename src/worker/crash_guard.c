@@ -19,7 +19,8 @@ is_under_suspicion(const Queue *queue)
 		return false;
 
 	QueueState *state = state_lock(queue->storage);
-	bool suspects = state->failures.tried_since_crash < queue->batch_size;
+	bool suspects =
+		state->failures.tried_since_crash < (queue->batch_size ? queue->batch_size : 1000);
 
 	state_unlock(state);
 	return suspects;
@@ -56,5 +57,5 @@ crash_guard_disarm(const Queue *queue, const pg_uuid_t *head)
 	TimestampTz unused;
 
 	activation_errors_for(queue, ERRCODE_CRASH_SHUTDOWN, head, &unused, true);
-	suspicion_lessen(queue, queue->batch_size);
+	suspicion_lessen(queue, (queue->batch_size ? queue->batch_size : 1000));
 }

@@ -269,9 +269,10 @@ handler_run(const Queue *queue, const Routine *routine, Handling *handling, Time
 {
 	bool is_second_step = handling->suspect != 0;
 	bool is_first_step = !is_second_step && is_under_suspicion(queue);
+	int batch_size = queue->batch_size ? queue->batch_size : 1000;
 	int top = is_first_step || is_second_step		? 1
-			  : routine->style == ROUTINE_PER_BATCH ? queue->batch_size
-													: Min(handling->limit, queue->batch_size);
+			  : routine->style == ROUTINE_PER_BATCH ? batch_size
+													: Min(handling->limit, batch_size);
 
 	/* That takes more groups for as many messages, which would keep them from other readers. */
 	bool mixes_groups = routine->style != ROUTINE_PER_BATCH && queue->max_readers == 1;

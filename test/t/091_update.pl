@@ -14,54 +14,35 @@ my $obstacle = $ENV{BROKER_NO_EARLIER_VERSIONS} // 'needs the earlier versions t
 plan skip_all => $obstacle if $obstacle;
 
 my %installations = map { split / /, $_, 2 } split /\n/, $ENV{BROKER_EARLIER_VERSIONS};
-my ($current) = slurp_file('broker.control') =~ /^default_version = '(.*)'/m;
 
-# Version 0.0.0 is this one with these changes undone. The sign of each is what a comparison shows
-# if the update does not make it.
-my $stand_in = '0.0.0';
-my %changes = (
+# Each of these is what an update might forget, and the sign of it that a comparison must show.
+my %oversights = (
 	'a function' => {
-		undo => 'CREATE FUNCTION broker.obsolete() RETURNS int RETURN 1;
+		sql => 'CREATE FUNCTION broker.obsolete() RETURNS int RETURN 1;
 		         ALTER EXTENSION broker ADD FUNCTION broker.obsolete()',
-		make => 'DROP FUNCTION broker.obsolete()',
 		sign => 'CREATE FUNCTION broker.obsolete'
 	},
 	'a column' => {
-		undo => 'ALTER TABLE broker.dedup ALTER dedup_id DROP NOT NULL',
-		make => 'ALTER TABLE broker.dedup ALTER dedup_id SET NOT NULL',
+		sql => 'ALTER TABLE broker.dedup ALTER dedup_id DROP NOT NULL',
 		sign => 'dedup_id text NOT NULL'
 	},
 	'a privilege' => {
-		undo => 'GRANT SELECT ON broker.dedup TO PUBLIC',
-		make => 'REVOKE SELECT ON broker.dedup FROM PUBLIC',
+		sql => 'GRANT SELECT ON broker.dedup TO PUBLIC',
 		sign => 'GRANT SELECT ON TABLE broker.dedup TO PUBLIC'
 	},
 	'a comment' => {
-		undo => "COMMENT ON COLUMN broker.dedup.hash IS 'outdated'",
-		make => 'COMMENT ON COLUMN broker.dedup.hash IS NULL',
+		sql => "COMMENT ON COLUMN broker.dedup.hash IS 'outdated'",
 		sign => 'outdated'
 	},
 	'a built-in row' => {
-		undo => "UPDATE broker.contract_def SET target = '{surplus}' WHERE id = 2",
-		make => "UPDATE broker.contract_def SET target = '{}' WHERE id = 2",
+		sql => "UPDATE broker.contract_def SET target = '{surplus}' WHERE id = 2",
 		sign => '{surplus}'
 	},
 	'what is dumped' => {
-		undo => "UPDATE pg_extension SET extcondition[array_position(extconfig, 'broker.dedup'::regclass)]
+		sql => "UPDATE pg_extension SET extcondition[array_position(extconfig, 'broker.dedup'::regclass)]
 		         = 'WHERE false' WHERE extname = 'broker'",
-		make => "SELECT pg_extension_config_dump('broker.dedup', '')",
 		sign => 'broker.dedup|WHERE false'
 	});
-
-sub write_update_script
-{
-	my ($node, @changes) = @_;
-	my $script = $node->config_data('--sharedir') . "/extension/broker--$stand_in--$current.sql";
-
-	unlink $script;
-	append_to_file($script, join '', map { "$changes{$_}{make};\n" } @changes);
-	return $script;
-}
 
 # Returns the database, and that to which its routes lead.
 sub store_everything
@@ -120,9 +101,9 @@ my @views = (
 	  conversation_groups transmission_queue half_messages dead_letters activation_errors
 	  find_messages('job_queue')));
 
-# A link's status is of the moment.
+# A link's status is of the moment, and the update changes the default batch_size.
 my $contents = join ' UNION ALL ',
-  map { "SELECT \$\$$_\$\$ AS view, to_jsonb(v) - 'transmission_status' AS shown FROM $_ v" } @views;
+  map { "SELECT \$\$$_\$\$ AS view, to_jsonb(v) - '{transmission_status, batch_size}'::text[] AS shown FROM $_ v" } @views;
 
 sub check_contents
 {
@@ -134,6 +115,8 @@ sub check_contents
 		 SELECT * FROM stored WHERE NOT EXISTS (SELECT FROM now WHERE view = stored.view AND shown @> stored.shown)",
 		'', 'every row is as it was');
 	$db->is("SELECT view FROM ($contents) now EXCEPT ALL SELECT view FROM stored", '', 'and there are no more');
+	$db->is('SELECT name, batch_size FROM broker.service_queues WHERE batch_size IS NOT NULL',
+		'news_queue|50', 'only a batch_size that was chosen is kept');
 	return;
 }
 
@@ -165,21 +148,22 @@ sub check_work_goes_on
 		     AS 'INSERT INTO handled VALUES (broker.as_text(m.message_body))';
 		 SELECT broker.redrive('active_queue')");
 	$db->eventually('TABLE handled', 'not a number', 'a dead letter and a handler');
+	$db->sql("SELECT make_queue('made'); TABLE queue_alterer");
+	$db->is("SELECT max_readers FROM broker.service_queues WHERE name = 'made'",
+		2, 'a function and a view that call functions which have gained an argument');
 	return;
 }
 
-sub check_incomplete_updates
+sub check_the_comparison
 {
 	my ($db, $fresh) = @_;
 
-	for my $forgotten (sort keys %changes)
+	for my $forgotten (sort keys %oversights)
 	{
-		write_update_script($db->node, grep { $_ ne $forgotten } keys %changes);
-
 		my $copy = $fresh->create_database('copy', 'TEMPLATE ' . $db->name);
 
-		$copy->sql('ALTER EXTENSION broker UPDATE');
-		like(differences($copy, $fresh), qr/\Q$changes{$forgotten}{sign}/,
+		$copy->sql($oversights{$forgotten}{sql});
+		like(differences($copy, $fresh), qr/\Q$oversights{$forgotten}{sign}/,
 			"an update that forgets $forgotten is caught");
 		$fresh->sql('DROP DATABASE copy');
 	}
@@ -200,7 +184,6 @@ sub check_update_from
 	$db->is("SELECT extversion FROM pg_extension WHERE extname = 'broker'", $version, 'the earlier version runs');
 	$db->sql("CREATE TABLE stored AS $contents");
 	$db->is('SELECT count(DISTINCT view) FROM stored', scalar @views, 'it has stored something of every kind');
-	$_->sql(join ';', map { $_->{undo} } values %changes) for $version eq $stand_in ? ($db, $far) : ();
 	$old->stop;
 
 	# The same data and port, under this version's library.
@@ -212,19 +195,13 @@ sub check_update_from
 	($db, $far) = map { BrokerDatabase->on($new, $_->name) } $db, $far;
 
 	my ($fresh) = store_everything(BrokerDatabase->on($new), 'fresh');
-	my @scripts;
 
 	$fresh->sql("CREATE TABLE stored AS $contents");
-	$db->fails('TABLE job_queue', 'SB070', 'the new library waits for the update') if $version ne $current;
-	if ($version eq $stand_in)
-	{
-		check_incomplete_updates($db, $fresh);
-		@scripts = write_update_script($new, keys %changes);
-	}
+	$db->fails('TABLE job_queue', 'SB070', 'the new library waits for the update');
 	$_->sql('ALTER EXTENSION broker UPDATE') for $db, $far;
-	unlink @scripts;
 
 	is(differences($db, $fresh), '', 'definitions, privileges and comments are those of a new database');
+	check_the_comparison($db, $fresh);
 	check_contents($db);
 	check_work_goes_on($db, $far);
 	$new->stop;

@@ -47,11 +47,11 @@ COMMENT ON FUNCTION broker.drop_contract IS 'drop a contract';
 
 CREATE FUNCTION broker.create_queue(
     name text, activation text = NULL, max_readers int = 1, execute_as name = NULL,
-    enabled bool = true, activation_enabled bool = true, batch_size int = 1000,
+    enabled bool = true, activation_enabled bool = true, batch_size int = NULL,
     system_messages bool = false, tablespace name = NULL, on_poison text = 'hold',
     max_attempts int = 5, retry_delay interval = '1 s', retention bool = false,
     history interval = NULL, dedup_window interval = '10 min',
-    if_not_exists bool = false)
+    if_not_exists bool = false, synchronous_commit bool = NULL)
     RETURNS void AS 'MODULE_PATHNAME', 'broker_create_queue'
     LANGUAGE C VOLATILE PARALLEL UNSAFE;
 COMMENT ON FUNCTION broker.create_queue IS 'create a queue';
@@ -62,7 +62,7 @@ CREATE FUNCTION broker.alter_queue(
     system_messages bool = NULL, tablespace name = NULL, on_poison text = NULL,
     max_attempts int = NULL, retry_delay interval = NULL, retention bool = NULL,
     history interval = NULL, dedup_window interval = NULL,
-    reset text[] = NULL)
+    reset text[] = NULL, synchronous_commit bool = NULL)
     RETURNS void AS 'MODULE_PATHNAME', 'broker_alter_queue'
     LANGUAGE C VOLATILE PARALLEL UNSAFE;
 COMMENT ON FUNCTION broker.alter_queue IS 'change a queue, keeping what is left out';
@@ -196,7 +196,3 @@ CREATE FUNCTION broker.relations_dropped()
     LANGUAGE C VOLATILE PARALLEL UNSAFE;
 COMMENT ON FUNCTION broker.relations_dropped IS
     'internal: remove the rest of a queue whose view was dropped';
-
-CREATE EVENT TRIGGER broker_relations_dropped ON sql_drop EXECUTE FUNCTION broker.relations_dropped();
-ALTER EVENT TRIGGER broker_relations_dropped ENABLE ALWAYS;
-

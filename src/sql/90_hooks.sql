@@ -1,0 +1,5 @@
+CREATE EVENT TRIGGER broker_relations_dropped ON sql_drop EXECUTE FUNCTION broker.relations_dropped();
+ALTER EVENT TRIGGER broker_relations_dropped ENABLE ALWAYS;
+
+CREATE FOREIGN DATA WRAPPER broker VALIDATOR broker.check_options;
+COMMENT ON FOREIGN DATA WRAPPER broker IS 'the addresses that broker''s routes name';

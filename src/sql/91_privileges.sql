@@ -1,0 +1,34 @@
+GRANT SELECT ON broker.databases, broker.xml_schema_collections, broker.service_message_types,
+    broker.service_contracts, broker.service_contract_message_usages, broker.service_queues,
+    broker.services, broker.service_contract_usages, broker.routes, broker.conversation_priorities,
+    broker.event_notifications, broker.conversation_endpoints, broker.conversation_groups,
+    broker.transmission_queue, broker.queue_monitors, broker.activated_tasks,
+    broker.activation_errors, broker.dead_letters, broker.topics, broker.subscriptions,
+    broker.half_messages, broker.links, broker.key_placements TO PUBLIC;
+GRANT SELECT ON broker.queue_facts, broker.queue_stats TO PUBLIC;
+GRANT SELECT ON broker.link_servers, broker.visible_routes, broker.failing_links, broker.paths_in_use TO PUBLIC;
+GRANT SELECT ON broker.dead_letter_counts, broker.abandoned_endpoints TO PUBLIC;
+GRANT SELECT ON broker.dialog_counts TO PUBLIC;
+
+REVOKE EXECUTE ON FUNCTION broker.guard, broker.protect, broker.create_storage, broker.move_storage
+    FROM PUBLIC;
+
+-- Everything is dumped.
+DO $$
+DECLARE
+    relation regclass;
+BEGIN
+    FOR relation IN
+        SELECT objid FROM pg_catalog.pg_depend d JOIN pg_catalog.pg_class c ON c.oid = d.objid
+        WHERE d.classid = 'pg_catalog.pg_class'::regclass AND d.deptype = 'e'
+          AND c.relnamespace = 'broker'::regnamespace AND c.relkind IN ('r', 'S')
+        ORDER BY objid
+    LOOP
+        PERFORM pg_catalog.pg_extension_config_dump(relation,
+            CASE WHEN relation IN ('broker.message_type_def'::regclass, 'broker.contract_def'::regclass)
+                 THEN 'WHERE id >= 100' ELSE '' END);
+        PERFORM broker.protect(relation);
+    END LOOP;
+END
+$$;
+

@@ -1,0 +1,32 @@
+\echo Use "ALTER EXTENSION broker UPDATE" to load this file. \quit
+
+-- The tables change here.  Every function and view is then replaced by its present definition.
+
+ALTER TYPE broker.packed_row ADD ATTRIBUTE forgiven integer CASCADE;
+
+ALTER TABLE broker.queue_def
+    ALTER batch_size DROP NOT NULL, ADD synchronous_commit boolean, ADD renamed_to text;
+
+-- That was the default, under which a handler's calls shared a transaction.
+UPDATE broker.queue_def SET batch_size = NULL WHERE batch_size = 1000;
+
+-- The posters of earlier half messages are unknown, and count as dropped.
+ALTER TABLE broker.half_message ADD poster broker.role_id;
+UPDATE broker.half_message SET poster = '';
+ALTER TABLE broker.dead_letter ADD half_poster broker.role_id;
+UPDATE broker.dead_letter SET half_poster = ''
+WHERE reason ~ '^This half message was not settled after [0-9]+ checks\.$';
+
+CREATE INDEX ON broker.dedup (message_id);
+
+ALTER TABLE broker.activation_error ADD detail text, ADD hint text;
+
+-- Dropping a function would take its grants, and be blocked by the views and functions that call
+-- it.  Those store no defaults, so they stay valid when it gains a last argument in place.
+UPDATE pg_catalog.pg_proc
+SET pronargs = pronargs + 1, proargnames = proargnames || added.name,
+    proargtypes = pg_catalog.concat(proargtypes, ' ', added.type::oid)::oidvector,
+    pronargdefaults = 0, proargdefaults = NULL
+FROM (VALUES ('broker.create_queue'::regproc, 'synchronous_commit', 'bool'::regtype),
+             ('broker.alter_queue', 'synchronous_commit', 'bool')) added (function, name, type)
+WHERE oid = added.function;

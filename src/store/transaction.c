@@ -2,7 +2,7 @@
  * transaction.c
  *	  The store's part in ending a transaction.
  *
- * Before commit it only writes the send buffer.  Afterwards it neither
+ * Before commit it only writes what was put off.  Afterwards it neither
  * allocates nor raises.  Wake-ups wait until the locks are released and the
  * invalidations sent, so that whoever wakes finds the way clear.
  */
@@ -13,15 +13,23 @@
 #include "utils/memutils.h"
 #include "utils/resowner.h"
 #include "utils/snapmgr.h"
+#include "utils/syscache.h"
 
 #include "arguments.h"
 #include "store/agenda.h"
 #include "store/buffer.h"
 #include "store/group.h"
 #include "store/state.h"
+#include "store/take.h"
 #include "store/transaction.h"
 
 #define CHAINS 1021
+
+typedef struct Discard
+{
+	pg_uuid_t stream;
+	TransactionId asked_in; /* no longer ours if that subtransaction has rolled back */
+} Discard;
 
 static Touch *touches;
 static Touch *chains[CHAINS];
@@ -64,6 +72,34 @@ transaction_has_sent_to(Oid storage)
 	return touch != NULL && touch->sent_to;
 }
 
+/* Deletes a stream's rows before the commit, unless the present subtransaction rolls back. */
+void
+transaction_discard_at_commit(Oid storage, const pg_uuid_t *stream)
+{
+	Touch *touch = transaction_touch(storage);
+	MemoryContext caller = MemoryContextSwitchTo(TopTransactionContext);
+	Discard *discard = palloc(sizeof(Discard));
+
+	*discard = (Discard){*stream, GetCurrentTransactionId()};
+	touch->discards = lappend(touch->discards, discard);
+	MemoryContextSwitchTo(caller);
+}
+
+static void
+discard_streams(const Touch *touch)
+{
+	ListCell *cell;
+
+	foreach (cell, touch->discards)
+	{
+		const Discard *discard = lfirst(cell);
+
+		if (TransactionIdIsCurrentTransactionId(discard->asked_in) &&
+			SearchSysCacheExists1(RELOID, ObjectIdGetDatum(touch->storage)))
+			stream_discard(touch->storage, &discard->stream);
+	}
+}
+
 /* COMMIT PREPARED and ROLLBACK PREPARED cannot tell which queues they concern. */
 void
 transaction_finishes_prepared(void)
@@ -78,6 +114,8 @@ write_before_commit(XactEvent event)
 		return;
 	PushActiveSnapshot(GetTransactionSnapshot());
 	buffer_flush();
+	for (const Touch *touch = touches; touch != NULL; touch = touch->next)
+		discard_streams(touch);
 	if (event == XACT_EVENT_PRE_PREPARE)
 		group_locks_prepare();
 	PopActiveSnapshot();

@@ -20,6 +20,7 @@ typedef struct Touch
 	bool moved_dialog;
 	bool rolled_back;	   /* to a savepoint */
 	TimestampTz first_due; /* of the rows that it wrote */
+	List *discards;		   /* to be done at commit */
 	Receipts receipts;
 	TallyChange *tally; /* the innermost subtransaction's first */
 } Touch;
@@ -28,6 +29,7 @@ extern void transaction_init(void);
 extern Touch *transaction_touch(Oid storage);
 extern Touch *transaction_touched(Oid storage);
 extern bool transaction_has_sent_to(Oid storage);
+extern void transaction_discard_at_commit(Oid storage, const pg_uuid_t *stream);
 extern void transaction_finishes_prepared(void);
 
 #endif

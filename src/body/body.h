@@ -40,7 +40,10 @@ body_from_bytes(const struct varlena *value)
 extern Body body_from_argument(FunctionCallInfo fcinfo, int argument);
 extern Body *bodies_from_argument(FunctionCallInfo fcinfo, int argument, int *count);
 
-/* encoding.c; likewise */
+/* settings.c */
+extern void with_fixed_settings(void (*action)(void *argument), void *argument);
+
+/* encoding.c; results are as convert.c's */
 extern Body body_from_text(const char *text, int length);
 extern text *body_as_text_or_null(Body body);
 
@@ -52,6 +55,7 @@ extern bool error_body_parse(Body body, int32 *code, char **description);
 typedef struct XmlSchemas XmlSchemas;
 
 extern char *body_check_json(Body body);
+extern char *body_check_json_grammar(Body utf8);
 extern char *body_check_xml(Body body, const XmlSchemas *schemas_or_null);
 
 /* xml_schema.c: raises on a bad schema; the result lives until owner is reset or deleted */

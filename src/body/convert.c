@@ -22,6 +22,7 @@
 typedef struct Converter
 {
 	bool is_bytea;
+	bool follows_settings; /* its text may depend on them */
 	bool is_jsonb;		/* and alone, so that setting up to_text would cost more than running it */
 	ExprState *to_text; /* NULL if the value is laid out as text already */
 	ExprContext *context; /* of to_text, which reads its caseValue */
@@ -68,6 +69,7 @@ converter_make(FmgrInfo *flinfo, Oid type, bool is_for_batch)
 	{
 		converter->to_text = ExecInitExpr(text_expression(type), NULL);
 		converter->context = CreateStandaloneExprContext();
+		converter->follows_settings = type != INT4OID && type != INT8OID && type != UUIDOID;
 	}
 	MemoryContextSwitchTo(caller);
 	return converter;
@@ -122,6 +124,38 @@ convert(const Converter *converter, Datum value)
 	return body;
 }
 
+/* Values of one type, and where their bodies go */
+typedef struct Conversion
+{
+	const Converter *converter;
+	Datum value; /* one value, or an array of them */
+	Body *bodies;
+} Conversion;
+
+static void
+convert_one(void *argument)
+{
+	const Conversion *conversion = argument;
+
+	*conversion->bodies = convert(conversion->converter, conversion->value);
+}
+
+static void
+convert_elements(void *argument)
+{
+	const Conversion *conversion = argument;
+	ArrayIterator elements = array_create_iterator(DatumGetArrayTypeP(conversion->value), 0, NULL);
+	Datum value;
+	bool is_null;
+
+	for (int i = 0; array_iterate(elements, &value, &is_null); i++)
+	{
+		CHECK_FOR_INTERRUPTS();
+		conversion->bodies[i] = is_null ? NO_BODY : convert(conversion->converter, value);
+	}
+	array_free_iterator(elements);
+}
+
 Body
 body_from_argument(FunctionCallInfo fcinfo, int argument)
 {
@@ -131,7 +165,14 @@ body_from_argument(FunctionCallInfo fcinfo, int argument)
 		return NO_BODY;
 	if (flinfo->fn_extra == NULL)
 		flinfo->fn_extra = converter_make(flinfo, get_fn_expr_argtype(flinfo, argument), false);
-	return convert(flinfo->fn_extra, PG_GETARG_DATUM(argument));
+
+	const Converter *converter = flinfo->fn_extra;
+	Body body;
+
+	if (!converter->follows_settings)
+		return convert(converter, PG_GETARG_DATUM(argument));
+	with_fixed_settings(convert_one, &(Conversion){converter, PG_GETARG_DATUM(argument), &body});
+	return body;
 }
 
 /* An array of several dimensions is taken in storage order, as unnest() takes it. */
@@ -151,15 +192,8 @@ bodies_from_argument(FunctionCallInfo fcinfo, int argument, int *count)
 	*count = ArrayGetNItems(ARR_NDIM(array), ARR_DIMS(array));
 
 	Body *bodies = palloc_extended(*count * sizeof(Body), MCXT_ALLOC_HUGE);
-	ArrayIterator elements = array_create_iterator(array, 0, NULL);
-	Datum value;
-	bool is_null;
 
-	for (int i = 0; array_iterate(elements, &value, &is_null); i++)
-	{
-		CHECK_FOR_INTERRUPTS();
-		bodies[i] = is_null ? NO_BODY : convert(flinfo->fn_extra, value);
-	}
-	array_free_iterator(elements);
+	with_fixed_settings(convert_elements,
+						&(Conversion){flinfo->fn_extra, PointerGetDatum(array), bodies});
 	return bodies;
 }

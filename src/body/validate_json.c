@@ -86,10 +86,11 @@ check_tokens(Body body)
 	}
 }
 
-static char *
-check_grammar(Body body)
+/* Whether jsonb can hold it is not checked.  It raises for one that is nested too deep. */
+char *
+body_check_json_grammar(Body utf8)
 {
-	JsonLexContext *lexer = lexer_make(body, false);
+	JsonLexContext *lexer = lexer_make(encoding_skip_mark(utf8), false);
 	JsonParseErrorType error = pg_parse_json(lexer, &nullSemAction);
 
 	return error == JSON_SUCCESS ? NULL : encoding_clip_message(json_errdetail(error, lexer));
@@ -101,13 +102,12 @@ body_check_json(Body body)
 	if (body.data == NULL)
 		return pstrdup("The message has no body.");
 
-	Body json = encoding_skip_mark(body);
 	MemoryContext caller = scratch_begin();
 	char *problem = encoding_check_utf8(body);
 
 	if (problem == NULL)
-		problem = check_tokens(json);
+		problem = check_tokens(encoding_skip_mark(body));
 	if (problem == NULL)
-		problem = check_grammar(json);
+		problem = body_check_json_grammar(body);
 	return scratch_end(caller, problem);
 }

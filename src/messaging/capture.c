@@ -11,7 +11,6 @@
 #include "executor/spi.h"
 #include "mb/pg_wchar.h"
 #include "miscadmin.h"
-#include "utils/guc.h"
 #include "utils/json.h"
 #include "utils/lsyscache.h"
 #include "utils/memutils.h"
@@ -37,8 +36,9 @@ root_name(Relation relation)
 {
 	Oid root = RelationGetRelid(relation);
 
-	if (relation->rd_rel->relispartition)
-		root = llast_oid(get_partition_ancestors(root));
+	/* A partition that is being detached still takes its parent's rows, and so keeps its key. */
+	while (get_rel_relispartition(root))
+		root = get_partition_parent(root, true);
 	return cstring_to_text(quote_qualified_identifier(get_namespace_name(get_rel_namespace(root)),
 													  get_rel_name(root)));
 }
@@ -118,33 +118,6 @@ capture_get(FunctionCallInfo fcinfo, const TriggerData *data)
 	return capture;
 }
 
-/* A row must get the same key from every session, whatever its settings. */
-static char *
-key_part(HeapTuple tuple, TupleDesc columns, int column)
-{
-	static const char *const settings[][2] = {{"DateStyle", "ISO"},
-											  {"IntervalStyle", "postgres"},
-											  {"TimeZone", "UTC"},
-											  {"bytea_output", "hex"},
-											  {"extra_float_digits", "1"}};
-	Oid type = TupleDescAttr(columns, column - 1)->atttypid;
-
-	if (type == INT2OID || type == INT4OID || type == INT8OID || type == TEXTOID ||
-		type == VARCHAROID || type == UUIDOID || type == NUMERICOID)
-		return SPI_getvalue(tuple, columns, column);
-
-	int level = NewGUCNestLevel();
-
-	for (int i = 0; i < lengthof(settings); i++)
-		set_config_option(settings[i][0], settings[i][1], PGC_USERSET, PGC_S_SESSION,
-						  GUC_ACTION_SAVE, true, 0, false);
-
-	char *value = SPI_getvalue(tuple, columns, column);
-
-	AtEOXact_GUC(true, level);
-	return value;
-}
-
 /* One column's text, or for several a JSON array of their texts. */
 static text *
 row_key(const Capture *capture, HeapTuple tuple, TupleDesc columns)
@@ -154,7 +127,7 @@ row_key(const Capture *capture, HeapTuple tuple, TupleDesc columns)
 	initStringInfo(&key);
 	for (int i = 0; i < capture->key_count; i++)
 	{
-		char *value = key_part(tuple, columns, capture->key_columns[i]);
+		char *value = SPI_getvalue(tuple, columns, capture->key_columns[i]);
 
 		if (capture->key_count > 1)
 			appendStringInfoChar(&key, i == 0 ? '[' : ',');
@@ -202,18 +175,23 @@ check_firing(FunctionCallInfo fcinfo)
 	return data;
 }
 
-PG_FUNCTION_INFO_V1(broker_capture);
-Datum
-broker_capture(PG_FUNCTION_ARGS)
+/* One firing, and the message that it makes */
+typedef struct Change
 {
-	const TriggerData *data = check_firing(fcinfo);
+	const Capture *capture;
+	const TriggerData *data;
+	Body body;
+	text *key;
+} Change;
+
+static void
+describe_change(void *argument)
+{
+	Change *change = argument;
+	const Capture *capture = change->capture;
+	const TriggerData *data = change->data;
 	TriggerEvent event = data->tg_event;
 	TupleDesc columns = RelationGetDescr(data->tg_relation);
-
-	broker_enter(true);
-
-	const Capture *capture = capture_get(fcinfo, data);
-	Post post = capture->post;
 	bool inserts = TRIGGER_FIRED_BY_INSERT(event);
 	StringInfoData json;
 
@@ -227,12 +205,25 @@ broker_capture(PG_FUNCTION_ARGS)
 	append_row(&json, ",\"old\":", inserts ? NULL : data->tg_trigtuple, columns);
 	append_row(&json, ",\"new\":", inserts ? data->tg_trigtuple : data->tg_newtuple, columns);
 	appendStringInfoString(&json, capture->closing);
+	change->body = body_from_text(json.data, json.len);
+	change->key = capture->key_count > 0 && data->tg_trigtuple != NULL
+					  ? row_key(capture, data->tg_trigtuple, columns)
+					  : capture->table_key;
+}
 
-	Body body = body_from_text(json.data, json.len);
+PG_FUNCTION_INFO_V1(broker_capture);
+Datum
+broker_capture(PG_FUNCTION_ARGS)
+{
+	const TriggerData *data = check_firing(fcinfo);
 
-	post.key = capture->key_count > 0 && data->tg_trigtuple != NULL
-				   ? row_key(capture, data->tg_trigtuple, columns)
-				   : capture->table_key;
-	post_one(&post, body, &(PostId){0});
+	broker_enter(true);
+
+	Change change = {capture_get(fcinfo, data), data};
+	Post post = change.capture->post;
+
+	with_fixed_settings(describe_change, &change);
+	post.key = change.key;
+	post_one(&post, change.body, &(PostId){0});
 	return PointerGetDatum(NULL);
 }

@@ -11,7 +11,10 @@
 #include "messaging/dequeue.h"
 #include "store/scan.h"
 
-/* A replayed message leaves the history, and enters it again when it is received. */
+/*
+ * A replayed message leaves the history, and enters it again when it is received.
+ * It counts one more attempt, so that the holder of its last lease cannot end the next.
+ */
 static int64
 replay_row(const Queue *queue, Cursor *row)
 {
@@ -25,6 +28,7 @@ replay_row(const Queue *queue, Cursor *row)
 			(messages[i].sequence < 0 || message_has_type(&messages[i], END_DIALOG_TYPE)))
 			continue;
 		unconstify(Envelope *, messages[i].envelope)->expires_at = 0;
+		messages[i].attempts++;
 		enqueue_as_post(&messages[i], queue);
 		replayed++;
 	}

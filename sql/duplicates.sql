@@ -28,6 +28,21 @@ SELECT post('server', 'kept', dedup_id => 'b') <> post('news', 'heard', tag => '
 COMMIT;
 SELECT take('server_queue');
 
+-- A service's id is free again once its message is removed unread.  A topic's is not.
+CREATE FUNCTION is_posted_again(service text, removal text) RETURNS bool LANGUAGE plpgsql AS $$
+DECLARE
+    id uuid := post(service, tag => 'wanted', dedup_id => removal);
+BEGIN
+    EXECUTE removal USING id;
+    RETURN post(service, tag => 'wanted', dedup_id => removal) <> id AND purge('server_queue') = 1;
+END
+$$;
+SELECT label, is_posted_again('server', removal), is_posted_again('news', removal) FROM (VALUES
+    ('cancel', $$SELECT cancel('server_queue', $1)$$), ('purge', $$SELECT purge('server_queue')$$),
+    ('discard', $$SELECT nack('server_queue', $1, 0, dead_letter_reason => 'No.'), discard('server_queue', $1)
+                  FROM lease('server_queue')$$),
+    ('late cancel', $$SELECT take('server_queue'), cancel('server_queue', $1)$$)) removals (label, removal);
+
 -- After the window the id is free, and upkeep forgets it.
 SELECT create_queue('brief_queue', dedup_window => '1 microsecond');
 SELECT create_service('brief', 'brief_queue');

@@ -39,6 +39,18 @@ SELECT count(*), every(as_text(message_body)::int = n AND tag::int = n / 50 AND 
     FROM (SELECT *, lag(n, 1, 0) OVER (PARTITION BY key ORDER BY ordinality) AS previous
           FROM receive('server_queue', NULL, max_groups => NULL) WITH ORDINALITY LEFT JOIN posted USING (message_id)) again;
 
+-- A replay counts as an attempt, so an old lease cannot end a new one.  Its messages still share rows.
+SELECT clock_timestamp() AS since \gset
+SELECT post_batch('server', ARRAY(SELECT generate_series(1, 50)), key => 'again');
+SELECT message_id AS id FROM lease('server_queue') \gset
+SELECT ack('server_queue', :'id', 0);
+SELECT count(*) FROM receive('server_queue', NULL);
+SELECT replay('server_queue', :'since');
+SELECT 'messages_' || id AS storage FROM queue_def WHERE relation = 'server_queue'::regclass \gset
+SELECT message_count, attempts FROM :storage WHERE key = 'again';
+SELECT attempts, ack('server_queue', :'id', 0), ack('server_queue', :'id', 1) FROM lease('server_queue');
+SELECT purge('server_queue');
+
 -- A receive that is rolled back leaves no history.
 SELECT post('server', 'undone') AS id \gset
 BEGIN;
@@ -54,6 +66,13 @@ SELECT far('a') AS handle, end_conversation(near('a')) \gset
 SELECT take('server_queue'), end_conversation(:'handle');
 SELECT replay('server_queue', :'since');
 SELECT as_text(message_body), conversation_handle, key = :'handle' FROM receive('server_queue', 9);
+
+-- redrive keeps a held message's attempts, and forgives them.
+SELECT post('server', 'held', key => 'forgiven') AS id \gset
+SELECT nack('server_queue', message_id, attempts, '1 h') FROM lease('server_queue');
+SELECT redrive('server_queue', :'id');
+SELECT attempts, forgiven FROM :storage WHERE key = 'forgiven';
+SELECT purge('server_queue');
 
 -- History is no reason to refuse a drop, and a dropped service's is not replayed.
 SELECT clock_timestamp() AS since \gset

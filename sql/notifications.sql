@@ -33,9 +33,13 @@ SELECT drop_event_notification('arrival');
 SELECT create_queue('activated', activation => 'reader');
 SELECT fails($$ create_event_notification('n', 'activated', 'queue_activation', 'watcher') $$);
 
--- PSN-1: so is a queue that poison disables.
-SELECT create_event_notification('poisoned', 'server_queue', 'queue_disabled', 'watcher'),
-       alter_queue('server_queue', on_poison => 'disable', max_attempts => 1);
+-- PSN-1: so is a queue that poison disables.  A notification outlives its maker.
+CREATE ROLE regress_maker SUPERUSER;
+SET ROLE regress_maker;
+SELECT create_event_notification('poisoned', 'server_queue', 'queue_disabled', 'watcher');
+RESET ROLE;
+DROP ROLE regress_maker;
+SELECT alter_queue('server_queue', on_poison => 'disable', max_attempts => 1);
 BEGIN;
 SELECT take('server_queue');
 ROLLBACK;

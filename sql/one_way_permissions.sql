@@ -63,7 +63,9 @@ SET ROLE regress_publisher;
 SELECT post('news', 'one') IS NOT NULL, fails($$post('server')$$), try($$INSERT INTO news VALUES ('client')$$) <> 'ok';
 RESET ROLE;
 
--- A subscriber that loses either right gets no more, at once, and the others still do.
+-- A subscription stops at once when its maker loses either right, if the queue's owner lacks them too.
+CREATE ROLE regress_owner;
+ALTER VIEW server_queue OWNER TO regress_owner;
 BEGIN;
 SELECT post_batch('news', '{two}'::text[]);
 REVOKE SELECT ON news FROM regress_subscriber;
@@ -76,6 +78,18 @@ COMMIT;
 DROP OWNED BY regress_subscriber, regress_publisher;
 DROP ROLE regress_subscriber, regress_publisher;
 SELECT post_batch('news', '{six}'::text[]);
+
+-- With that owner's rights it outlives its maker, and no stranger may take it over.
+GRANT SELECT ON news TO regress_owner;
+SELECT post_batch('news', '{seven}'::text[]);
+CREATE ROLE regress_stranger;
+GRANT SELECT, INSERT ON news, server_queue TO regress_stranger;
+SET ROLE regress_stranger;
+SELECT fails($$subscribe('news', 'server', '{}')$$), fails($$unsubscribe('news', 'server')$$);
+RESET ROLE;
+ALTER VIEW server_queue OWNER TO CURRENT_USER;
+DROP OWNED BY regress_owner, regress_stranger;
+DROP ROLE regress_owner, regress_stranger;
 SELECT take('server_queue'), take('client_queue');
 
 \i test/regress/teardown.sql

@@ -46,7 +46,7 @@ SELECT post('news', 'after the handover') IS NOT NULL, take('server_queue');
 DROP ROLE regress_heir;
 CREATE ROLE regress_heir;
 TABLE roles;
-SELECT post('news', 'to nobody');
+SELECT post('news', 'by its queue''s owner') IS NOT NULL, take('server_queue');
 SET ROLE regress_heir;
 SELECT fails($$alter_message_type('note', 'none')$$);
 RESET ROLE;

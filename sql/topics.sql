@@ -25,15 +25,15 @@ SELECT * FROM news ORDER BY service;
 SELECT post_batch('news', ARRAY['{"n": 1}', '{"n": 2}', '{"n": "text"}', 'not JSON', NULL]);
 SELECT copies();
 
--- What a filter sees.  An error in it is no match.
+-- What a filter sees.  A mismatch of types is no match.
 CREATE FUNCTION matches(filter jsonpath, body bytea) RETURNS bool LANGUAGE sql AS $$
     SELECT subscribe('news', 'server', filter => filter);
     SELECT post('news', body, key => 'k', tag => 't', headers => '{"h": [1, 2], "off": false}') IS NOT NULL $$;
 SELECT filter, body, matches(filter::jsonpath, body::bytea) FROM (VALUES
     ('$.key == "k" && $.tag == "t"', NULL), ('$.headers.h[*] ? (@ > 1)', ''), ('$.headers.h[*] ? (@ > 2)', ''),
     ('$.headers.off', ''), ('$.body == null', NULL), ('$.body == 7', '7'), ('$.body starts with "pl"', 'plain'),
-    ('$.body == null', '\xff00'), ('$.body / 0 > 1', '1'), ('strict $.body.missing == 1', '{}'),
-    ('$unknown == 1', '1'), ('$.body.datetime() < "2001-01-01".datetime()', '2000-01-01')) cases (filter, body);
+    ('$.body / 0 > 1', '1'), ('strict $.body.missing == 1', '{}'),
+    ('$.body.datetime() < "2001-01-01".datetime()', '2000-01-01')) cases (filter, body);
 SELECT subscribe('news', 'server', '{other}', 'true'), post('news', tag => 't'), purge('server_queue');
 
 -- All matching subscribers get a post, or none does.

@@ -8,6 +8,7 @@
 
 #include "arguments.h"
 #include "ddl/ddl.h"
+#include "messaging/copies.h"
 #include "messaging/dialog.h"
 #include "messaging/outbox.h"
 #include "messaging/post.h"
@@ -62,6 +63,8 @@ move_row(Cursor *row, void *argument)
 
 	if (messages == NULL || !queue_keeps(change->to, ROW_BAND_OF(row)))
 		return;
+	for (int i = 0; i < count && message_is_post(messages); i++)
+		admit_moved(change->to, change->service_id, &messages[i].id);
 	unconstify(Envelope *, messages[0].envelope)->storage = change->to->storage;
 	rows_write(messages, count, count, DatumGetBool(row->values[ROW_WAS_CUT]));
 }
@@ -74,6 +77,7 @@ move_messages(const Row *old, const Queue *to)
 	Change change = {.service_id = DatumGetInt32(old->values[DEF_ID]),
 					 .to = queue_lock(to->relation, RowExclusiveLock)};
 
+	admission_lock_out_arrivals(change.to);
 	positions_skip_range(change.to->storage);
 	transaction_touch(change.to->storage)->arrived = true;
 	storage_each_row(from->storage, move_row, &change);

@@ -86,13 +86,9 @@ static void
 check_subscription_right(const Service *topic, const Row *row)
 {
 	const char *name = OPTION_STRING(row, SUBSCRIPTION_SERVICE);
-	const Service *service = catalog_by_name(TABLE_SERVICE, name);
 	Oid owners[] = {DatumGetObjectId(row->values[DEF_OWNER]), relation_owner(topic->queue),
-					service ? relation_owner(service->queue) : InvalidOid};
+					subscriber_owner(cstring_to_text(name))};
 
-	/* Its maker has been dropped, and it delivers nothing. */
-	if (!role_exists(owners[0]) && may_post(cstring_to_text(name), GetUserId()))
-		return;
 	for (int i = 0; i < lengthof(owners); i++)
 		if (OidIsValid(owners[i]) && has_privs_of_role(GetUserId(), owners[i]))
 			return;

@@ -3,7 +3,9 @@
  *	  Recognizing a post that has been made before.
  *
  * The first poster's row is the claim.  A second waits for that transaction, as
- * on a unique index, and then either finds the claim or makes its own.
+ * on a unique index, and then either finds the claim or makes its own.  It also
+ * waits for one that is releasing the claim: if it returned the first post's id
+ * and the cancel then committed, neither post would be delivered.
  */
 #include "postgres.h"
 
@@ -33,7 +35,7 @@ window_of(const Service *service)
 	return queue ? queue->dedup_window : DEFAULT_DEDUP_WINDOW;
 }
 
-/* Looks for a claim in force, or for a transaction that is making one. */
+/* Looks for a claim in force, or for a transaction that is making or releasing one. */
 static bool
 find_claim(const pg_uuid_t *hash, const text *dedup_id, TimestampTz since, pg_uuid_t *id,
 		   TransactionId *rival)
@@ -48,9 +50,12 @@ find_claim(const pg_uuid_t *hash, const text *dedup_id, TimestampTz since, pg_uu
 		if (version == VERSION_DEAD || version == VERSION_LEFT_BY_ME ||
 			!text_equal(DatumGetTextPP(cursor.values[DEDUP_ID]), dedup_id))
 			continue;
-		if (version == VERSION_ARRIVING)
+		if (version != VERSION_ARRIVING &&
+			DatumGetTimestampTz(cursor.values[DEDUP_POSTED_AT]) <= since)
+			continue;
+		if (version != VERSION_LIVE)
 			*rival = cursor.xid;
-		else if (DatumGetTimestampTz(cursor.values[DEDUP_POSTED_AT]) > since)
+		else
 		{
 			*id = *DatumGetUUIDP(cursor.values[DEDUP_MESSAGE_ID]);
 			found = true;
@@ -97,6 +102,30 @@ dedup_claim(const Target *target, const text *dedup_id, pg_uuid_t *id, ItemPoint
 			return !found;
 		XactLockTableWait(rival, NULL, NULL, XLTW_None);
 	}
+}
+
+/*
+ * For a message that is removed unread.  A topic's claim stays, or its other subscribers
+ * would get the post twice.  Only the sweep can be in the way, and it removes the claim too.
+ */
+void
+dedup_release(const pg_uuid_t *message_id)
+{
+	Cursor cursor;
+
+	/* A post with a dedup_id has a base of its own. */
+	if (id_offset(message_id) != 0)
+		return;
+	cursor_find(&cursor, TABLE_DEDUP, DEDUP_MESSAGE_ID, PointerGetDatum(message_id));
+	while (cursor_next(&cursor))
+	{
+		const Service *service =
+			catalog_by_id(TABLE_SERVICE, DatumGetInt32(cursor.values[DEDUP_SERVICE]));
+
+		if (service == NULL || !service->is_topic)
+			row_delete(TABLE_DEDUP, &cursor.tuple->t_self, false);
+	}
+	cursor_close(&cursor);
 }
 
 void

@@ -3,15 +3,28 @@
  *	  A subscription's jsonpath filter.
  *
  * It sees {"body", "headers", "key", "tag"}.  The body is its JSON if it is
- * JSON, and otherwise its text, or null.  Filters are stored compiled.
+ * JSON, and otherwise its text, or null if there is none.  Filters are stored
+ * compiled.
+ *
+ * A filter is undecided if it raises an error, or if it depends on a body that
+ * has no such form.
  */
 #include "postgres.h"
 
+#include "miscadmin.h"
 #include "utils/fmgrprotos.h"
 #include "utils/jsonb.h"
 
 #include "arguments.h"
-#include "messaging/post.h"
+#include "messaging/filter.h"
+
+/* One filter's verdict on one message */
+typedef struct Trial
+{
+	const JsonPath *filter;
+	Filtered *message;
+	Match match;
+} Trial;
 
 static JsonbValue
 string_value(const text *value)
@@ -36,24 +49,26 @@ json_value(Jsonb *json)
 static JsonbValue
 body_value(Body body)
 {
-	text *string = body.data ? body_as_text_or_null(body) : NULL;
+	text *string = body_as_text_or_null(body);
 
-	if (string == NULL || body_check_json(body) != NULL)
+	if (string == NULL && body.data != NULL)
+		ereport(ERROR, errcode(ERRCODE_CHARACTER_NOT_IN_REPERTOIRE),
+				errmsg("it is not UTF-8 text that this database can hold"));
+	if (string == NULL || body_check_json_grammar(body) != NULL)
 		return string_value(string);
 	return json_value(
 		DatumGetJsonbP(DirectFunctionCall1(jsonb_in, CStringGetDatum(text_to_cstring(string)))));
 }
 
 static Datum
-build_document(const Filtered *message)
+build_document(const Post *post, Body body)
 {
-	const Post *post = message->post;
 	struct
 	{
 		const char *name;
 		JsonbValue value;
 	} members[] = {
-		{"body", body_value(message->body)},
+		{"body", body_value(body)},
 		{"headers",
 		 json_value(post->headers ? DatumGetJsonbP(PointerGetDatum(post->headers)) : NULL)},
 		{"key", string_value(post->key)},
@@ -71,15 +86,21 @@ build_document(const Filtered *message)
 	return JsonbPGetDatum(JsonbValueToJsonb(pushJsonbValue(&state, WJB_END_OBJECT, NULL)));
 }
 
+static void
+read_body(void *argument)
+{
+	Filtered *message = argument;
+
+	message->document = build_document(message->post, message->body);
+}
+
 /* A condition must be true.  A path must lead to something that is neither null nor false. */
 static bool
-evaluate(const struct varlena *filter, Filtered *message)
+evaluate(const JsonPath *filter, const Filtered *message)
 {
 	LOCAL_FCINFO(call, 4);
 	JsonbValue scalar;
 
-	if (message->document == 0)
-		message->document = build_document(message);
 	InitFunctionCallInfoData(*call, NULL, 4, InvalidOid, NULL, NULL);
 	call->args[0] = (NullableDatum){message->document};
 	call->args[1] = (NullableDatum){PointerGetDatum(filter)};
@@ -94,16 +115,53 @@ evaluate(const struct varlena *filter, Filtered *message)
 		   (scalar.type != jbvNull && (scalar.type != jbvBool || scalar.val.boolean));
 }
 
-/* An error in a filter is no match.  It holds no resource, so no subtransaction is needed. */
-bool
-filter_matches(const struct varlena *filter, Filtered *message)
+/* The other members may settle it: $.tag == "order" && $.body.total > 9 matches no image. */
+static Match
+match_without_body(const Trial *trial, JsonPathItem *item)
+{
+	JsonPathItem left;
+	JsonPathItem right;
+
+	check_stack_depth();
+	if (!filter_reads_body(item))
+		return evaluate(filter_part(trial->filter, item), trial->message) ? MATCH_YES : MATCH_NO;
+	if ((item->type != jpiAnd && item->type != jpiOr) || jspHasNext(item))
+		return MATCH_UNDECIDED;
+	jspGetLeftArg(item, &left);
+	jspGetRightArg(item, &right);
+
+	Match first = match_without_body(trial, &left);
+	Match second = match_without_body(trial, &right);
+
+	return item->type == jpiAnd ? Min(first, second) : Max(first, second);
+}
+
+static void
+judge(void *argument)
+{
+	Trial *trial = argument;
+	JsonPathItem whole;
+
+	jspInit(&whole, unconstify(JsonPath *, trial->filter));
+	if (trial->message->body_fault != NULL)
+		trial->match = match_without_body(trial, &whole);
+	else
+		trial->match = evaluate(trial->filter, trial->message) ? MATCH_YES : MATCH_NO;
+}
+
+/*
+ * Returns NULL, or the text of an error that the filter or the body is to blame for.
+ * Neither holds a resource, so no subtransaction is needed.
+ */
+static const char *
+attempt(void (*action)(void *argument), void *argument)
 {
 	MemoryContext caller = CurrentMemoryContext;
-	volatile bool matches = false;
+	const char *volatile error = NULL;
 
 	PG_TRY();
 	{
-		matches = evaluate(filter, message);
+		with_fixed_settings(action, argument);
 	}
 	PG_CATCH();
 	{
@@ -114,8 +172,26 @@ filter_matches(const struct varlena *filter, Filtered *message)
 			category != ERRCODE_PROGRAM_LIMIT_EXCEEDED)
 			PG_RE_THROW();
 		MemoryContextSwitchTo(caller);
+		error = CopyErrorData()->message;
 		FlushErrorState();
 	}
 	PG_END_TRY();
-	return matches;
+	return error;
+}
+
+/* If it is undecided, the fault says why, to follow the words "The filter". */
+Match
+filter_match(const JsonPath *filter, Filtered *message, const char **fault)
+{
+	Trial trial = {filter, message, MATCH_UNDECIDED};
+
+	if (message->document == 0 && (message->body_fault = attempt(read_body, message)) != NULL)
+		message->document = build_document(message->post, NO_BODY);
+
+	const char *error = attempt(judge, &trial);
+
+	if (trial.match == MATCH_UNDECIDED)
+		*fault = error ? psprintf("failed: %s", error)
+					   : psprintf("could not read the body: %s", message->body_fault);
+	return trial.match;
 }

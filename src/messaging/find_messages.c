@@ -9,6 +9,7 @@
 #include "utils/memutils.h"
 
 #include "arguments.h"
+#include "messaging/copies.h"
 #include "messaging/dequeue.h"
 #include "messaging/output.h"
 #include "messaging/poison.h"
@@ -45,12 +46,12 @@ state_of(const Queue *queue, Message *message)
 	TimestampTz now = GetCurrentTimestamp();
 	Endpoint endpoint;
 
+	if (LANE_BAND(envelope->lane) <= BAND_LEASED && !message_is_post(message) &&
+		!(endpoint_fetch(&envelope->stream, &endpoint) && endpoint.phase == PHASE_OPEN))
+		return NULL;
 	switch (LANE_BAND(envelope->lane))
 	{
 		case BAND_READY:
-			if (!message_is_post(message) &&
-				!(endpoint_fetch(&envelope->stream, &endpoint) && endpoint.phase == PHASE_OPEN))
-				return NULL;
 			if ((!RecoveryInProgress() && failures_apply(message)) ||
 				(envelope->expires_at != 0 && envelope->expires_at <= now))
 				return "dead";
@@ -115,13 +116,21 @@ search_dead_letter(Datum message, void *argument)
 static void
 search_by_id(Lookup *lookup)
 {
-	Cursor row;
+	const List *ids = copies_of(lookup->queue, lookup->id);
+	ListCell *cell;
 
-	storage_find_id(&row, lookup->queue->storage, lookup->id);
-	while (!lookup->has_found && cursor_next(&row))
-		search_row(&row, lookup);
-	cursor_close(&row);
-	dead_letters_find(lookup->queue, lookup->id, NULL, search_dead_letter, lookup);
+	foreach (cell, ids)
+	{
+		Cursor row;
+
+		lookup->id = lfirst(cell);
+		lookup->has_found = false;
+		storage_find_id(&row, lookup->queue->storage, lookup->id);
+		while (!lookup->has_found && cursor_next(&row))
+			search_row(&row, lookup);
+		cursor_close(&row);
+		dead_letters_find(lookup->queue, lookup->id, NULL, search_dead_letter, lookup);
+	}
 }
 
 static void

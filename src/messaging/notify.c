@@ -45,12 +45,10 @@ notify_channel(const Notification *notification, const Queue *queue)
 static void
 notify_service(const Notification *notification, const Queue *queue)
 {
-	const Service *service = catalog_by_name(TABLE_SERVICE, notification->service);
-	Oid owner = notification->owner;
+	Oid role = notification_role(queue->relation, notification->service, notification->owner);
 	int utc = 0;
 
-	if (service == NULL || !list_has_string(service->contracts, NOTIFICATION_CONTRACT) ||
-		!role_exists(owner) || !queue_permits(queue_require(service->queue), owner, ACL_INSERT))
+	if (!OidIsValid(role))
 	{
 		ereport(WARNING, errmsg("event notification \"%s\" cannot post to service \"%s\"",
 								notification->name, notification->service));
@@ -67,9 +65,9 @@ notify_service(const Notification *notification, const Queue *queue)
 		escape_xml(get_database_name(MyDatabaseId)), escape_xml(schema_of(queue)),
 		escape_xml(queue_name(queue)));
 	Body body = body_from_text(xml, (int) strlen(xml));
-	Post post = {.service = service->named.name_text,
+	Post post = {.service = cstring_to_text(notification->service),
 				 .type = cstring_to_text(NOTIFICATION_TYPE),
-				 .role = owner,
+				 .role = role,
 				 .priority = PRIORITY_BY_RULE};
 
 	post_one(&post, body, &(PostId){0});

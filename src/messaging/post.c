@@ -10,9 +10,12 @@
 
 #include "arguments.h"
 #include "catalog/routing.h"
+#include "messaging/copies.h"
 #include "messaging/dialog.h"
+#include "messaging/poison.h"
 #include "messaging/post.h"
 #include "store/buffer.h"
+#include "store/state.h"
 
 #define MAX_HEADERS_BYTES 65536
 #define TARGETS 8
@@ -191,13 +194,25 @@ target_envelope(const Target *target, const Post *post)
 	return envelope;
 }
 
+/* Gives the id that the post has in the target's queue.  False if it is there already. */
+static bool
+target_admits(const Target *target, const PostId *id, pg_uuid_t *own)
+{
+	*own = id->id;
+	return !id->is_from_elsewhere || target->queue == NULL ||
+		   admit_arrival(target->queue, target->service->named.id, own);
+}
+
 /* For a target that is no topic.  The id is for one body, and NULL for a batch. */
 void
 target_put(const Target *target, const Post *post, const Body *bodies, int count, PostId *id)
 {
 	Envelope envelope = target_envelope(target, post);
 	Waybill waybill;
+	pg_uuid_t own;
 
+	if (id != NULL && !target_admits(target, id, &own))
+		return;
 	if (target->service == NULL)
 		target_address(target, post, &envelope, &waybill);
 	for (int i = 0; i < count; i++)
@@ -205,10 +220,53 @@ target_put(const Target *target, const Post *post, const Body *bodies, int count
 		Message *message = enqueue(&envelope, bodies[i], SEQUENCE_NONE);
 
 		if (id != NULL && id->is_set)
-			message->id = id->id;
+			message->id = own;
 		else if (id != NULL)
 			*id = (PostId){true, message->id};
 	}
+}
+
+/* Unlike target_open it refuses nothing, since the post is not delivered. */
+static Target
+target_for_dead_letter(const Post *post)
+{
+	const MessageType *type = catalog_require(TABLE_MESSAGE_TYPE, text_to_cstring(post->type));
+	const char *name = text_to_cstring(post->service);
+	Target target = {.envelope.type = stored_name(&type->named)};
+	const Contract *contract = NULL;
+	bool is_for_target;
+
+	if (!target_is_remote(post, &target.exits))
+	{
+		target.service = catalog_require(TABLE_SERVICE, name);
+		target.queue = catalog_queue(target.service->queue);
+		target.envelope.service_id = target.service->named.id;
+		contract = accepting_contract(target.service, type, &is_for_target);
+	}
+	target.envelope.contract = contract ? stored_name(&contract->named) : NULL;
+	target.priority = contract ? catalog_priority(contract->named.name, name, NULL)
+							   : catalog_priority(NULL, NULL, name);
+	return target;
+}
+
+/* Makes a new post a dead letter of its service's queue, which the caller has locked. */
+void
+post_give_up(const Post *post, Body body, PostId *id, const char *reason)
+{
+	Target target = target_for_dead_letter(post);
+	Envelope envelope = target_envelope(&target, post);
+	Message message = {.envelope = &envelope,
+					   .body = body,
+					   .sequence = SEQUENCE_NONE,
+					   .enqueued_at = GetCurrentTimestamp()};
+
+	if (!id->is_set)
+		*id = (PostId){true, id_new()};
+	if (!target_admits(&target, id, &message.id))
+		return;
+	message.position =
+		positions_take(target.queue ? target.queue->storage : table_oid(TABLE_TRANSMISSION), 1);
+	dead_letter_add_for(target.queue, post->service, &message, reason);
 }
 
 static bool

@@ -62,6 +62,7 @@ extern const Target *post_check(const Post *post, const Body *bodies, int count)
 extern Envelope target_envelope(const Target *target, const Post *post);
 extern void target_put(const Target *target, const Post *post, const Body *bodies, int count,
 					   PostId *id);
+extern void post_give_up(const Post *post, Body body, PostId *id, const char *reason);
 extern bool post_one(const Post *post, Body body, PostId *id);
 extern Post post_from_arguments(FunctionCallInfo fcinfo, int type_argument);
 
@@ -81,19 +82,15 @@ target_is_topic(const Target *target)
 /* topic.c */
 extern bool topic_publish(const Service *topic, const Post *post, Body body, PostId *id);
 
-/* filter.c */
-typedef struct Filtered
-{
-	const Post *post;
-	Body body;
-	Datum document; /* 0 until a filter needs it */
-} Filtered;
-
-extern bool filter_matches(const struct varlena *filter, Filtered *message);
+/* standing.c */
+extern Oid subscriber_owner(const text *name);
+extern Oid subscription_role(Oid topic, const text *service, Oid maker);
+extern Oid notification_role(Oid watched_queue, const char *recipient, Oid maker);
 
 /* dedup.c */
 extern bool dedup_claim(const Target *target, const text *dedup_id, pg_uuid_t *id,
 						ItemPointer claim);
+extern void dedup_release(const pg_uuid_t *message_id);
 extern void dedup_sweep(Cursor *cursor, TimestampTz *next_expiry);
 
 /* half.c */

@@ -4,12 +4,17 @@
  *
  * The first two never wait: a message whose group another transaction holds is
  * left alone.
+ *
+ * A post's id names all its copies in the queue, except to discard: that deletes
+ * only the dead letter that is listed under the id.
  */
 #include "postgres.h"
 
 #include "arguments.h"
+#include "messaging/copies.h"
 #include "messaging/dequeue.h"
 #include "messaging/poison.h"
+#include "messaging/post.h"
 #include "store/buffer.h"
 #include "store/scan.h"
 
@@ -40,7 +45,7 @@ names_no_queue(FunctionCallInfo fcinfo)
 	return true;
 }
 
-/* The message keeps its count of attempts, so that an old note does not hold it again. */
+/* The message keeps its count of attempts, so that an old note or lease does not apply to it. */
 static void
 release_hold(Cursor *row, void *argument)
 {
@@ -58,42 +63,59 @@ release_hold(Cursor *row, void *argument)
 	if (messages == NULL)
 		return;
 	messages[0].held_until = 0;
+	messages[0].forgiven = messages[0].attempts;
 	rows_write(messages, count, count, true);
 	repair->count++;
 }
 
 static void
-release_hold_by_id(Repair *repair)
+redrive_all(Repair *repair)
 {
-	Cursor row;
+	storage_each_row(repair->queue->storage, release_hold, repair);
+	repair->count += dead_letters_redrive(repair->queue, NULL);
+}
 
-	storage_find_id(&row, repair->queue->storage, repair->id);
-	while (cursor_next(&row))
-		release_hold(&row, repair);
-	cursor_close(&row);
+static void
+redrive_copies(Repair *repair, const pg_uuid_t *id)
+{
+	const List *ids = copies_of(repair->queue, id);
+	ListCell *cell;
+
+	foreach (cell, ids)
+	{
+		Cursor row;
+
+		repair->id = lfirst(cell);
+		storage_find_id(&row, repair->queue->storage, repair->id);
+		while (cursor_next(&row))
+			release_hold(&row, repair);
+		cursor_close(&row);
+		repair->count += dead_letters_redrive(repair->queue, repair->id);
+	}
 }
 
 PG_FUNCTION_INFO_V1(broker_redrive);
 Datum
 broker_redrive(PG_FUNCTION_ARGS)
 {
+	admission_restart();
 	if (names_no_queue(fcinfo))
 		PG_RETURN_INT64(dead_letters_redrive(NULL, argument_id_or_any(fcinfo, 1)));
 
 	Repair repair = repair_begin(fcinfo);
+	const pg_uuid_t *id = argument_id_or_any(fcinfo, 1);
 	Oid storage = repair.queue->storage;
 	Note notes[MAX_NOTES];
 	int noted = failures_copy_notes(storage, notes);
 
-	repair.id = argument_id_or_any(fcinfo, 1);
 	for (int i = 0; i < noted; i++)
 		poison_record(repair.queue, &notes[i], NULL);
-	if (repair.id == NULL)
-		storage_each_row(storage, release_hold, &repair);
+	if (id == NULL)
+		redrive_all(&repair);
 	else
-		release_hold_by_id(&repair);
+		redrive_copies(&repair, id);
 	window_release_holds(storage);
-	PG_RETURN_INT64(repair.count + dead_letters_redrive(repair.queue, repair.id));
+	PG_RETURN_INT64(repair.count);
 }
 
 static void
@@ -104,9 +126,11 @@ purge_row(Cursor *row, void *argument)
 	Claim claim =
 		ROW_BAND_OF(row) <= BAND_LEASED ? claim_row(repair->queue, row, &group) : CLAIM_BUSY;
 	int count = 0;
+	const Message *messages = claim == CLAIM_BUSY ? NULL : row_remove(row, &count);
 
-	if (claim != CLAIM_BUSY)
-		row_remove(row, &count);
+	/* Only a row's first id can have the offset 0. */
+	if (messages != NULL && message_is_post(messages))
+		dedup_release(&messages[0].id);
 	if (claim == CLAIM_LOCKED)
 		repair->count += count;
 }
@@ -129,28 +153,45 @@ is_post(const Message *message, const void *unused)
 }
 
 /* Needs no group lock: readers stop at the row until its other messages are back. */
-PG_FUNCTION_INFO_V1(broker_cancel);
-Datum
-broker_cancel(PG_FUNCTION_ARGS)
+static bool
+cancel_copy(Oid storage, const pg_uuid_t *id)
 {
-	Oid storage = repair_begin(fcinfo).queue->storage;
 	Removed row = {.accepts = is_post};
-	Message *messages =
-		storage_remove_id(storage, REQUIRED_UUID(1), 1 << BAND_READY | 1 << BAND_DELAYED, &row);
+	Message *messages = storage_remove_id(storage, id, 1 << BAND_READY | 1 << BAND_DELAYED, &row);
 
 	if (messages == NULL)
-		PG_RETURN_BOOL(false);
+		return false;
 	rows_write(messages, row.index, row.count, true);
 	rows_write(messages + row.index + 1, row.count - row.index - 1, row.count, true);
 	if (messages[0].held_until != 0 || failures_caution(storage).note_count > 0)
 		window_release_holds(storage);
-	PG_RETURN_BOOL(true);
+	dedup_release(id);
+	return true;
+}
+
+PG_FUNCTION_INFO_V1(broker_cancel);
+Datum
+broker_cancel(PG_FUNCTION_ARGS)
+{
+	const Queue *queue = repair_begin(fcinfo).queue;
+	const List *ids = copies_of(queue, REQUIRED_UUID(1));
+	bool found = false;
+	ListCell *cell;
+
+	foreach (cell, ids)
+		found |= cancel_copy(queue->storage, lfirst(cell));
+	PG_RETURN_BOOL(found);
 }
 
 PG_FUNCTION_INFO_V1(broker_discard);
 Datum
 broker_discard(PG_FUNCTION_ARGS)
 {
-	PG_RETURN_BOOL(dead_letter_discard(
-		names_no_queue(fcinfo) ? NULL : queue_argument(fcinfo, ACL_DELETE), REQUIRED_UUID(1)));
+	const Queue *queue = names_no_queue(fcinfo) ? NULL : queue_argument(fcinfo, ACL_DELETE);
+	const pg_uuid_t *id = REQUIRED_UUID(1);
+	bool found = dead_letter_discard(queue, id);
+
+	if (found)
+		dedup_release(id);
+	PG_RETURN_BOOL(found);
 }

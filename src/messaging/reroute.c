@@ -8,6 +8,7 @@
 #include "utils/memutils.h"
 
 #include "arguments.h"
+#include "messaging/copies.h"
 #include "messaging/dialog.h"
 #include "messaging/outbox.h"
 #include "messaging/poison.h"
@@ -77,7 +78,8 @@ post_here(Cursor *row)
 		if (refusal != NULL)
 			dead_letter_add_for(NULL, post.service, &messages[i], refusal);
 		else
-			post_one(&post, messages[i].body, &(PostId){true, messages[i].id});
+			post_one(&post, messages[i].body,
+					 &(PostId){.is_set = true, .id = messages[i].id, .is_from_elsewhere = true});
 	}
 }
 
@@ -145,6 +147,7 @@ reroute(Reroute what)
 	Cursor *row;
 
 	buffer_flush_for(table);
+	admission_restart();
 	load_claims(&pass);
 	band_scan_begin(&scan, table, what == REROUTE_HELD ? BAND_DELAYED : BAND_READY,
 					what == REROUTE_UNKEYED ? BAND_READY : BAND_DELAYED);

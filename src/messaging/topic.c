@@ -10,13 +10,15 @@
 #include "utils/memutils.h"
 
 #include "arguments.h"
-#include "messaging/post.h"
+#include "messaging/filter.h"
 
 typedef struct Member
 {
 	const Subscription *subscription;
-	uint64 checked_in; /* the epoch in which is_allowed was worked out */
-	bool is_allowed;
+	uint64 checked_in; /* the epoch in which the next four were worked out */
+	Oid role;		   /* in whose name it delivers, or invalid */
+	int32 service_id;
+	Oid storage;	   /* invalid unless it is a service here */
 	bool shares_queue; /* with other services */
 	Target target;
 } Member;
@@ -36,19 +38,27 @@ typedef struct Audience
 	int tagged_count;
 } Audience;
 
+/* A subscriber that may get the post */
+typedef struct Offer
+{
+	Member *member;
+	const char *reason; /* why its filter is undecided, or NULL */
+} Offer;
+
 typedef struct Fanout
 {
 	Filtered message;
 	PostId *id;
 	List *reached;
-	List *shared_queues; /* that have a copy */
-	bool is_nested;		 /* a subscriber is a topic */
+	List *storages;	 /* that have a copy */
+	List *undecided; /* offers that become dead letters, unless another path delivers */
+	bool is_nested;	 /* a subscriber is a topic */
 	int copies;
 } Fanout;
 
 typedef struct Choice
 {
-	Member *member;
+	Offer offer;
 	uint64 score;
 	List *tried; /* topics that had nobody for the post */
 } Choice;
@@ -122,31 +132,36 @@ lock_if_local(Member *member)
 	const Service *service =
 		catalog_by_name(TABLE_SERVICE, text_to_cstring(member->subscription->service));
 
+	member->storage = InvalidOid;
 	if (service == NULL || service->is_topic)
 		return true;
 
 	const Queue *queue = service_lock(service->named.id, RowExclusiveLock, &service);
 
-	member->shares_queue = queue != NULL && list_length(catalog_services_of(queue->relation)) > 1;
-	return queue != NULL;
+	if (queue == NULL)
+		return false;
+	member->service_id = service->named.id;
+	member->storage = queue->storage;
+	member->shares_queue = list_length(catalog_services_of(queue->relation)) > 1;
+	return true;
 }
 
-/* The subscriber must still have the rights that subscribing took. */
 static bool
 is_allowed(const Service *topic, Member *member)
 {
+	const Subscription *subscription = member->subscription;
+
 	if (member->checked_in != checks_epoch)
 	{
 		uint64 epoch = checks_epoch;
-		Oid role = member->subscription->role;
 
-		member->is_allowed = lock_if_local(member) && role_exists(role) &&
-							 relation_permits(topic->queue, role, ACL_SELECT) &&
-							 may_post(member->subscription->service, role);
-
+		member->role =
+			lock_if_local(member)
+				? subscription_role(topic->queue, subscription->service, subscription->role)
+				: InvalidOid;
 		member->checked_in = epoch;
 	}
-	return member->is_allowed;
+	return OidIsValid(member->role);
 }
 
 static bool
@@ -160,16 +175,44 @@ has_reached(const Fanout *fanout, const text *service)
 	return false;
 }
 
+static Post
+post_for(const Member *member, const Fanout *fanout)
+{
+	Post post = *fanout->message.post;
+
+	post.service = member->subscription->service;
+	post.role = member->role;
+	post.may_be_held = true;
+	post.hops = 0; /* the subscriber is found as this database's own posters would find it */
+	return post;
+}
+
+/*
+ * The id for a member's copy: the post's, unless its queue has a copy already.
+ * Every queue is noted, since a service may be moved into one while we wait to lock
+ * that service.  An id from elsewhere is checked as it enters.
+ */
+static PostId *
+id_for(const Member *member, Fanout *fanout, PostId *further)
+{
+	if (!OidIsValid(member->storage) || fanout->id->is_from_elsewhere)
+		return fanout->id;
+	if (member->shares_queue && list_member_oid(fanout->storages, member->storage))
+	{
+		*further = (PostId){true, id_of_copy(fanout->id->id, member->service_id)};
+		return further;
+	}
+	fanout->storages = lappend_oid(fanout->storages, member->storage);
+	return fanout->id;
+}
+
 static void
 deliver_to(Member *member, Fanout *fanout)
 {
-	Post post = *fanout->message.post;
+	Post post = post_for(member, fanout);
 	Target *target = &member->target;
+	PostId further;
 
-	post.service = member->subscription->service;
-	post.role = member->subscription->role;
-	post.may_be_held = true;
-	post.hops = 0; /* the subscriber is found as this database's own posters would find it */
 	if (target->epoch != checks_epoch || !text_equal(target->type->named.name_text, post.type))
 		target_open(target, &post);
 
@@ -187,15 +230,32 @@ deliver_to(Member *member, Fanout *fanout)
 		return;
 	}
 	post.hops = fanout->message.post->hops;
-
-	/* Within a queue an id must name one copy, for ack and cancel. */
-	bool is_second =
-		member->shares_queue && list_member_oid(fanout->shared_queues, target->envelope.storage);
-
-	if (member->shares_queue)
-		fanout->shared_queues = lappend_oid(fanout->shared_queues, target->envelope.storage);
-	target_put(target, &post, &fanout->message.body, 1, is_second ? NULL : fanout->id);
+	target_put(target, &post, &fanout->message.body, 1, id_for(member, fanout, &further));
 	fanout->copies++;
+}
+
+static void
+give_up_on(const Offer *offer, Fanout *fanout)
+{
+	Post post = post_for(offer->member, fanout);
+	PostId further;
+
+	if (has_reached(fanout, post.service))
+		return;
+	fanout->reached = lappend(fanout->reached, unconstify(text *, post.service));
+	post_give_up(&post, fanout->message.body, id_for(offer->member, fanout, &further),
+				 offer->reason);
+	fanout->copies++;
+}
+
+static void
+make_offer(Offer offer, Fanout *fanout)
+{
+	if (offer.reason == NULL)
+		deliver_to(offer.member, fanout);
+	else
+		fanout->undecided =
+			lappend(fanout->undecided, memcpy(palloc(sizeof(Offer)), &offer, sizeof(Offer)));
 }
 
 /* The best score wins, so a key moves only to a newcomer, or when its subscriber leaves. */
@@ -208,23 +268,40 @@ score(const Member *member, const text *key)
 							   hash_text(member->subscription->service));
 }
 
+/* Any subscriber that matches comes before one whose filter is undecided. */
+static bool
+is_better(const Choice *candidate, const Choice *best)
+{
+	bool matches = candidate->offer.reason == NULL;
+
+	if (best->offer.member == NULL)
+		return true;
+	return matches == (best->offer.reason == NULL) ? candidate->score > best->score : matches;
+}
+
+/* Without a choice to make, the member is offered the post at once. */
 static void
 consider(const Service *topic, Member *member, Fanout *fanout, Choice *choice)
 {
-	const struct varlena *filter = member->subscription->filter;
+	const JsonPath *filter = (const JsonPath *) member->subscription->filter;
+	const char *fault = NULL;
+	Offer offer = {member};
 
-	if (!is_allowed(topic, member) || (filter != NULL && !filter_matches(filter, &fanout->message)))
+	if (!is_allowed(topic, member) ||
+		(filter != NULL && filter_match(filter, &fanout->message, &fault) == MATCH_NO))
 		return;
-	if (topic->distribution == TO_ALL_SUBSCRIBERS)
+	if (fault != NULL)
+		offer.reason = psprintf("The filter of its subscription to topic \"%s\" %s.",
+								topic->named.name, fault);
+	if (choice == NULL)
 	{
-		deliver_to(member, fanout);
+		make_offer(offer, fanout);
 		return;
 	}
 
-	Choice candidate = {member, score(member, fanout->message.post->key), choice->tried};
+	Choice candidate = {offer, score(member, fanout->message.post->key), choice->tried};
 
-	if (!list_member_ptr(choice->tried, member) &&
-		(choice->member == NULL || candidate.score > choice->score))
+	if (!list_member_ptr(choice->tried, member) && is_better(&candidate, choice))
 		*choice = candidate;
 }
 
@@ -266,32 +343,55 @@ consider_all(const Service *topic, Fanout *fanout, Choice *choice)
 			consider(topic, audience->tagged[i].member, fanout, choice);
 }
 
-static void
-publish(const Service *topic, Fanout *fanout)
+/* Returns the undecided offers to keep: the taker's, or if nobody takes it, the first there were.
+ */
+static List *
+publish_to_one(const Service *topic, Fanout *fanout)
 {
 	int copies = fanout->copies;
 	Choice choice = {0};
+	List *undecided = NIL;
 
-	check_stack_depth();
 	for (;;)
 	{
 		consider_all(topic, fanout, &choice);
-		if (choice.member == NULL)
-			return;
-		deliver_to(choice.member, fanout);
+		if (choice.offer.member == NULL)
+			return undecided;
+		fanout->undecided = NIL;
+		make_offer(choice.offer, fanout);
 		if (fanout->copies > copies)
-			return;
-		choice = (Choice){.tried = lappend(choice.tried, choice.member)};
+			return fanout->undecided;
+		if (undecided == NIL)
+			undecided = fanout->undecided;
+		if (choice.offer.reason != NULL)
+			return undecided;
+		choice = (Choice){.tried = lappend(choice.tried, choice.offer.member)};
 	}
 }
 
-/* Returns whether anyone got it. */
+static void
+publish(const Service *topic, Fanout *fanout)
+{
+	List *earlier = fanout->undecided;
+
+	check_stack_depth();
+	if (topic->distribution == TO_ALL_SUBSCRIBERS)
+		consider_all(topic, fanout, NULL);
+	else
+		fanout->undecided = list_concat(earlier, publish_to_one(topic, fanout));
+}
+
+/* Returns whether anyone got it, if only as a dead letter. */
 bool
 topic_publish(const Service *topic, const Post *post, Body body, PostId *id)
 {
 	Fanout fanout = {.message = {post, body}, .id = id};
+	ListCell *cell;
 
 	publish(topic, &fanout);
+	foreach (cell, fanout.undecided)
+		give_up_on(lfirst(cell), &fanout);
 	list_free(fanout.reached);
+	list_free(fanout.storages);
 	return fanout.copies > 0;
 }

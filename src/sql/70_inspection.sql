@@ -80,3 +80,18 @@ CREATE FUNCTION broker.locate(
     LANGUAGE C VOLATILE PARALLEL UNSAFE;
 COMMENT ON FUNCTION broker.locate IS
     'internal: a service''s queue or topic, if it is here, and where the routes lead for it';
+
+CREATE FUNCTION broker.subscriber_owner(service text)
+    RETURNS oid AS 'MODULE_PATHNAME', 'broker_subscriber_owner'
+    LANGUAGE C VOLATILE PARALLEL UNSAFE STRICT;
+COMMENT ON FUNCTION broker.subscriber_owner IS 'internal: whose rights a subscription has beside its maker''s';
+
+CREATE FUNCTION broker.subscription_works(topic regclass, service text, maker oid)
+    RETURNS bool AS 'MODULE_PATHNAME', 'broker_subscription_works'
+    LANGUAGE C VOLATILE PARALLEL UNSAFE STRICT;
+COMMENT ON FUNCTION broker.subscription_works IS 'internal: whether such a subscription would deliver';
+
+CREATE FUNCTION broker.notification_works(queue regclass, service text, maker oid)
+    RETURNS bool AS 'MODULE_PATHNAME', 'broker_notification_works'
+    LANGUAGE C VOLATILE PARALLEL UNSAFE STRICT;
+COMMENT ON FUNCTION broker.notification_works IS 'internal: whether such an event notification would post';

@@ -28,6 +28,23 @@ CREATE VIEW broker.abandoned_endpoints WITH (security_barrier) AS
     GROUP BY s.name;
 COMMENT ON VIEW broker.abandoned_endpoints IS 'internal: the services that do not end their side of dialogs';
 
+CREATE VIEW broker.silent_subscriptions WITH (security_barrier) AS
+    SELECT u.topic, t.queue AS relation, u.service, broker.subscriber_owner(u.service) AS owner
+    FROM broker.subscription_def u JOIN broker.service_def t ON t.name = u.topic
+    WHERE NOT broker.subscription_works(t.queue, u.service, u.owner::oid)
+      AND (broker.oversees() OR (u.topic, u.service) IN (SELECT topic, service FROM broker.subscriptions));
+COMMENT ON VIEW broker.silent_subscriptions IS 'internal: the subscriptions that deliver nothing';
+
+CREATE VIEW broker.silent_notifications WITH (security_barrier) AS
+    SELECT n.name, n.service, q.relowner AS owner,
+           CASE WHEN c.name <> ALL (s.contracts) THEN c.name END AS missing_contract
+    FROM broker.notification_def n
+    JOIN broker.visible_queues q ON q.relation = n.queue
+    JOIN broker.service_def s ON s.name = n.service
+    JOIN broker.contract_def c ON c.name = 'http://schemas.microsoft.com/SQL/Notifications/PostEventNotification'
+    WHERE NOT broker.notification_works(n.queue, n.service, n.owner::oid);
+COMMENT ON VIEW broker.silent_notifications IS 'internal: the event notifications that post nothing';
+
 CREATE FUNCTION broker.diagnose_server() RETURNS SETOF broker.finding ROWS 1
     LANGUAGE sql VOLATILE SET search_path = pg_catalog, pg_temp AS $$
     SELECT 'error', format('database %I', name),
@@ -127,12 +144,50 @@ CREATE FUNCTION broker.diagnose_queues() RETURNS SETOF broker.finding ROWS 1
 $$;
 COMMENT ON FUNCTION broker.diagnose_queues IS 'internal: what is wrong with queues and their readers';
 
+CREATE FUNCTION broker.script_for_posting(service text, role oid) RETURNS text
+    LANGUAGE sql VOLATILE SET search_path = pg_catalog, pg_temp AS $$
+    SELECT CASE WHEN l.addresses <> '{}' THEN
+                    (SELECT string_agg(format(E'GRANT USAGE ON FOREIGN SERVER %I TO %s;\n', address, role::regrole), '')
+                     FROM broker.link_servers
+                     WHERE address = ANY (l.addresses) AND NOT has_server_privilege(role, oid, 'USAGE'))
+                WHEN NOT has_table_privilege(role, l.relation, 'INSERT') THEN
+                    format(E'GRANT INSERT ON %s TO %s;\n', l.relation, role::regrole) END
+    FROM broker.locate(service, NULL) l
+$$;
+COMMENT ON FUNCTION broker.script_for_posting IS 'internal: SQL that grants what a role lacks to post to a service';
+
+CREATE FUNCTION broker.diagnose_silence() RETURNS SETOF broker.finding ROWS 1
+    LANGUAGE sql VOLATILE SET search_path = pg_catalog, pg_temp AS $$
+    SELECT 'error', format('subscription of "%s" to topic "%s"', service, topic),
+           format('It delivers nothing, since neither its maker nor role "%s" has the rights that subscribing takes.',
+                  pg_get_userbyid(owner)),
+           concat(CASE WHEN NOT has_table_privilege(owner, relation, 'SELECT')
+                       THEN format(E'GRANT SELECT ON %s TO %s;\n', relation, owner::regrole) END,
+                  broker.script_for_posting(service, owner), '-- Or end it with broker.unsubscribe.')
+    FROM broker.silent_subscriptions
+    UNION ALL
+    SELECT 'error', format('event notification "%s"', name),
+           format('It posts nothing, since service "%s" does not accept contract "%s".', service, missing_contract),
+           format(E'SELECT broker.alter_service(%1$L, contracts => %2$L::text || ARRAY(\n'
+                  '    SELECT service_contract_name FROM broker.service_contract_usages WHERE service_name = %1$L));',
+                  service, missing_contract)
+    FROM broker.silent_notifications WHERE missing_contract IS NOT NULL
+    UNION ALL
+    SELECT 'error', format('event notification "%s"', name),
+           format('It posts nothing, since neither its maker nor role "%s" may post to service "%s".',
+                  pg_get_userbyid(owner), service),
+           concat(broker.script_for_posting(service, owner), '-- Or drop it with broker.drop_event_notification.')
+    FROM broker.silent_notifications WHERE missing_contract IS NULL
+$$;
+COMMENT ON FUNCTION broker.diagnose_silence IS 'internal: the subscriptions and event notifications that do not work';
+
 -- DIA-3
 CREATE FUNCTION broker.diagnose() RETURNS TABLE (severity text, object text, problem text, remedy text) ROWS 10
     LANGUAGE sql VOLATILE PARALLEL UNSAFE SET search_path = pg_catalog, pg_temp SET jit = off AS $$
     SELECT * FROM broker.diagnose_server()
     UNION SELECT * FROM broker.diagnose_snapshots()
     UNION SELECT * FROM broker.diagnose_queues()
+    UNION SELECT * FROM broker.diagnose_silence()
     UNION SELECT * FROM broker.diagnose_paths(
         ARRAY(SELECT ROW(p.*)::broker.path FROM broker.paths_in_use p),
         ARRAY(SELECT address FROM broker.visible_routes WHERE is_remote AND NOT has_expired

@@ -16,6 +16,7 @@
 
 #define UNIX_EPOCH_OFFSET ((POSTGRES_EPOCH_JDATE - UNIX_EPOCH_JDATE) * USECS_PER_DAY)
 #define KEY_ENDING_BYTES 3
+#define LAST_MILLISECOND ((INT64CONST(1) << 48) - 1)
 
 int64
 nonce_new(void)
@@ -61,14 +62,54 @@ id_of_key(int32 service_id, const text *key)
 					 ID_VERSION_OF_KEY);
 }
 
+static uint32
+read_word(const pg_uuid_t *id, int at)
+{
+	uint32 word;
+
+	memcpy(&word, id->data + at, sizeof(word));
+	return pg_ntoh32(word);
+}
+
 /* 0 unless id_of_key could have made the id. */
 int32
 id_service_of_key(const pg_uuid_t *id)
 {
-	uint32 service_id;
+	return id_version(id) == ID_VERSION_OF_KEY ? (int32) read_word(id, 0) : 0;
+}
 
-	memcpy(&service_id, id->data, sizeof(service_id));
-	return id_version(id) == ID_VERSION_OF_KEY ? (int32) pg_ntoh32(service_id) : 0;
+/*
+ * For a post's further copy in one queue.  It keeps the offset, so that a service's
+ * copies share rows, and the first bytes, so that one probe finds a post's copies.
+ */
+pg_uuid_t
+id_of_copy(pg_uuid_t post, int32 service_id)
+{
+	uint32 word = pg_hton32(read_word(&post, ID_SERVICE_BYTE) ^ service_id);
+
+	memcpy(post.data + ID_SERVICE_BYTE, &word, sizeof(word));
+	post.data[6] = (post.data[6] & 0x0f) | ID_VERSION_OF_COPY << 4;
+	return post;
+}
+
+int32
+id_service_of_copy(const pg_uuid_t *copy, const pg_uuid_t *post)
+{
+	return (int32) (read_word(copy, ID_SERVICE_BYTE) ^ read_word(post, ID_SERVICE_BYTE));
+}
+
+/* When a message's id was made. */
+int64
+id_millisecond(const pg_uuid_t *id)
+{
+	return (int64) read_word(id, 0) << 16 | read_word(id, 4) >> 16;
+}
+
+/* It precedes the ids that were made then. */
+pg_uuid_t
+id_at_millisecond(int64 millisecond)
+{
+	return make_uuid((uint64) Min(millisecond, LAST_MILLISECOND) << 16, 0, 0);
 }
 
 char *

@@ -17,6 +17,10 @@
 /* The versions of RFC 9562 that ids have */
 #define ID_VERSION_OF_TIME 7
 #define ID_VERSION_OF_KEY 8
+#define ID_VERSION_OF_COPY 8 /* a message's, which no group's is compared with */
+
+/* Where the id of a copy differs from its post's, beside the version */
+#define ID_SERVICE_BYTE 10
 
 typedef enum IdKind
 {
@@ -33,6 +37,10 @@ typedef enum IdKind
 extern pg_uuid_t id_new(void);
 extern pg_uuid_t id_of_key(int32 service_id, const text *key);
 extern int32 id_service_of_key(const pg_uuid_t *id);
+extern pg_uuid_t id_of_copy(pg_uuid_t post, int32 service_id);
+extern int32 id_service_of_copy(const pg_uuid_t *copy, const pg_uuid_t *post);
+extern int64 id_millisecond(const pg_uuid_t *id);
+extern pg_uuid_t id_at_millisecond(int64 millisecond);
 extern char *id_to_string(const pg_uuid_t *id);
 extern int64 nonce_new(void);
 
@@ -61,6 +69,14 @@ id_plus(pg_uuid_t id, int64 offset)
 
 	id.data[14] = (unsigned char) (low >> 8);
 	id.data[15] = (unsigned char) low;
+	return id;
+}
+
+/* An end of the range of ids that start with the same bytes. */
+static inline pg_uuid_t
+id_filled(pg_uuid_t id, Size kept, int byte)
+{
+	memset(id.data + kept, byte, UUID_LEN - kept);
 	return id;
 }
 

@@ -7,6 +7,7 @@
 #include "miscadmin.h"
 
 #include "arguments.h"
+#include "messaging/copies.h"
 #include "messaging/dialog.h"
 #include "messaging/post.h"
 #include "store/buffer.h"
@@ -32,6 +33,7 @@ post_arrives(const Message *messages, int count, int32 place, StringInfo rejecti
 	for (int i = 0; i < count; i++)
 	{
 		const char *fault = body_fault(type, messages[i].body);
+		PostId id = {.is_set = true, .id = messages[i].id, .is_from_elsewhere = true};
 
 		if (fault != NULL)
 			wire_put_rejection(
@@ -40,10 +42,10 @@ post_arrives(const Message *messages, int count, int32 place, StringInfo rejecti
 					place, i, REJECT_POST,
 					psprintf("The far side refused it: invalid body for message type \"%s\". %s",
 							 type->named.name, fault)});
-		else if (is_here)
-			enqueue(&envelope, messages[i].body, SEQUENCE_NONE)->id = messages[i].id;
-		else
-			post_one(&post, messages[i].body, &(PostId){true, messages[i].id});
+		else if (!is_here)
+			post_one(&post, messages[i].body, &id);
+		else if (admit_arrival(target->queue, envelope.service_id, &id.id))
+			enqueue(&envelope, messages[i].body, SEQUENCE_NONE)->id = id.id;
 	}
 }
 

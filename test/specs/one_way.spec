@@ -32,6 +32,7 @@ step f_undo		{ ROLLBACK TO attempt; }
 step f_dedup	{ INSERT INTO ids SELECT 'f', broker.post('worker', 'first', dedup_id => 'd'); }
 step f_receive	{ SELECT broker.as_text(message_body) AS body FROM broker.receive('jobs'); }
 step f_cancel	{ SELECT broker.cancel('jobs', id('k1')); }
+step f_cancel_f	{ SELECT broker.cancel('jobs', id('f')); }
 step f_settle	{ SELECT broker.commit_half(id('half')); }
 step f_replay	{ SELECT broker.replay('jobs', '-infinity'); }
 step f_commit	{ COMMIT; }
@@ -55,6 +56,10 @@ permutation f_begin f_dedup s_distinct s_dedup f_commit same_id s_receive
 permutation f_begin f_dedup s_dedup f_rollback s_receive
 permutation f_begin f_save f_dedup s_dedup f_undo f_commit s_receive
 permutation s_old f_dedup s_dedup s_commit same_id s_receive
+
+# A duplicate waits for the outcome of a cancel.
+permutation f_dedup f_begin f_cancel_f s_dedup f_commit same_id s_receive
+permutation f_dedup f_begin f_cancel_f s_dedup f_rollback same_id s_receive
 
 # A post is received or cancelled, never both.  Its neighbours in the row stay, and in order.
 permutation post f_begin f_receive s_cancel f_commit s_receive

@@ -32,6 +32,8 @@ step s_disable	{ SELECT broker.alter_queue('slow_queue', enabled => false); }
 step s_peek		{ SELECT message_text FROM slow_queue; }
 step s_leave	{ SELECT broker.unsubscribe('news', 'slow'); }
 step s_drop		{ DO $$ BEGIN PERFORM broker.drop_queue('slow_queue', cascade => true); END $$; }
+step s_move		{ SELECT broker.alter_service('quick', 'slow_queue'); }
+step s_ids		{ SELECT count(*), count(DISTINCT message_id) AS ids FROM slow_queue; }
 step s_link		{ SELECT broker.subscribe('news', 'sport'); }
 step s_commit	{ COMMIT; }
 
@@ -51,6 +53,10 @@ permutation s_begin s_leave p_one s_commit p_two s_receive q_receive
 
 # A subscriber that is dropped under a publisher costs the others nothing.
 permutation s_begin s_drop p_one s_commit q_receive
+
+# Copies get different ids, though their services came to share a queue during the post.
+permutation s_begin s_move p_one s_commit s_ids
+permutation p_begin p_one s_move p_commit s_ids
 
 # Two transactions cannot each make half of a cycle.
 permutation p_begin p_link s_link p_commit

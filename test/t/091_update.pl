@@ -59,7 +59,7 @@ sub store_everything
 	$far->sql("SELECT broker.send(conversation_handle, 'reply') FROM far_queue WHERE key IS NULL");
 	$db->wait_for(
 		"SELECT EXISTS (SELECT FROM client_queue WHERE message_text = 'reply')
-		    AND EXISTS (SELECT FROM broker.dead_letters) AND EXISTS (SELECT FROM broker.activation_errors)
+		    AND EXISTS (SELECT FROM broker.dead_letters WHERE service_name = 'active') AND EXISTS (SELECT FROM broker.activation_errors)
 		    AND (SELECT count(*) = 2 FROM broker.transmission_queue)");
 	wait_until_sent($far);
 	return ($db, $far);
@@ -101,9 +101,10 @@ my @views = (
 	  conversation_groups transmission_queue half_messages dead_letters activation_errors
 	  find_messages('job_queue')));
 
-# A link's status is of the moment, and the update changes the default batch_size.
+# A link's status is of the moment, and the update changes the default batch_size and a copy's id.
 my $contents = join ' UNION ALL ',
-  map { "SELECT \$\$$_\$\$ AS view, to_jsonb(v) - '{transmission_status, batch_size}'::text[] AS shown FROM $_ v" } @views;
+  map { "SELECT \$\$$_\$\$ AS view, to_jsonb(v) - '{transmission_status, batch_size}'::text[] AS shown FROM $_ v
+	WHERE to_jsonb(v) ->> 'reason' IS DISTINCT FROM 'No.'" } @views;
 
 sub check_contents
 {
@@ -148,6 +149,11 @@ sub check_work_goes_on
 		     AS 'INSERT INTO handled VALUES (broker.as_text(m.message_body))';
 		 SELECT broker.redrive('active_queue')");
 	$db->eventually('TABLE handled', 'not a number', 'a dead letter and a handler');
+	$db->is(
+		"SELECT count(DISTINCT message_id), string_agg(state, ',' ORDER BY state)
+		 FROM copied, broker.find_messages('shared_queue', id)",
+		'4|dead,leased,ready,ready', 'copies have ids of their own');
+	$db->is("SELECT broker.ack('shared_queue', id, 0) FROM copied WHERE body = 'leased'", 't', 'and a leased one keeps its id');
 	$db->sql("SELECT make_queue('made'); TABLE queue_alterer");
 	$db->is("SELECT max_readers FROM broker.service_queues WHERE name = 'made'",
 		2, 'a function and a view that call functions which have gained an argument');

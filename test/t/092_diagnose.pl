@@ -207,6 +207,26 @@ $db->sql(finds($db, '^setting max_worker_processes', 'no free worker slot'));
 $db->node->restart;
 is_healthy($db, 'and its remedy works');
 
+$db->sql(<<"SQL");
+CREATE ROLE maker SUPERUSER;
+SELECT broker.create_topic('news'), broker.create_queue('alarm_queue'), broker.create_queue('owned_queue');
+SELECT broker.create_service('owned', 'owned_queue'),
+       broker.create_service('alarms', 'alarm_queue', '{http://schemas.microsoft.com/SQL/Notifications/PostEventNotification}');
+ALTER VIEW owned_queue OWNER TO $odd_name;
+SET ROLE maker;
+SELECT broker.subscribe('news', 'owned'), broker.create_event_notification('alarm', 'owned_queue', 'queue_disabled', 'alarms');
+RESET ROLE;
+DROP ROLE maker;
+SQL
+my $silent = "SELECT count(*) FROM broker.diagnose() WHERE severity = 'error' AND problem ~ '^It (delivers|posts) nothing'";
+
+$db->as('watcher')->is($silent, 2, 'a monitor sees what has outlived its maker, and does not work');
+$db->as('stranger')->is($silent, 0, 'a stranger does not');
+cures($db, '^subscription of "owned" to topic "news": It delivers nothing', 'a subscription without rights');
+cures($db, '^event notification "alarm": .* neither its maker', 'an event notification without rights');
+$db->sql("SELECT broker.alter_service('alarms', contracts => '{DEFAULT}')");
+cures($db, '^event notification "alarm": .* does not accept contract', 'one whose service has lost the contract');
+
 my $copy = $db->create_database('copy', 'TEMPLATE postgres');
 
 $copy->is("SELECT status FROM broker.queue_stats WHERE queue = 'work_queue'::regclass", 'copy', 'queue_stats says copy');

@@ -33,6 +33,15 @@ CREATE VIEW queue_alterer AS SELECT broker.alter_queue('made', max_readers => 2)
 CREATE VIEW queue_report AS SELECT name, depth FROM broker.service_queues JOIN broker.queue_stats USING (queue);
 CREATE TRIGGER capture AFTER INSERT ON orders FOR EACH ROW EXECUTE FUNCTION broker.capture('reader', 'id');
 
+-- Copies of two posts that have met in one queue: leased and waiting, dead and waiting.
+SELECT broker.create_queue('shared_queue'), broker.create_queue('left_queue'), broker.create_topic('twice');
+SELECT broker.create_service('stayer', 'shared_queue'), broker.create_service('mover', 'left_queue');
+SELECT broker.subscribe('twice', 'stayer'), broker.subscribe('twice', 'mover');
+CREATE TABLE copied AS SELECT body, broker.post('twice', body) AS id FROM unnest('{leased, dead}'::text[]) body;
+SELECT broker.lease('shared_queue', '1 day');
+SELECT broker.nack('shared_queue', message_id, attempts, dead_letter_reason => 'No.') FROM broker.lease('shared_queue');
+SELECT broker.alter_service('mover', 'shared_queue');
+
 SELECT broker.create_route('far_north', 'far', 'north');
 SELECT broker.create_route('far_south', 'far', 'south');
 SELECT broker.create_route('unreachable', 'unreachable', 'down', lifetime => '1 day');

@@ -1,6 +1,13 @@
+GRANT SELECT ON broker.silent_subscriptions, broker.silent_notifications TO PUBLIC;
 REVOKE EXECUTE ON FUNCTION broker.guard FROM PUBLIC;
 
 SELECT broker.guard(c.oid)
 FROM pg_catalog.pg_class c
 WHERE c.reloftype = 'broker.packed_row'::regtype AND c.relnamespace = 'broker'::regnamespace
    OR c.oid IN (SELECT pg_catalog.unnest(extconfig) FROM pg_catalog.pg_extension WHERE extname = 'broker');
+
+-- Copies of one post could share an id in a queue.
+CREATE FUNCTION broker.renumber_copies(queue regclass)
+    RETURNS void AS 'MODULE_PATHNAME', 'broker_renumber_copies' LANGUAGE C STRICT;
+SELECT broker.renumber_copies(queue) FROM broker.service_def GROUP BY queue HAVING pg_catalog.count(*) > 1;
+DROP FUNCTION broker.renumber_copies;

@@ -21,6 +21,14 @@ CALL dialog('a');
 SELECT send(near('a'), day), send_batch(near('a'), ARRAY[at]), multicast(ARRAY[near('a')], span) FROM facts;
 TABLE bodies;
 
+-- Nor does a table's key.
+CREATE TABLE plain ();
+CREATE TRIGGER capture AFTER INSERT ON plain FOR EACH ROW EXECUTE FUNCTION capture('server');
+SET quote_all_identifiers = on;
+INSERT INTO plain DEFAULT VALUES;
+RESET quote_all_identifiers;
+SELECT key FROM receive('server_queue');
+
 -- A time without a zone is in UTC.
 SELECT create_topic('news'), subscribe('news', 'server', filter => '$.body.datetime() == "2027-03-04 05:06:00+00".datetime()');
 SELECT post_batch('news', ARRAY['2027-03-04 05:06:00', '2027-03-04 14:06:00']);

@@ -10,6 +10,7 @@
 
 #include "miscadmin.h"
 #include "pgtime.h"
+#include "utils/builtins.h"
 #include "utils/bytea.h"
 #include "utils/float.h"
 #include "utils/guc.h"
@@ -26,6 +27,7 @@ typedef struct Settings
 	int interval_style;
 	int extra_float_digits;
 	int bytea_output;
+	bool quote_all_identifiers;
 	pg_tz *time_zone;
 	const char *monetary;
 } Settings;
@@ -34,13 +36,15 @@ typedef struct Settings
 static Settings
 settings_swap(Settings wanted)
 {
-	Settings before = {DateStyle,	 IntervalStyle,	   extra_float_digits,
-					   bytea_output, session_timezone, locale_monetary};
+	Settings before = {DateStyle,	   IntervalStyle,		  extra_float_digits,
+					   bytea_output,   quote_all_identifiers, session_timezone,
+					   locale_monetary};
 
 	DateStyle = wanted.date_style;
 	IntervalStyle = wanted.interval_style;
 	extra_float_digits = wanted.extra_float_digits;
 	bytea_output = wanted.bytea_output;
+	quote_all_identifiers = wanted.quote_all_identifiers;
 	session_timezone = wanted.time_zone;
 	if (strcmp(locale_monetary, wanted.monetary) != 0)
 	{
@@ -60,7 +64,7 @@ with_fixed_settings(void (*action)(void *argument), void *argument)
 		utc = pg_tzset("UTC0");
 
 	Settings own = settings_swap((Settings){USE_ISO_DATES, INTSTYLE_POSTGRES, 1, BYTEA_OUTPUT_HEX,
-											utc, GetConfigOptionResetString("lc_monetary")});
+											false, utc, GetConfigOptionResetString("lc_monetary")});
 
 	PG_TRY();
 	{

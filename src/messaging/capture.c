@@ -159,7 +159,7 @@ append_row(StringInfo json, const char *member, HeapTuple tuple, TupleDesc colum
 	appendBinaryStringInfo(json, VARDATA_ANY(row), VARSIZE_ANY_EXHDR(row));
 }
 
-static const TriggerData *
+static void
 check_firing(FunctionCallInfo fcinfo)
 {
 	const TriggerData *data = (TriggerData *) fcinfo->context;
@@ -172,24 +172,22 @@ check_firing(FunctionCallInfo fcinfo)
 		ereport(ERROR, errcode(ERRCODE_E_R_I_E_TRIGGER_PROTOCOL_VIOLATED),
 				errmsg("trigger \"%s\" names no service", data->tg_trigger->tgname),
 				errhint("Use broker.capture('service' [, 'key column' ...])."));
-	return data;
 }
 
 /* One firing, and the message that it makes */
 typedef struct Change
 {
-	const Capture *capture;
-	const TriggerData *data;
+	FunctionCallInfo fcinfo;
+	Post post;
 	Body body;
-	text *key;
 } Change;
 
 static void
 describe_change(void *argument)
 {
 	Change *change = argument;
-	const Capture *capture = change->capture;
-	const TriggerData *data = change->data;
+	const TriggerData *data = (TriggerData *) change->fcinfo->context;
+	const Capture *capture = capture_get(change->fcinfo, data);
 	TriggerEvent event = data->tg_event;
 	TupleDesc columns = RelationGetDescr(data->tg_relation);
 	bool inserts = TRIGGER_FIRED_BY_INSERT(event);
@@ -206,24 +204,21 @@ describe_change(void *argument)
 	append_row(&json, ",\"new\":", inserts ? data->tg_trigtuple : data->tg_newtuple, columns);
 	appendStringInfoString(&json, capture->closing);
 	change->body = body_from_text(json.data, json.len);
-	change->key = capture->key_count > 0 && data->tg_trigtuple != NULL
-					  ? row_key(capture, data->tg_trigtuple, columns)
-					  : capture->table_key;
+	change->post = capture->post;
+	change->post.key = capture->key_count > 0 && data->tg_trigtuple != NULL
+						   ? row_key(capture, data->tg_trigtuple, columns)
+						   : capture->table_key;
 }
 
 PG_FUNCTION_INFO_V1(broker_capture);
 Datum
 broker_capture(PG_FUNCTION_ARGS)
 {
-	const TriggerData *data = check_firing(fcinfo);
+	Change change = {fcinfo};
 
+	check_firing(fcinfo);
 	broker_enter(true);
-
-	Change change = {capture_get(fcinfo, data), data};
-	Post post = change.capture->post;
-
 	with_fixed_settings(describe_change, &change);
-	post.key = change.key;
-	post_one(&post, change.body, &(PostId){0});
+	post_one(&change.post, change.body, &(PostId){0});
 	return PointerGetDatum(NULL);
 }

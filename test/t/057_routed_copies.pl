@@ -3,6 +3,7 @@
 use strict;
 use warnings FATAL => 'all';
 
+use BrokerDiagnosis;
 use BrokerRoutes;
 use Test::More;
 
@@ -49,5 +50,17 @@ add_route($far, 'back', 'near', $near);
 $far->sql("SELECT broker.subscribe('relay', 'back')");
 $near->sql("SELECT broker.post('news', 'around')");
 $near->eventually(census('home'), '2|2', 'a local copy and one that comes back');
+
+# A subscription of a far service goes by the rights of the database's owner once its maker has gone.
+$near->sql(
+	"CREATE ROLE keeper LOGIN; ALTER DATABASE near OWNER TO keeper; CREATE ROLE maker SUPERUSER;
+	 SELECT broker.create_topic('left');
+	 SET ROLE maker; SELECT broker.subscribe('left', 'second'); RESET ROLE; DROP ROLE maker");
+$far->sql("SELECT broker.purge('first_queue')");
+cures($near, '^subscription of "second" to topic "left": .* "keeper"', 'a far subscriber without rights');
+$near->sql("SELECT broker.post('left', 'heard')");
+$far->eventually(bodies('first'), 'heard', 'it then gets its copy');
+$near->as('keeper')->sql("SELECT broker.unsubscribe('left', 'second')");
+$near->is("SELECT broker.post('left')", '', "the database's owner may end the subscription");
 
 done_testing();

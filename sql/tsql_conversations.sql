@@ -167,4 +167,20 @@ ROLLBACK;
 
 DROP OWNED BY regress_clerk;
 DROP ROLE regress_clerk, "regress_Clerk""; --";
+-- A time has one form, whatever the session's settings.
+SELECT create_queue('clock_queue');
+SELECT create_service('clock', 'clock_queue');
+SELECT send(begin_dialog('clock', 'clock'), 'tick');
+SELECT message_enqueue_time AS enqueued FROM clock_queue \gset
+SET DateStyle = 'SQL, DMY';
+SET TimeZone = 'Asia/Tokyo';
+SELECT as_text(message_body) AS sent FROM execute($$
+    DECLARE @h uniqueidentifier, @at varchar(40)
+    RECEIVE @h = conversation_handle, @at = message_enqueue_time FROM clock_queue;
+    SEND ON CONVERSATION @h (@at);
+    RECEIVE * FROM clock_queue $$) \gset
+RESET DateStyle;
+RESET TimeZone;
+SELECT :'sent' ~ '^\d{4}-\d\d-\d\d [\d:.]+\+00$', :'sent'::timestamptz = :'enqueued';
+
 \i test/regress/teardown.sql

@@ -99,5 +99,6 @@ extern void service_forget_contract(Row *service, Datum contract);
 /* instance.c */
 extern void instance_forget_default_route(void);
 extern void instance_adopt_if_unused(void);
+extern bool instance_lock_out_dialogs(void);
 
 #endif

@@ -123,6 +123,31 @@ lock_all_queues(void)
 	return lappend_oid(storages, table_oid(TABLE_TRANSMISSION));
 }
 
+static void
+note_endpoint(const Endpoint *endpoint, void *found)
+{
+	*(bool *) found |= endpoint->phase != PHASE_CLOSED;
+}
+
+static void
+note_dialog_row(Cursor *row, void *found)
+{
+	*(bool *) found |= !row->nulls[ROW_SEQUENCE];
+}
+
+/* Keeps new dialogs out, and returns whether there are any, counting those that are forwarded. */
+bool
+instance_lock_out_dialogs(void)
+{
+	bool found = false;
+
+	begin_change("delete or end all conversations");
+	lock_all_queues();
+	each_endpoint(note_endpoint, &found);
+	storage_each_row(table_oid(TABLE_TRANSMISSION), note_dialog_row, &found);
+	return found;
+}
+
 PG_FUNCTION_INFO_V1(broker_broker_instance);
 Datum
 broker_broker_instance(PG_FUNCTION_ARGS)

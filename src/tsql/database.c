@@ -13,11 +13,12 @@ static const struct
 {
 	const char *option;
 	const char *function;
+	bool ends_dialogs;
 } broker_options[] = {
 	{"ENABLE_BROKER", "enable_broker"},
 	{"DISABLE_BROKER", "disable_broker"},
-	{"NEW_BROKER", "new_broker"},
-	{"ERROR_BROKER_CONVERSATIONS", "error_conversations"},
+	{"NEW_BROKER", "new_broker", true},
+	{"ERROR_BROKER_CONVERSATIONS", "error_conversations", true},
 };
 
 /*
@@ -80,6 +81,15 @@ database_option_function(const Lexer *lexer, const Token *token)
 		if (token_is(lexer, token, broker_options[i].option))
 			return broker_options[i].function;
 	return NULL;
+}
+
+bool
+database_function_ends_dialogs(const char *function)
+{
+	for (int i = 0; i < lengthof(broker_options); i++)
+		if (strcmp(function, broker_options[i].function) == 0)
+			return broker_options[i].ends_dialogs;
+	return false;
 }
 
 /* It has too many options for a grammar, so this looks only at the first word of each. */

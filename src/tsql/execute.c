@@ -12,6 +12,7 @@
 
 #include "arguments.h"
 #include "catalog/definitions.h"
+#include "ddl/ddl.h"
 #include "tsql/run.h"
 
 static void
@@ -51,9 +52,30 @@ run_print(Run *run, const Statement *statement)
 	ereport(NOTICE, errmsg_internal("%s", text.kind == SCALAR_NULL ? "" : text.data));
 }
 
+/* Another name stands for this database too, but not where a mistake would cost dialogs. */
+static void
+check_database_name(Run *run)
+{
+	const Statement *statement = run->statement;
+
+	if (statement->database == NULL || !database_function_ends_dialogs(statement->function))
+		return;
+
+	const char *own = get_database_name(MyDatabaseId);
+
+	if (pg_strcasecmp(statement->database, own) != 0 && instance_lock_out_dialogs())
+		script_error(run->script, statement->at, ERRCODE_BROKER_SCRIPT_SECOND_DATABASE,
+					 psprintf("cannot end the dialogs of database \"%s\" in the name of \"%s\"",
+							  own, statement->database),
+					 "Connect to the database that the script names. If it means this one, "
+					 "write ALTER DATABASE CURRENT.");
+}
+
 static void
 run_call(Run *run)
 {
+	check_database_name(run);
+
 	Call call = call_begin_statement(run);
 
 	call_invoke_and_assign(&call);

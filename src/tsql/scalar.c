@@ -7,7 +7,9 @@
 #include "catalog/pg_type.h"
 #include "common/int.h"
 #include "mb/pg_wchar.h"
+#include "miscadmin.h"
 #include "utils/builtins.h"
+#include "utils/datetime.h"
 #include "utils/uuid.h"
 
 #include "body/body.h"
@@ -227,6 +229,22 @@ scalar_add(Run *run, const Term *sum)
 	return result;
 }
 
+/* In UTC, whatever the session's DateStyle and TimeZone: a script may send it on. */
+static char *
+time_to_iso(TimestampTz time)
+{
+	char *result = palloc(MAXDATELEN + 1);
+	struct pg_tm fields;
+	fsec_t fraction;
+
+	if (timestamp2tm(time, NULL, &fields, &fraction, NULL, NULL) != 0)
+		ereport(ERROR, errcode(ERRCODE_DATETIME_VALUE_OUT_OF_RANGE),
+				errmsg("timestamp out of range"));
+	fields.tm_isdst = 0; /* or the zone is left out, as unknown */
+	EncodeDateTime(&fields, fraction, true, 0, NULL, USE_ISO_DATES, result);
+	return result;
+}
+
 /* For the types that broker's functions return.  It may point into the datum. */
 Scalar
 scalar_from_datum(Datum value, bool is_null, Oid type)
@@ -244,7 +262,7 @@ scalar_from_datum(Datum value, bool is_null, Oid type)
 		case TEXTOID:
 			return string_scalar(TextDatumGetCString(value));
 		case TIMESTAMPTZOID:
-			return string_scalar(DatumGetCString(DirectFunctionCall1(timestamptz_out, value)));
+			return string_scalar(time_to_iso(DatumGetTimestampTz(value)));
 		default:
 		{
 			const bytea *bytes = DatumGetByteaPP(value);

@@ -244,6 +244,9 @@ typedef enum QueueColumn
 /* script.c */
 extern Script *script_parse(const char *text, int length, bool ddl_only, const char *database);
 
+/* database.c */
+extern bool database_function_ends_dialogs(const char *function);
+
 /* report.c */
 extern int script_column(Script *script, Position at);
 extern pg_noreturn void script_error(Script *script, Position at, int sqlstate, const char *message,

@@ -277,7 +277,8 @@ BEGIN
 
         IF link.flaw IS NOT NULL THEN
             RETURN QUERY SELECT 'error', object, link.flaw,
-                '-- A link needs CREATE SERVER ... FOREIGN DATA WRAPPER broker, and CREATE USER MAPPING for the route''s owner.';
+                '-- A link needs CREATE SERVER ... FOREIGN DATA WRAPPER broker, and both a user mapping and USAGE '
+                'for the route''s owner or the database''s.';
         ELSIF link.has_stopped THEN
             RETURN QUERY SELECT 'error', object, link.status,
                 format(E'SELECT broker.reset_link(%L);\n'

@@ -2,12 +2,14 @@
  * credentials.c
  *	  Whose user mapping a link uses, and what it tells libpq.
  *
+ * It is that of the route's owner or, where that will not do, of the database's.
  * As with postgres_fdw, a role that is no superuser must log in with a password
  * of its own.  So must a superuser's route to a foreign server that such a role
  * owns, since that role chooses the host and the user mappings.
  */
 #include "postgres.h"
 
+#include "catalog/pg_database.h"
 #include "commands/defrem.h"
 #include "miscadmin.h"
 #include "utils/syscache.h"
@@ -21,9 +23,9 @@ has_mapping(Oid role, const ForeignServer *server)
 								 ObjectIdGetDatum(server->serverid));
 }
 
-/* The owners of the routes that lead to an address, and then the one that it used last. */
+/* The owners of the routes that lead to an address, or else the one that it used last. */
 static List *
-candidate_roles(const char *address)
+route_owners(const char *address)
 {
 	const List *routes = catalog_all(TABLE_ROUTE);
 	const Link *link = catalog_link(address);
@@ -46,22 +48,89 @@ candidate_roles(const char *address)
 																   : named;
 }
 
+static Oid
+database_owner(void)
+{
+	HeapTuple tuple = SearchSysCache1(DATABASEOID, ObjectIdGetDatum(MyDatabaseId));
+	Oid owner = ((Form_pg_database) GETSTRUCT(tuple))->datdba;
+
+	ReleaseSysCache(tuple);
+	return owner;
+}
+
+/* NULL if the mapping lacks the option. */
+static DefElem *
+mapping_option(Oid role, const ForeignServer *server, const char *name)
+{
+	const List *options = GetUserMapping(role, server->serverid)->options;
+	ListCell *cell;
+
+	foreach (cell, options)
+		if (strcmp(((DefElem *) lfirst(cell))->defname, name) == 0)
+			return lfirst(cell);
+	return NULL;
+}
+
+static bool
+needs_password(Oid role, const ForeignServer *server)
+{
+	DefElem *required = mapping_option(role, server, PASSWORD_REQUIRED);
+
+	return (!superuser_arg(role) || !superuser_arg(server->owner)) &&
+		   (required == NULL || defGetBoolean(required));
+}
+
+/* NULL if a link can log in for the role, or else what is missing and the remedy. */
+static char *
+role_flaw(Oid role, const ForeignServer *server, const char *owned)
+{
+	if (!role_exists(role))
+		return psprintf("The role that owned the %s has been dropped.", owned);
+	if (!has_mapping(role, server) && !has_mapping(InvalidOid, server))
+		return psprintf(
+			"Role \"%s\", which owns the %s, has no user mapping for foreign server \"%s\". Create one.",
+			role_name(role), owned, server->servername);
+	if (!server_permits(server, role))
+		return psprintf(
+			"Role \"%s\", which owns the %s, lacks the USAGE privilege on foreign server \"%s\". Grant it.",
+			role_name(role), owned, server->servername);
+
+	DefElem *password = mapping_option(role, server, "password");
+
+	if (needs_password(role, server) && (password == NULL || defGetString(password)[0] == '\0'))
+		return psprintf(
+			"Role \"%s\" is no superuser, so the user mapping for foreign server \"%s\" needs a password. Add one.",
+			role_name(superuser_arg(role) ? server->owner : role), server->servername);
+	return NULL;
+}
+
 /* Whose user mapping a link uses, or InvalidOid. */
 Oid
 mapped_role(const char *address)
 {
 	const ForeignServer *server = server_at(address);
-	List *roles = server ? candidate_roles(address) : NIL;
+	List *roles = server ? lappend_oid(route_owners(address), database_owner()) : NIL;
 	ListCell *cell;
 
 	foreach (cell, roles)
-	{
-		Oid role = lfirst_oid(cell);
-
-		if (role_exists(role) && (has_mapping(role, server) || has_mapping(InvalidOid, server)))
-			return role;
-	}
+		if (role_flaw(lfirst_oid(cell), server, "route") == NULL)
+			return lfirst_oid(cell);
 	return InvalidOid;
+}
+
+static char *
+why_no_role(const ForeignServer *server)
+{
+	const List *owners = route_owners(server->servername);
+	Oid owner = owners ? linitial_oid(owners) : database_owner();
+	char *flaw = role_flaw(owner, server, "route");
+	char *other = role_flaw(database_owner(), server, "database");
+
+	/* A grant may have been committed since the roles were tried. */
+	if (flaw == NULL || other == NULL)
+		return pstrdup("The rights of the route's owner have just changed.");
+	return owner == database_owner() || strcmp(flaw, other) == 0 ? flaw
+																 : psprintf("%s %s", flaw, other);
 }
 
 static int
@@ -104,25 +173,21 @@ credentials_for(const char *address, int attempt, Credentials *credentials)
 {
 	static const char *const per_host[] = {"host", "hostaddr", "port", NULL};
 	const ForeignServer *server = server_at(address);
-	List *roles = candidate_roles(address);
 	Oid role = mapped_role(address);
 	ListCell *cell;
 
 	if (server == NULL)
 		return psprintf(NO_SERVER_REASON, address);
 	if (!OidIsValid(role))
-		return psprintf(
-			"Role \"%s\", which owns the route, has no user mapping for foreign server \"%s\". Create one.",
-			roles ? role_name(linitial_oid(roles)) : "?", address);
+		return why_no_role(server);
 
 	List *options =
 		list_concat_copy(server->options, GetUserMapping(role, server->serverid)->options);
-	bool has_password = false;
 	int count = 0;
 
 	*credentials = (Credentials){palloc0((list_length(options) + 5) * sizeof(char *)),
 								 palloc0((list_length(options) + 5) * sizeof(char *)), role,
-								 !superuser_arg(role) || !superuser_arg(server->owner), 1};
+								 needs_password(role, server), 1};
 	add(credentials, &count, "user", GetUserNameFromId(role, false));
 	add(credentials, &count, "target_session_attrs", "read-write");
 	add(credentials, &count, "fallback_application_name", "broker link");
@@ -132,18 +197,11 @@ credentials_for(const char *address, int attempt, Credentials *credentials)
 		DefElem *option = lfirst(cell);
 		const char *value = defGetString(option);
 
-		has_password |= strcmp(option->defname, "password") == 0 && value[0] != '\0';
 		if (option_is_among(option->defname, per_host))
 			credentials->hosts = Max(credentials->hosts, count_hosts(value));
-		if (strcmp(option->defname, PASSWORD_REQUIRED) == 0)
-			credentials->needs_password &= defGetBoolean(option);
-		else
+		if (strcmp(option->defname, PASSWORD_REQUIRED) != 0)
 			add(credentials, &count, option->defname,
 				option_is_among(option->defname, per_host) ? rotated(value, attempt) : value);
 	}
-	if (credentials->needs_password && !has_password)
-		return psprintf(
-			"Role \"%s\" is no superuser, so the user mapping for foreign server \"%s\" needs a password. Add one.",
-			GetUserNameFromId(superuser_arg(role) ? server->owner : role, false), address);
 	return NULL;
 }

@@ -21,13 +21,25 @@ SELECT commit_half(post_half('server', body, 'checker'))
     FROM unnest(ARRAY[NULL, '', (SELECT string_agg(md5(n::text), '') FROM generate_series(1, 1000) n)]) body;
 SELECT length(message_body) FROM receive('server_queue', 9);
 
--- The checker is asked max_checks times.  Then the message is given up, and can only be redriven.
+-- The checker is asked max_checks times.  Then the message is given up, and is still to be settled.
 SELECT post_half('server', 'forgotten', 'checker', key => 'a "key"', check_after => '0', check_every => '1 ms', max_checks => 3) AS id \gset
 CALL await('EXISTS (TABLE dead_letters)');
 SELECT as_json(message_body) - 'message_id', as_json(message_body) ->> 'message_id' = :'id' FROM receive('client_queue', 9);
 SELECT queue, service_name, key, reason, message_id = :'id' FROM dead_letters;
 SELECT state FROM find_messages('server_queue', key => 'a "key"');
-SELECT commit_half(:'id'), redrive('server_queue', :'id'), take('server_queue');
+SELECT redrive('server_queue', :'id'), redrive('server_queue'), take('server_queue');
+SELECT commit_half(:'id'), commit_half(:'id'), rollback_half(:'id');
+SELECT as_text(message_body), key, message_id = :'id', (SELECT count(*) FROM dead_letters) FROM receive('server_queue', 9);
+
+-- Its letter says so if the checker is gone.
+SELECT create_service('fickle', 'client_queue');
+BEGIN;
+SELECT post_half('server', 'unasked', 'fickle', check_after => '0', check_every => '1 ms', max_checks => 2) AS id \gset
+SELECT drop_service('fickle', cascade => true);
+COMMIT;
+CALL await('EXISTS (TABLE dead_letters)');
+SELECT reason FROM dead_letters;
+SELECT rollback_half(:'id'), commit_half(:'id'), take('server_queue'), take('client_queue');
 
 -- A checker settles it by the id that it is sent.
 SELECT post_half('server', 'checked', 'checker', check_after => '1 ms', check_every => '1 h') IS NOT NULL;
@@ -38,12 +50,45 @@ SELECT take('server_queue');
 -- One for a topic goes to those who subscribe when it is committed.  Its dead letter has no queue.
 SELECT create_topic('news');
 SELECT post_half('news', 'published', 'checker', check_after => '1 h') AS id \gset
-SELECT post_half('news', 'dropped', 'checker', check_after => '0', max_checks => 0) IS NOT NULL;
+SELECT post_half('news', 'dropped', 'checker', check_after => '0', max_checks => 0) AS late \gset
 CALL await('EXISTS (TABLE dead_letters)');
 SELECT queue, service_name, reason FROM dead_letters;
-SELECT redrive('transmission_queue');
-SELECT subscribe('news', 'server'), commit_half(:'id'), redrive('transmission_queue');
+SELECT subscribe('news', 'server'), redrive('transmission_queue'), commit_half(:'id'), commit_half(:'late');
 SELECT take('server_queue'), take('client_queue');
+
+-- Where no foreign server says who may post, only the poster and the database's owner can settle.
+CREATE ROLE regress_poster;
+CREATE ROLE regress_stranger;
+GRANT INSERT ON client_queue TO regress_poster;
+SELECT create_route('away', 'remote', 'nowhere');
+SET ROLE regress_poster;
+SELECT post_half('remote', 'waiting', 'checker', check_after => '1 h') AS id,
+       post_half('remote', 'spare', 'checker', check_after => '1 h') AS spare,
+       post_half('remote', 'given up', 'checker', check_after => '0', max_checks => 0) AS late \gset
+RESET ROLE;
+CALL await('EXISTS (TABLE dead_letters)');
+SET ROLE regress_stranger;
+SELECT fails(format('commit_half(%L)', :'id'));
+SELECT left(fails(format('rollback_half(%L)', id)), 5) FROM unnest(ARRAY[:'id', :'late']) id;
+SET ROLE regress_poster;
+SELECT commit_half(:'late');
+RESET ROLE;
+SELECT to_service_name, as_text(message_body), message_id = :'late' FROM transmission_queue;
+SELECT drop_route('away');
+SET ROLE regress_stranger;
+SELECT left(fails(format('rollback_half(%L)', :'id')), 5);
+SET ROLE regress_poster;
+SELECT rollback_half(:'id');
+RESET ROLE;
+DROP OWNED BY regress_poster;
+DROP ROLE regress_poster, regress_stranger;
+SELECT rollback_half(:'spare');
+
+-- A post whose poster has been dropped does not vanish either.
+SELECT create_service('remote', 'server_queue');
+CALL await('EXISTS (TABLE dead_letters)');
+SELECT reason FROM dead_letters;
+SELECT redrive('transmission_queue'), take('server_queue');
 
 -- Everything is checked when it is stored.
 SELECT create_message_type('order', 'json'), create_contract('sales', '{order}'), create_service('shop', 'server_queue', '{sales}');

@@ -95,7 +95,7 @@ CALL await('EXISTS (TABLE dead_letters)');
 SELECT queue, reason, message_id = :'id', as_text(message_body), attempts FROM dead_letters;
 SELECT next();
 
--- A redriven post is as it was, with a fresh count.
+-- A redriven post is as it was, and keeps its count of attempts.
 SELECT redrive('client_queue', :'id'), redrive('server_queue', :'id'), redrive('server_queue', :'id');
 SELECT message_id = :'id', as_text(message_body), service_name, message_type_name, key, tag, headers, priority, attempts
     FROM receive('server_queue', timeout => '60 s');
@@ -107,7 +107,7 @@ CALL await('EXISTS (TABLE dead_letters)');
 SELECT as_text(message_body), reason FROM dead_letters ORDER BY queuing_order;
 SELECT states('b'), take('client_queue'), take('server_queue');
 SELECT redrive('server_queue');
-SELECT take('server_queue'), (SELECT count(*) FROM dead_letters);
+SELECT take('server_queue', 1), take('server_queue', 1), (SELECT count(*) FROM dead_letters);
 
 -- Only a message that failed alone is moved.
 SELECT post_batch('server', '{good,bad}'::text[], key => 'k');

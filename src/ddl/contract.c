@@ -7,6 +7,7 @@
 #include "arguments.h"
 #include "ddl/ddl.h"
 #include "messaging/dialog.h"
+#include "store/buffer.h"
 #include "store/scan.h"
 
 static void
@@ -58,6 +59,7 @@ before_contract_drop(const Row *row, bool cascade)
 		service_forget_contract(lfirst(cell), row->values[DEF_NAME]);
 	}
 	drop_referrers(&priority_kind, PRIORITY_CONTRACT, TABLE_CONTRACT, row, cascade);
+	buffer_flush();
 	each_endpoint(error_if_using, unconstify(Row *, row));
 }
 

@@ -1,6 +1,9 @@
 /*
  * dead_letter.c
  *	  Giving messages up, and getting them back.
+ *
+ * A letter has no queue if its message was for a topic or for another database, or
+ * is a dialog's that was never delivered (see unsent.c).  It names its service.
  */
 #include "postgres.h"
 
@@ -36,11 +39,11 @@ id_of(const Queue *queue)
 	return queue ? queue->id : 0;
 }
 
-/* A post that was for a topic, or for another database, has no queue but names its service. */
-void
-dead_letter_add_for(const Queue *queue, const text *service, const Message *message,
-					const char *reason)
+static void
+add_letter(const Queue *queue, const text *service, const Message *message, const char *reason,
+		   const Oid *half_poster)
 {
+	bool is_unsent = queue == NULL && !message_is_post(message);
 	pg_uuid_t group;
 	Output output;
 	Row row;
@@ -52,17 +55,34 @@ dead_letter_add_for(const Queue *queue, const text *service, const Message *mess
 		output.values[MESSAGE_SERVICE] = PointerGetDatum(service);
 		output.nulls[MESSAGE_SERVICE] = false;
 	}
+	output.nulls[MESSAGE_SEQUENCE] |= message->sequence == SEQUENCE_NEXT;
 	row_set(&row, LETTER_QUEUE, Int32GetDatum(id_of(queue)), true);
 	row_set(&row, LETTER_ORDER, Int64GetDatum(message->position), true);
 	row_set_pointer(&row, LETTER_MESSAGE_ID, &message->id);
 	row_set_pointer(&row, LETTER_KEY_GROUP,
-					message->envelope->key ? &message->envelope->stream : NULL);
+					message->envelope->key || is_unsent ? &message->envelope->stream : NULL);
 	row_set_pointer(&row, LETTER_REASON, cstring_to_text(reason));
 	row_set(&row, LETTER_MESSAGE,
 			HeapTupleGetDatum(heap_form_tuple(message_descriptor(), output.values, output.nulls)),
 			true);
-	row_set_pointer(&row, LETTER_HALF_POSTER, NULL);
+	row_set(&row, LETTER_HALF_POSTER, ObjectIdGetDatum(half_poster ? *half_poster : InvalidOid),
+			half_poster != NULL);
 	row_insert(TABLE_DEAD_LETTER, &row);
+}
+
+void
+dead_letter_add_for(const Queue *queue, const text *service, const Message *message,
+					const char *reason)
+{
+	add_letter(queue, service, message, reason, NULL);
+}
+
+/* It is still to be settled, so redrive leaves it alone. */
+void
+dead_letter_add_half(const Queue *queue, const text *service, const Message *message,
+					 const char *reason, Oid poster)
+{
+	add_letter(queue, service, message, reason, &poster);
 }
 
 void
@@ -71,47 +91,70 @@ dead_letter_add(const Queue *queue, const Message *message, const char *reason)
 	dead_letter_add_for(queue, NULL, message, reason);
 }
 
-static bool
-bury_row(Cursor *row, void *queue)
+typedef struct Burial
 {
+	const Queue *queue;
+	const char *reason;
+} Burial;
+
+static bool
+bury_row(Cursor *row, void *argument)
+{
+	const Burial *burial = argument;
 	MemoryContext scratch =
 		AllocSetContextCreate(CurrentMemoryContext, "broker dead letters", ALLOCSET_DEFAULT_SIZES);
 	MemoryContext caller = MemoryContextSwitchTo(scratch);
 	int count = 0;
-	const Message *messages = row_remove(row, &count);
+	Message *messages = row_remove(row, &count);
 
 	for (int i = 0; i < count; i++)
-		if (!message_has_type(&messages[i], END_DIALOG_TYPE))
-			dead_letter_add(queue, &messages[i], "An earlier message of its dialog failed.");
+	{
+		/* Otherwise its holder's late ack would end the lease that follows a redrive. */
+		messages[i].attempts += ROW_BAND_OF(row) == BAND_LEASED;
+		if (!message_is_system(&messages[i]))
+			dead_letter_add(burial->queue, &messages[i], burial->reason);
+	}
 	MemoryContextSwitchTo(caller);
 	MemoryContextDelete(scratch);
 	return true;
 }
 
+/* For a side that broker is about to end of its own accord.  Its group is locked. */
+void
+dead_letters_bury_unread(const Side *side, const char *reason)
+{
+	pg_uuid_t leased = stream_in_band(side->endpoint.handle, BAND_LEASED);
+	Burial burial = {side->queue, reason};
+
+	stream_each_row(side->queue->storage, &leased, bury_row, &burial);
+	stream_each_row(side->queue->storage, &side->endpoint.handle, bury_row, &burial);
+}
+
 /*
  * For a message that has been removed.  Its dialog, whose group is locked, is
- * ended, and the unread messages follow it.  The reason may be NULL.
+ * ended, and the unread and unsent messages follow it.  The reason may be NULL.
  */
 void
 dead_letter_give_up(const Queue *queue, const Message *message, const char *reason)
 {
 	pg_uuid_t handle = message->envelope->stream;
-	pg_uuid_t leased = stream_in_band(handle, BAND_LEASED);
 	Side side;
 
 	if (reason == NULL)
-		reason = psprintf("It failed %d times.", message->attempts);
+		reason = psprintf("It failed %d times.", message_failures(message));
 	dead_letter_add(queue, message, reason);
 	if (message_is_post(message))
 		return;
 	buffer_flush();
 	if (!side_find(&handle, RowExclusiveLock, &side) || side.endpoint.phase != PHASE_OPEN)
 		return;
-	stream_each_row(queue->storage, &leased, bury_row, unconstify(Queue *, queue));
-	stream_each_row(queue->storage, &handle, bury_row, unconstify(Queue *, queue));
-	dialog_end(
-		&side, DEAD_LETTER_ERROR_CODE,
-		psprintf("Service \"%s\" gave up on a message. %s", side.service->named.name, reason));
+
+	const char *description =
+		psprintf("Service \"%s\" gave up on a message. %s", side.service->named.name, reason);
+
+	dead_letters_bury_unread(&side, "An earlier message of its dialog failed.");
+	unsent_give_up(&side.endpoint, description);
+	dialog_end(&side, DEAD_LETTER_ERROR_CODE, description);
 }
 
 static text *
@@ -120,14 +163,17 @@ column_text(const Row *message, MessageColumn column)
 	return message->nulls[column] ? NULL : DatumGetTextP(message->values[column]);
 }
 
-/* False if its service has left the queue. */
+/* False if its service is gone, or has moved to a queue that the caller may not post to. */
 static bool
-enqueue_again(const Queue *queue, const Row *old)
+enqueue_again(const Queue *old_queue, const Row *old)
 {
 	const text *name = column_text(old, MESSAGE_SERVICE);
 	const Service *service = name ? catalog_by_name(TABLE_SERVICE, text_to_cstring(name)) : NULL;
+	const Queue *queue =
+		service ? service_lock(service->named.id, RowExclusiveLock, &service) : NULL;
 
-	if (service == NULL || service->queue != queue->relation)
+	if (queue == NULL ||
+		(queue->id != old_queue->id && !queue_permits(queue, GetUserId(), ACL_INSERT)))
 		return false;
 
 	Envelope envelope = {.lane = LANE(DatumGetInt16(old->values[MESSAGE_PRIORITY]), false),
@@ -140,7 +186,8 @@ enqueue_again(const Queue *queue, const Row *old)
 	Message message = {.envelope = &envelope,
 					   .body = body_from_bytes(column_text(old, MESSAGE_BODY)),
 					   .id = *DatumGetUUIDP(old->values[MESSAGE_ID]),
-					   .sequence = old->nulls[MESSAGE_HANDLE] ? SEQUENCE_NONE : 0};
+					   .sequence = old->nulls[MESSAGE_HANDLE] ? SEQUENCE_NONE : 0,
+					   .attempts = DatumGetInt32(old->values[MESSAGE_ATTEMPTS])};
 
 	if (!old->nulls[MESSAGE_HANDLE])
 		envelope.stream = *DatumGetUUIDP(old->values[MESSAGE_HANDLE]);
@@ -148,7 +195,23 @@ enqueue_again(const Queue *queue, const Row *old)
 	return true;
 }
 
-/* False if the caller cannot post to its service. */
+/* Whether post_one would take it, and not raise. */
+static bool
+is_acceptable(const Post *post, Body body)
+{
+	const MessageType *type = catalog_by_name(TABLE_MESSAGE_TYPE, text_to_cstring(post->type));
+	const Service *service = catalog_by_name(TABLE_SERVICE, text_to_cstring(post->service));
+	const List *exits;
+	bool is_remote = target_is_remote(post, &exits);
+
+	if (type == NULL || (!is_remote && service == NULL))
+		return false;
+	if (!is_remote && !service->is_topic)
+		return post_refusal(post, body) == NULL;
+	return may_post(post->service, post->role) && body_fault(type, body) == NULL;
+}
+
+/* False if it would be refused again.  A dialog's message becomes a post keyed by the handle. */
 static bool
 post_again(const Row *old)
 {
@@ -159,13 +222,12 @@ post_again(const Row *old)
 				 .tag = column_text(old, MESSAGE_TAG),
 				 .headers = column_text(old, MESSAGE_HEADERS),
 				 .priority = DatumGetInt16(old->values[MESSAGE_PRIORITY])};
-	const List *exits;
+	Body body = body_from_bytes(column_text(old, MESSAGE_BODY));
+	PostId id = {true, *DatumGetUUIDP(old->values[MESSAGE_ID]), .is_from_elsewhere = true};
 
-	return (target_is_remote(&post, &exits) ||
-			catalog_by_name(TABLE_SERVICE, text_to_cstring(post.service))) &&
-		   may_post(post.service, post.role) &&
-		   post_one(&post, body_from_bytes(column_text(old, MESSAGE_BODY)),
-					&(PostId){true, *DatumGetUUIDP(old->values[MESSAGE_ID])});
+	if (!old->nulls[MESSAGE_HANDLE])
+		post.key = cstring_to_text(id_to_string(DatumGetUUIDP(old->values[MESSAGE_HANDLE])));
+	return is_acceptable(&post, body) && post_one(&post, body, &id);
 }
 
 static void
@@ -193,7 +255,42 @@ dead_letters_find(const Queue *queue, const pg_uuid_t *id, const pg_uuid_t *grou
 	cursor_close(&cursor);
 }
 
-/* Puts one dead letter, or with NULL all, back in its queue.  Returns how many. */
+/* Gives the columns of a half message that was given up on, and as their tid the letter's. */
+bool
+dead_letter_find_half(const pg_uuid_t *id, Row *message, Oid *poster)
+{
+	bool found = false;
+	Cursor cursor;
+	Row letter;
+
+	open_letters(&cursor, NULL, id, NULL);
+	while (!found && cursor_next(&cursor))
+		found = !cursor.nulls[LETTER_HALF_POSTER];
+	if (found)
+	{
+		cursor_copy_row(&cursor, &letter);
+		message_deform(message_descriptor(), letter.values[LETTER_MESSAGE], message);
+		message->tid = letter.tid;
+		*poster = DatumGetObjectId(letter.values[LETTER_HALF_POSTER]);
+	}
+	cursor_close(&cursor);
+	return found;
+}
+
+/* The sender has heard its Error.  A letter that is being redriven is left to that. */
+void
+dead_letters_forget_unsent(const pg_uuid_t *handle)
+{
+	Cursor cursor;
+
+	open_letters(&cursor, NULL, NULL, handle);
+	while (cursor_next(&cursor))
+		if (DatumGetInt32(cursor.values[LETTER_QUEUE]) == id_of(NULL))
+			row_delete(TABLE_DEAD_LETTER, &cursor.tuple->t_self, false);
+	cursor_close(&cursor);
+}
+
+/* Gives one dead letter, or with NULL all, back to its service.  Returns how many. */
 int64
 dead_letters_redrive(const Queue *queue, const pg_uuid_t *id)
 {
@@ -209,6 +306,7 @@ dead_letters_redrive(const Queue *queue, const pg_uuid_t *id)
 		ItemPointer tid = &cursor.tuple->t_self;
 
 		if (DatumGetInt32(cursor.values[LETTER_QUEUE]) != id_of(queue) ||
+			!cursor.nulls[LETTER_HALF_POSTER] ||
 			row_lock(TABLE_DEAD_LETTER, tid, LockTupleExclusive, false) != TM_Ok)
 			continue;
 

@@ -2,7 +2,7 @@
  * deliver.c
  *	  A dialog's message arriving at the far side, or being turned away.
  *
- * Nothing here locks or updates what belongs to the far side (LCK-2).
+ * Nothing here waits for the far side, or updates its endpoint (LCK-2).
  */
 #include "postgres.h"
 
@@ -149,13 +149,17 @@ arrive(Destination *to, const MessageType *type, Body body, int64 sequence)
 
 	envelope.type = stored_name(&type->named);
 	enqueue(&envelope, body, is_error ? SEQUENCE_ERROR : sequence);
+	if (is_error)
+		unsent_meet_error(&to->envelope.stream, body);
 	if (is_error || (is_system && strcmp(name, END_DIALOG_TYPE) == 0))
 		endpoint_add_event(&to->envelope.stream, is_error ? EVENT_ERROR : EVENT_FAR_ENDED);
 }
 
-/* For a sender in this database.  If it is rejected it gets an Error, and what follows is
- * discarded. */
-void
+/*
+ * For a sender in this database.  False if this message or an earlier one was
+ * rejected: the sender has its Error, and the caller must keep the message.
+ */
+bool
 deliver(Destination *to, const MessageType *type, Body body, int64 sequence)
 {
 	if (to->verdict == VERDICT_HOLD || to->verdict == VERDICT_TRANSMIT)
@@ -164,17 +168,18 @@ deliver(Destination *to, const MessageType *type, Body body, int64 sequence)
 
 		envelope.type = stored_name(&type->named);
 		enqueue(&envelope, body, sequence);
-		return;
+		return true;
 	}
 	arrive(to, type, body, sequence);
 	if (to->verdict == VERDICT_REJECT)
 	{
 		dialog_error(&to->origin.handle, to->code, to->reason);
-		to->verdict = VERDICT_DISCARD;
+		to->verdict = VERDICT_FAILED;
 	}
+	return to->verdict != VERDICT_FAILED;
 }
 
-/* Queues an Error from the broker for an endpoint, unless it has had one. */
+/* Gives up what an endpoint has yet to send, and queues an Error for it unless it has had one. */
 void
 dialog_error(const pg_uuid_t *handle, int32 code, const char *description)
 {
@@ -182,6 +187,7 @@ dialog_error(const pg_uuid_t *handle, int32 code, const char *description)
 
 	if (!side_find(handle, RowExclusiveLock, &side))
 		return;
+	unsent_give_up(&side.endpoint, description);
 
 	DialogState state = endpoint_state_by_events(&side.endpoint);
 

@@ -31,6 +31,7 @@
 #define DIALOG_FAR_DATABASE_RESTORED (-9720)
 
 #define FAR_ENDPOINT_GONE_REASON "The far endpoint no longer exists."
+#define LIFETIME_EXPIRED_REASON "The dialog has exceeded its lifetime."
 #define BROKER_DISABLED_REASON "The broker is disabled. Call broker.enable_broker()."
 
 /* One end of a dialog, with its queue locked */
@@ -47,6 +48,7 @@ typedef enum Verdict
 	VERDICT_TRANSMIT,
 	VERDICT_HOLD,
 	VERDICT_REJECT,
+	VERDICT_FAILED, /* the sender has its Error already */
 	VERDICT_DISCARD /* the far side has ended */
 } Verdict;
 
@@ -97,7 +99,7 @@ extern void destination_in_side(Destination *to, const Side *far);
 extern void destination_new_target(Destination *to, const char *name, bool names_broker,
 								   LOCKMODE mode);
 extern void arrive(Destination *to, const MessageType *type, Body body, int64 sequence);
-extern void deliver(Destination *to, const MessageType *type, Body body, int64 sequence);
+extern bool deliver(Destination *to, const MessageType *type, Body body, int64 sequence);
 extern void dialog_error(const pg_uuid_t *handle, int32 code, const char *description);
 
 /* send.c */
@@ -115,11 +117,24 @@ extern void destination_find(const Side *side, bool is_first, LOCKMODE mode, Des
 /* transmission.c */
 extern void transmission_begin(Side *side, Destination *to);
 extern const char *transmission_status(const Side *side);
-extern bool transmission_drain(Side *side);
-extern void transmission_discard(const Endpoint *endpoint);
+extern bool transmission_drain(Side *side, Destination *to);
 extern void dialog_abort(const Endpoint *endpoint, int32 code, int32 far_code,
 						 const char *description);
 extern TimestampTz transmission_retry(bool after_commit);
+
+/* unsent.c */
+extern void unsent_keep(const Message *message, const char *reason, bool may_have_arrived);
+extern void unsent_keep_new(const pg_uuid_t *handle, const MessageType *type, Body body,
+							int64 sequence, const char *reason);
+extern void unsent_discard(const Endpoint *endpoint);
+extern bool far_side_has_ended(const Endpoint *endpoint);
+extern const char *unsent_reason(const Endpoint *endpoint);
+extern void unsent_give_up(const Endpoint *endpoint, const char *reason);
+extern void unsent_meet_error(const pg_uuid_t *handle, Body error);
+
+/* try_lock.c */
+extern bool try_lock_service(const text *name);
+extern bool try_lock_endpoint(const Endpoint *endpoint);
 
 /* end.c */
 extern void dialog_end(Side *side, int32 error_code, const char *description);
@@ -129,6 +144,21 @@ extern void endpoint_close_if_ended(const pg_uuid_t *handle);
 
 /* timer.c */
 extern void timers_cancel(const Endpoint *endpoint);
+extern bool timer_can_fire(const Deadline *deadline);
 extern void timer_fire(const Deadline *deadline);
+
+static inline bool
+destination_is_refused(const Destination *to)
+{
+	return to->verdict == VERDICT_REJECT || to->verdict == VERDICT_FAILED;
+}
+
+/* EndDialog, Error or DialogTimer (SYS-1) */
+static inline bool
+message_is_system(const Message *message)
+{
+	return message_has_type(message, END_DIALOG_TYPE) || message_has_type(message, ERROR_TYPE) ||
+		   message_has_type(message, TIMER_TYPE);
+}
 
 #endif

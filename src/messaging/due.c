@@ -104,6 +104,13 @@ due_rows_fire(const Queue *queue)
 	return next;
 }
 
+static bool
+can_fire_deadline(const Deadline *deadline)
+{
+	return deadline->kind == DEADLINE_HALF_MESSAGE ? half_message_can_check(&deadline->subject)
+												   : timer_can_fire(deadline);
+}
+
 static void
 fire_deadline(const Deadline *deadline)
 {
@@ -117,5 +124,5 @@ fire_deadline(const Deadline *deadline)
 TimestampTz
 due_deadlines_fire(void)
 {
-	return deadlines_fire(fire_deadline, ROWS_PER_TRANSACTION);
+	return deadlines_fire(can_fire_deadline, fire_deadline, ROWS_PER_TRANSACTION);
 }

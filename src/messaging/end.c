@@ -16,18 +16,36 @@
 #include "store/agenda.h"
 #include "store/buffer.h"
 #include "store/take.h"
+#include "store/transaction.h"
 
 #define MAX_DESCRIPTION_CHARACTERS 3000
 
 int broker_closed_endpoint_retention;
 uint64 dialogs_ended;
 
+static bool
+stop_at_first(Cursor *row, void *unused)
+{
+	return false;
+}
+
+/* They stay until the commit, so that this transaction can still ack what it has handled. */
+static void
+discard_leases(const Endpoint *endpoint, const Queue *queue)
+{
+	pg_uuid_t leased = stream_in_band(endpoint->handle, BAND_LEASED);
+	Take probe = {.queue = queue};
+
+	if (take_may_meet_leases(&probe) &&
+		!stream_each_row(queue->storage, &leased, stop_at_first, NULL))
+		transaction_discard_at_commit(queue->storage, &leased);
+}
+
 /* END-1.  The queue's history outlives the dialog. */
 void
 endpoint_discard_messages(const Endpoint *endpoint, const Queue *queue)
 {
 	pg_uuid_t handle = endpoint->handle;
-	Take probe = {.queue = queue};
 	const struct
 	{
 		pg_uuid_t stream;
@@ -35,7 +53,6 @@ endpoint_discard_messages(const Endpoint *endpoint, const Queue *queue)
 	} streams[] = {{handle, true},
 				   {id_as(handle, ID_ERROR_STREAM), true},
 				   {id_as(handle, ID_TIMER_STREAM), endpoint->timer != 0},
-				   {stream_in_band(handle, BAND_LEASED), take_may_meet_leases(&probe)},
 				   {stream_in_band(handle, BAND_RECEIVED), queue->retention},
 				   {stream_in_band(handle, BAND_SENT), queue->retention}};
 
@@ -43,6 +60,7 @@ endpoint_discard_messages(const Endpoint *endpoint, const Queue *queue)
 	for (int i = 0; i < lengthof(streams); i++)
 		if (streams[i].may_exist)
 			stream_discard(queue->storage, &streams[i].stream);
+	discard_leases(endpoint, queue);
 }
 
 static void
@@ -50,7 +68,7 @@ drop_attachments(const Endpoint *endpoint)
 {
 	Peer peer;
 
-	transmission_discard(endpoint);
+	unsent_discard(endpoint);
 	timers_cancel(endpoint);
 	endpoint_delete_events(&endpoint->handle);
 	if (endpoint->address != NULL && peer_fetch(&endpoint->handle, &peer))
@@ -117,9 +135,9 @@ announce_end(Side *side, int32 error_code, const char *description)
 	Endpoint far;
 
 	if (error_code != 0)
-		transmission_discard(&side->endpoint);
+		unsent_discard(&side->endpoint);
 	destination_open(side, &to);
-	if (to.verdict == VERDICT_REJECT || to.verdict == VERDICT_DISCARD ||
+	if (destination_is_refused(&to) || to.verdict == VERDICT_DISCARD ||
 		(error_code != 0 && side->endpoint.address == NULL && !endpoint_fetch(&far_handle, &far)))
 		return false;
 	if (error_code != 0)
@@ -150,6 +168,9 @@ dialog_end(Side *side, int32 error_code, const char *description)
 	}
 	else
 	{
+		/* The lifetime may be over, and the keeper yet to come. */
+		if (error_code == 0)
+			unsent_give_up(endpoint, unsent_reason(endpoint));
 		close_endpoint(endpoint);
 		if (state != STATE_SO)
 			endpoint_close_if_ended(&far);

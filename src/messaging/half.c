@@ -2,7 +2,8 @@
  * half.c
  *	  Half messages: posts that wait for a transaction in another system.
  *
- * Whoever deletes a half message's row settles it, so only one can.
+ * A half message is a row of its own table, and after max_checks a dead letter.
+ * Whoever deletes that row or that letter settles it, so only one can.
  */
 #include "postgres.h"
 
@@ -10,6 +11,7 @@
 #include "utils/json.h"
 
 #include "arguments.h"
+#include "messaging/output.h"
 #include "messaging/poison.h"
 #include "messaging/post.h"
 #include "store/agenda.h"
@@ -35,6 +37,17 @@ enum
 	HALF_BODY,
 	HALF_POSTER
 };
+
+/* A half message that is to be settled, wherever it was found */
+typedef struct Half
+{
+	TableId table;
+	ItemPointerData tid;
+	Post post;
+	Body body;
+	Oid poster;
+	Deadline deadline; /* a dead letter has none */
+} Half;
 
 static text *
 column(const Row *row, int number)
@@ -103,28 +116,97 @@ broker_post_half(PG_FUNCTION_ARGS)
 	PG_RETURN_UUID_P(id);
 }
 
-/* False if it is settled already.  Settling takes the right to post it. */
+static bool
+find_waiting(const pg_uuid_t *id, Half *half)
+{
+	Row row;
+
+	if (!row_fetch(TABLE_HALF_MESSAGE, id, &row))
+		return false;
+	*half = (Half){.table = TABLE_HALF_MESSAGE,
+				   .tid = row.tid,
+				   .post = post_of(&row, GetUserId()),
+				   .body = body_from_bytes(column(&row, HALF_BODY)),
+				   .poster = DatumGetObjectId(row.values[HALF_POSTER]),
+				   .deadline = deadline_of(&row)};
+	return true;
+}
+
+static bool
+find_given_up(const pg_uuid_t *id, Half *half)
+{
+	Oid poster;
+	Row message;
+
+	if (!dead_letter_find_half(id, &message, &poster))
+		return false;
+	*half = (Half){.table = TABLE_DEAD_LETTER,
+				   .tid = message.tid,
+				   .post = {.service = column(&message, MESSAGE_SERVICE),
+							.type = column(&message, MESSAGE_TYPE),
+							.role = GetUserId(),
+							.key = column(&message, MESSAGE_KEY),
+							.tag = column(&message, MESSAGE_TAG),
+							.headers = column(&message, MESSAGE_HEADERS),
+							.priority = PRIORITY_BY_RULE},
+				   .body = body_from_bytes(column(&message, MESSAGE_BODY)),
+				   .poster = poster};
+	return true;
+}
+
+/* Whether a queue, a topic or a foreign server says who may post to the service. */
+static bool
+has_privileges_to_check(const text *service)
+{
+	const List *exits;
+	ListCell *cell;
+
+	if (!target_is_remote(&(Post){.service = service, .may_be_held = true}, &exits))
+		return true;
+	foreach (cell, exits)
+		if (server_at(((const Exit *) lfirst(cell))->address) != NULL)
+			return true;
+	return false;
+}
+
+static void
+check_may_settle(const Half *half)
+{
+	const Post *post = &half->post;
+
+	if (!may_post(post->service, post->role))
+		post_check(post, NULL, 0);
+	if (!has_privileges_to_check(post->service) && !is_database_owner() &&
+		!(role_exists(half->poster) && has_privs_of_role(post->role, half->poster)))
+		ereport(ERROR, errcode(ERRCODE_INSUFFICIENT_PRIVILEGE),
+				errmsg("permission denied for a half message to service \"%s\"",
+					   text_to_cstring(post->service)),
+				errdetail("The service is not here, and no foreign server leads to it, so only the "
+						  "message's poster or the database's owner can settle it."));
+}
+
+/*
+ * False if it is settled already.  The keeper deletes the row and adds the letter in
+ * one commit, so a row that we miss or lose to it is a letter when we look next.
+ */
 static bool
 settle(FunctionCallInfo fcinfo, bool commit)
 {
 	const pg_uuid_t *id = REQUIRED_UUID(0);
-	Row row;
-	Post post;
+	Half half;
 
 	broker_enter(true);
 	do
 	{
-		if (!row_fetch(TABLE_HALF_MESSAGE, id, &row))
+		if (!find_waiting(id, &half) && !find_given_up(id, &half))
 			return false;
-		post = post_of(&row, GetUserId());
-		if (!may_post(post.service, post.role))
-			post_check(&post, NULL, 0);
-	} while (row_lock(TABLE_HALF_MESSAGE, &row.tid, LockTupleExclusive, true) != TM_Ok);
+		check_may_settle(&half);
+	} while (row_lock(half.table, &half.tid, LockTupleExclusive, true) != TM_Ok);
 
 	if (commit)
-		post_one(&post, body_from_bytes(column(&row, HALF_BODY)), &(PostId){true, *id});
-	deadline_cancel(deadline_of(&row));
-	return row_delete(TABLE_HALF_MESSAGE, &row.tid, true);
+		post_one(&half.post, half.body, &(PostId){true, *id});
+	deadline_cancel(half.deadline);
+	return row_delete(half.table, &half.tid, true);
 }
 
 PG_FUNCTION_INFO_V1(broker_commit_half);
@@ -175,6 +257,20 @@ ask_checker(const Row *row)
 	enqueue(&envelope, body_from_text(json.data, json.len), SEQUENCE_NONE);
 }
 
+static const char *
+reason_for_giving_up(const Row *row)
+{
+	const char *name = TextDatumGetCString(row->values[HALF_CHECKER]);
+	const Service *checker = catalog_by_name(TABLE_SERVICE, name);
+
+	return psprintf("This half message was not settled after %d checks.%s "
+					"Call broker.commit_half or broker.rollback_half.",
+					DatumGetInt32(row->values[HALF_CHECKS]),
+					checker == NULL || checker->is_topic
+						? psprintf(" Its checker \"%s\" has been dropped.", name)
+						: "");
+}
+
 /* One for a topic, or for another database, goes to the dead letters that no queue has. */
 static void
 give_up(const Row *row)
@@ -194,10 +290,25 @@ give_up(const Row *row)
 		.sequence = SEQUENCE_NONE,
 		.enqueued_at = DatumGetTimestampTz(row->values[HALF_POSTED_AT])};
 
-	dead_letter_add_for(queue, post.service, &message,
-						psprintf("This half message was not settled after %d checks.",
-								 DatumGetInt32(row->values[HALF_CHECKS])));
+	dead_letter_add_half(queue, post.service, &message, reason_for_giving_up(row),
+						 DatumGetObjectId(row->values[HALF_POSTER]));
 	row_delete(TABLE_HALF_MESSAGE, unconstify(ItemPointerData *, &row->tid), true);
+}
+
+static bool
+has_checks_left(const Row *row)
+{
+	return DatumGetInt32(row->values[HALF_CHECKS]) < DatumGetInt32(row->values[HALF_MAX_CHECKS]);
+}
+
+/* Takes the lock that half_message_check needs, unless it would have to wait. */
+bool
+half_message_can_check(const pg_uuid_t *id)
+{
+	Row row;
+
+	return !row_fetch(TABLE_HALF_MESSAGE, id, &row) ||
+		   try_lock_service(column(&row, has_checks_left(&row) ? HALF_CHECKER : HALF_SERVICE));
 }
 
 /* Its deadline has come. */
@@ -214,15 +325,12 @@ half_message_check(const pg_uuid_t *id)
 		deadline_add((Deadline){now + RETRY_WHEN_BUSY, *id, DEADLINE_HALF_MESSAGE});
 		return;
 	}
-
-	int32 checks = DatumGetInt32(row.values[HALF_CHECKS]);
-
-	if (checks >= DatumGetInt32(row.values[HALF_MAX_CHECKS]))
+	if (!has_checks_left(&row))
 	{
 		give_up(&row);
 		return;
 	}
-	row.values[HALF_CHECKS] = Int32GetDatum(checks + 1);
+	row.values[HALF_CHECKS] = Int32GetDatum(DatumGetInt32(row.values[HALF_CHECKS]) + 1);
 	row.values[HALF_NEXT_CHECK] =
 		TimestampTzGetDatum(now + interval_microseconds(row.values[HALF_CHECK_EVERY]));
 	row_update(TABLE_HALF_MESSAGE, &row);

@@ -94,6 +94,7 @@ extern void dedup_release(const pg_uuid_t *message_id);
 extern void dedup_sweep(Cursor *cursor, TimestampTz *next_expiry);
 
 /* half.c */
+extern bool half_message_can_check(const pg_uuid_t *id);
 extern void half_message_check(const pg_uuid_t *id);
 extern bool half_messages_of(const text *service, bool remove);
 

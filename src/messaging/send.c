@@ -34,12 +34,16 @@ typedef struct Sending
 void
 destination_open(Side *side, Destination *to)
 {
-	if (side->endpoint.has_held && !transmission_drain(side))
+	const Endpoint *own = &side->endpoint;
+
+	if (own->has_held && !transmission_drain(side, to))
 		*to = (Destination){.verdict = VERDICT_HOLD};
-	else if (side->endpoint.has_held && endpoint_state(&side->endpoint) == STATE_ER)
-		*to = (Destination){.verdict = VERDICT_DISCARD};
+	else if (own->has_held && to->verdict == VERDICT_FAILED)
+		return;
+	else if (own->has_held && endpoint_state(own) == STATE_ER)
+		*to = (Destination){.verdict = VERDICT_FAILED, .reason = unsent_reason(own)};
 	else
-		destination_find(side, side->endpoint.send_sequence == 0, RowExclusiveLock, to);
+		destination_find(side, own->send_sequence == 0, RowExclusiveLock, to);
 	if (to->verdict == VERDICT_HOLD || to->verdict == VERDICT_TRANSMIT)
 		transmission_begin(side, to);
 }
@@ -101,7 +105,7 @@ sending_get(const pg_uuid_t *handle)
 
 	sending->epoch = 0;
 	sending_open(sending, handle);
-	sending->epoch = sending->to.verdict == VERDICT_REJECT ? 0 : epoch;
+	sending->epoch = destination_is_refused(&sending->to) ? 0 : epoch;
 	sending->statement = GetCurrentStatementStartTimestamp();
 	sending->user = GetUserId();
 	return sending;
@@ -142,8 +146,15 @@ send_bodies(const pg_uuid_t *handle, const text *type_name, const Body *bodies, 
 	Side *side = &sending->side;
 
 	for (int i = 0; i < count; i++)
-		deliver(&sending->to, type, bodies[i],
-				side->queue->retention ? retain_sent(side, type, bodies[i]) : SEQUENCE_NEXT);
+	{
+		int64 sequence =
+			side->queue->retention ? retain_sent(side, type, bodies[i]) : SEQUENCE_NEXT;
+
+		if (deliver(&sending->to, type, bodies[i], sequence))
+			continue;
+		sending->epoch = 0;
+		unsent_keep_new(handle, type, bodies[i], sequence, sending->to.reason);
+	}
 }
 
 /* The side's sequence number must be up to date; its caller writes the endpoint. */

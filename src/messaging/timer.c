@@ -49,18 +49,27 @@ broker_begin_conversation_timer(PG_FUNCTION_ARGS)
 	PG_RETURN_VOID();
 }
 
+/* Takes the locks that timer_fire needs, unless it would have to wait. */
+bool
+timer_can_fire(const Deadline *deadline)
+{
+	Endpoint endpoint;
+
+	if (!endpoint_fetch(&deadline->subject, &endpoint))
+		return true;
+
+	/* Only the end of a lifetime concerns what is held. */
+	endpoint.has_held &= deadline->kind == DEADLINE_LIFETIME;
+	return try_lock_endpoint(&endpoint);
+}
+
 void
 timer_fire(const Deadline *deadline)
 {
 	Side side;
 
 	if (deadline->kind == DEADLINE_LIFETIME)
-	{
-		dialog_error(&deadline->subject, DIALOG_LIFETIME_EXPIRED,
-					 "The dialog has exceeded its lifetime.");
-		if (endpoint_fetch(&deadline->subject, &side.endpoint))
-			transmission_discard(&side.endpoint);
-	}
+		dialog_error(&deadline->subject, DIALOG_LIFETIME_EXPIRED, LIFETIME_EXPIRED_REASON);
 	else if (side_find(&deadline->subject, RowExclusiveLock, &side) &&
 			 side.endpoint.phase == PHASE_OPEN)
 	{

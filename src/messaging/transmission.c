@@ -74,6 +74,36 @@ find_for_row(Drain *drain, const Cursor *row, LOCKMODE mode)
 	drain->to.retry_at = until;
 }
 
+static void
+deliver_held(Destination *to, const Message *message)
+{
+	const text *stored = message->envelope->type;
+	const char *name = stored ? text_to_cstring(stored) : DEFAULT_NAME;
+	const MessageType *type = catalog_by_name(TABLE_MESSAGE_TYPE, name);
+
+	/* Its contract went with it, and that has ended the dialog with an Error. */
+	if (type == NULL)
+		unsent_keep(message, psprintf("Message type \"%s\" has been dropped.", name), false);
+	else if (!deliver(to, type, message->body, message->sequence))
+		unsent_keep(message, to->reason, false);
+}
+
+/* False if another transaction has the row. */
+static bool
+pass_row_on(Destination *to, Cursor *row)
+{
+	if (to->verdict == VERDICT_TRANSMIT)
+		return outbox_readdress(row, to->exit, NULL, 0);
+
+	int count = 0;
+	const Message *messages = row_remove(row, &count);
+
+	for (int i = 0; i < count; i++)
+		deliver_held(to, &messages[i]);
+	return messages != NULL;
+}
+
+/* Whoever is removing a row may roll back, so the drain stops there, and nothing overtakes it. */
 static bool
 drain_row(Cursor *row, void *argument)
 {
@@ -92,59 +122,32 @@ drain_row(Cursor *row, void *argument)
 	MemoryContext scratch =
 		AllocSetContextCreate(CurrentMemoryContext, "broker transmission", ALLOCSET_DEFAULT_SIZES);
 	MemoryContext caller = MemoryContextSwitchTo(scratch);
-	int count = 0;
-	Message *messages = NULL;
+	bool has_left = pass_row_on(&drain->to, row);
 
-	if (drain->to.verdict == VERDICT_TRANSMIT)
-		outbox_readdress(row, drain->to.exit, NULL, 0);
-	else
-		messages = row_remove(row, &count);
-
-	for (int i = 0; i < count; i++)
-	{
-		const text *name = messages[i].envelope->type;
-		const MessageType *type =
-			catalog_by_name(TABLE_MESSAGE_TYPE, name ? text_to_cstring(name) : DEFAULT_NAME);
-
-		/* Its contract went with it, and that has ended the dialog with an Error. */
-		if (type != NULL)
-			deliver(&drain->to, type, messages[i].body, messages[i].sequence);
-	}
 	MemoryContextSwitchTo(caller);
+	if (drain->to.verdict == VERDICT_FAILED)
+		drain->to.reason = pstrdup(drain->to.reason);
 	MemoryContextDelete(scratch);
-	return true;
+	return has_left;
 }
 
-/* The caller holds the side's lock.  Returns whether nothing is held any more. */
+/*
+ * The caller holds the side's lock.  Returns whether nothing is held any more, and
+ * sets "to" to what became of the last message.
+ */
 bool
-transmission_drain(Side *side)
+transmission_drain(Side *side, Destination *to)
 {
 	Oid table = outbox_lock(RowExclusiveLock);
 	pg_uuid_t held = stream_in_band(side->endpoint.handle, BAND_DELAYED);
 	Drain drain = {side};
 
 	buffer_flush_for(table);
-	return stream_each_row(table, &held, drain_row, &drain);
-}
 
-/* A broker's Error shares the stream, but belongs to no service and outlives the endpoint. */
-static bool
-discard_own_row(Cursor *row, void *unused)
-{
-	if (DatumGetInt32(row->values[ROW_SERVICE]) != 0)
-		row_remove(row, NULL);
-	return true;
-}
+	bool is_drained = stream_each_row(table, &held, drain_row, &drain);
 
-void
-transmission_discard(const Endpoint *endpoint)
-{
-	pg_uuid_t held = stream_in_band(endpoint->handle, BAND_DELAYED);
-
-	if (!endpoint->has_held)
-		return;
-	stream_each_row(outbox_lock(RowExclusiveLock), &held, discard_own_row, NULL);
-	stream_each_row(table_oid(TABLE_TRANSMISSION), &endpoint->handle, discard_own_row, NULL);
+	*to = drain.to;
+	return is_drained;
 }
 
 static bool
@@ -176,6 +179,10 @@ retry_dialog(const pg_uuid_t *handle, bool after_commit)
 	GroupLock group;
 	Side side;
 
+	if (!endpoint_fetch(handle, &side.endpoint))
+		return NEVER;
+	if (!try_lock_endpoint(&side.endpoint) || !try_lock_service(side.endpoint.far_service))
+		return GetCurrentTimestamp() + RETRY_WHEN_BUSY;
 	if (!side_find(handle, RowExclusiveLock, &side) || !transmission_outlook(&side, &to))
 		return NEVER;
 	if (to.verdict == VERDICT_HOLD)
@@ -195,9 +202,9 @@ retry_dialog(const pg_uuid_t *handle, bool after_commit)
 	DialogState state = endpoint_state(&side.endpoint);
 
 	if (state == STATE_ER || state == STATE_CD)
-		transmission_discard(&side.endpoint);
-	else
-		transmission_drain(&side);
+		unsent_give_up(&side.endpoint, unsent_reason(&side.endpoint));
+	else if (!transmission_drain(&side, &to))
+		return GetCurrentTimestamp() + RETRY_WHEN_BUSY;
 
 	/* Both ended while neither could tell the other (ST-8). */
 	if (to.verdict == VERDICT_DISCARD && side.endpoint.phase == PHASE_ENDED)
@@ -295,7 +302,6 @@ dialog_abort(const Endpoint *endpoint, int32 code, int32 far_code, const char *d
 {
 	const Service *service = catalog_by_id(TABLE_SERVICE, endpoint->service_id);
 
-	transmission_discard(endpoint);
 	if (service != NULL)
 		outbox_tell_far_side(endpoint, service->named.name_text, far_code, description);
 	dialog_error(&endpoint->handle, code, description);

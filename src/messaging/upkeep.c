@@ -41,9 +41,12 @@ sweep_endpoints(Cursor *cursor, Sweep *sweep)
 			continue;
 		if (endpoint.security_timestamp > now)
 			sweep->next_expiry = Min(sweep->next_expiry, endpoint.security_timestamp);
+		else if (!try_lock_endpoint(&endpoint))
+			sweep->next_expiry = now;
 		else
 		{
 			discard_strays(&endpoint.handle);
+			unsent_give_up(&endpoint, unsent_reason(&endpoint));
 			endpoint_remove(&endpoint, false);
 		}
 	}

@@ -18,7 +18,7 @@ enum
 	DEADLINE_KIND
 };
 
-/* How soon to look again at a due deadline that an open transaction is cancelling */
+/* How soon to look again at a due deadline that an open transaction cancels or is in the way of */
 #define RETRY_MICROSECONDS 100000
 
 void
@@ -65,9 +65,9 @@ deadline_cancel(Deadline deadline)
 	find(deadline, true);
 }
 
-/* Fires up to limit deadlines that are due, and returns when to come back. */
+/* Fires up to limit deadlines that are due, and returns when to come back, also for any passed. */
 TimestampTz
-deadlines_fire(void (*fire)(const Deadline *), int limit)
+deadlines_fire(bool (*can_fire)(const Deadline *), void (*fire)(const Deadline *), int limit)
 {
 	TimestampTz now = GetCurrentTimestamp();
 	TimestampTz next = NEVER;
@@ -85,7 +85,7 @@ deadlines_fire(void (*fire)(const Deadline *), int limit)
 			next = Min(next, deadline.due);
 			break;
 		}
-		if (row_delete(TABLE_DEADLINE, &cursor.tuple->t_self, false))
+		if (can_fire(&deadline) && row_delete(TABLE_DEADLINE, &cursor.tuple->t_self, false))
 		{
 			fire(&deadline);
 			limit--;

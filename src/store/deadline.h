@@ -24,6 +24,7 @@ typedef struct Deadline
 extern void deadline_add(Deadline deadline);
 extern bool deadline_exists(Deadline deadline);
 extern void deadline_cancel(Deadline deadline);
-extern TimestampTz deadlines_fire(void (*fire)(const Deadline *), int limit);
+extern TimestampTz deadlines_fire(bool (*can_fire)(const Deadline *),
+								  void (*fire)(const Deadline *), int limit);
 
 #endif

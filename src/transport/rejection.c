@@ -61,6 +61,21 @@ should_wait(const Cursor *row, const Rejection *rejection)
 		   outbox_has_rows(&handle, BAND_READY, ROW_POSITION_OF(row));
 }
 
+/*
+ * The far side takes a row's messages one by one, and stops at an invalid body.
+ * Unless it names that message, those before it may have been delivered.
+ */
+static void
+keep_rejected(const Message *messages, int count, const Rejection *rejection)
+{
+	bool is_in_doubt =
+		rejection->message == WHOLE_ROW && count > 1 && rejection->code == DIALOG_FAR_ENDPOINT_GONE;
+
+	for (int i = 0; i < count; i++)
+		if (i >= rejection->message)
+			unsent_keep(&messages[i], rejection->reason, is_in_doubt && i < count - 1);
+}
+
 static void
 reject_dialog_row(Cursor *row, const Rejection *rejection)
 {
@@ -79,21 +94,19 @@ reject_dialog_row(Cursor *row, const Rejection *rejection)
 
 	if (first == NULL)
 		return;
-	if (first->envelope->service_id == 0)
-	{
-		if (!message_has_type(first, ERROR_TYPE))
-			return_error(first->envelope, code, rejection->reason);
-	}
-	else if (endpoint_fetch(&first->envelope->stream, &endpoint))
-	{
-		if (rejection->code == REJECT_GAP)
-			dialog_abort(&endpoint, code, code, rejection->reason);
-		else
-		{
-			transmission_discard(&endpoint);
-			dialog_error(&endpoint.handle, code, rejection->reason);
-		}
-	}
+
+	bool is_forwarded = first->envelope->service_id == 0;
+	bool has_endpoint = !is_forwarded && endpoint_fetch(&first->envelope->stream, &endpoint);
+
+	/* A gateway cannot know whether the sender will hear, so its letters stay. */
+	if (!has_endpoint || !far_side_has_ended(&endpoint))
+		keep_rejected(first, count, rejection);
+	if (is_forwarded && !message_has_type(first, ERROR_TYPE))
+		return_error(first->envelope, code, rejection->reason);
+	else if (has_endpoint && rejection->code == REJECT_GAP)
+		dialog_abort(&endpoint, code, code, rejection->reason);
+	else if (has_endpoint)
+		dialog_error(&endpoint.handle, code, rejection->reason);
 }
 
 static bool

@@ -9,6 +9,7 @@ BEGIN
     PERFORM drop_route(name) FROM routes WHERE name <> 'AutoCreatedLocal';
     PERFORM create_route('AutoCreatedLocal', if_not_exists => true);
     PERFORM new_broker();
+    PERFORM discard('transmission_queue', message_id) FROM dead_letter WHERE queue_id = 0;
 END
 $$;
 DROP SCHEMA regress CASCADE;

@@ -132,7 +132,7 @@ for my $copy ($restored, $clone)
 $server->wait_until_idle;
 $far->is(in_order('sink'), $before, 'BID-2: neither has sent anything');
 $clone->is(
-	"SELECT broker.new_broker(); SELECT count(*) FROM broker.transmission_queue; SELECT count(*) FROM broker.dead_letters",
+	"SELECT broker.new_broker(); SELECT count(*) FROM broker.transmission_queue; SELECT count(*) FROM broker.dead_letters WHERE reason ~ 'original'",
 	"\n0\n30", 'BID-4: a new broker leaves the backlog to the original');
 $restored->sql('SELECT broker.enable_broker()');
 traffic_arrived($restored, $far, 'sink', 'BID-3: one that replaces the original carries on');

@@ -76,7 +76,7 @@ SKIP:
 
 $near->sql("SELECT broker.post('closed', 1), broker.send(broker.begin_dialog('source', 'closed'), 1)");
 wait_until_sent($near);
-$near->is("SELECT broker.error_code(message_body) FROM source_queue; SELECT reason ~ 'permission denied' FROM broker.dead_letters",
+$near->is("SELECT broker.error_code(message_body) FROM broker.receive('source_queue'); SELECT reason ~ 'permission denied' FROM broker.dead_letters",
 	"-8494\nt", 'SEC-4: the far role needs INSERT on the queue');
 
 # The sending side.

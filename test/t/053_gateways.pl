@@ -48,16 +48,18 @@ $near->sql("SELECT broker.create_contract('unknown', '{DEFAULT}');
 	SELECT broker.send(broker.begin_dialog('shop', 'billing', 'unknown'), 1)");
 gets_error(-8425, 'NET-5: an Error from beyond the gateway reaches the sender');
 
+my $dead_posts = 'SELECT service_name FROM broker.dead_letters WHERE conversation_handle IS NULL';
+
 $near->sql("SELECT broker.create_message_type('odd'); SELECT broker.post('billing', 'a', 'odd')");
 $near->eventually('SELECT service_name FROM broker.dead_letters', 'billing', 'a gateway rejects a post of a type that it lacks');
 $gateway->sql("SELECT broker.create_message_type('odd')");
 $near->sql("SELECT broker.redrive('broker.transmission_queue')");
-$gateway->eventually('SELECT service_name FROM broker.dead_letters', 'billing', 'a post rejected beyond it is its dead letter');
+$gateway->eventually($dead_posts, 'billing', 'a post rejected beyond it is its dead letter');
 
 # "absent" goes back and forth between the gateway and the far server.
 $near->sql("SELECT broker.post('absent', 1), broker.send(broker.begin_dialog('shop', 'absent'), 1)");
 gets_error(-8490, 'RTE-9: a dialog in a loop gets an Error');
-$gateway->eventually("SELECT service_name FROM broker.dead_letters WHERE reason ~ 'loop'",
+$gateway->eventually("$dead_posts AND reason ~ 'loop'",
 	'absent', 'RTE-9: a post in a loop becomes a dead letter');
 wait_until_sent($gateway, $far);
 

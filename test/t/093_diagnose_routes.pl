@@ -71,6 +71,7 @@ $far->sql("CREATE SERVER near FOREIGN DATA WRAPPER broker OPTIONS (host '127.0.0
 	CREATE USER MAPPING FOR CURRENT_USER SERVER near OPTIONS (user 'peer', password 'right')");
 cures($near, 'No route leads back .* to service "client"', 'DIA-1: no return route', $far);
 cures($far, '^service "client" at "near".*lacks the INSERT', 'which the far database can then check', $near);
+$near->sql("SELECT broker.receive('client_queue', timeout => '3 min')");
 is_healthy($_) for $near, $far;
 
 $far->sql("SELECT broker.alter_message_type('reply', 'none')");

@@ -73,4 +73,12 @@ SELECT hire('new_queue');
 DROP OWNED BY regress_operator;
 DROP ROLE regress_operator;
 
+-- It gets an id of its own if that queue has another copy of its post.
+SELECT create_topic('news'), create_service('other', 'server_queue');
+SELECT subscribe('news', 'server'), subscribe('news', 'other');
+SELECT post_batch('news', '{copy}'::text[]), hire();
+SELECT nack('server_queue', id('copy'), 0, dead_letter_reason => 'Bad.'), alter_service('other', queue => 'new_queue');
+SELECT redrive('server_queue');
+SELECT count(*), count(DISTINCT message_id) FROM new_queue WHERE message_text = 'copy';
+
 \i test/regress/teardown.sql

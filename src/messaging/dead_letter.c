@@ -13,6 +13,7 @@
 
 #include "arguments.h"
 #include "messaging/chores.h"
+#include "messaging/copies.h"
 #include "messaging/dequeue.h"
 #include "messaging/output.h"
 #include "messaging/poison.h"
@@ -191,6 +192,8 @@ enqueue_again(const Queue *old_queue, const Row *old)
 
 	if (!old->nulls[MESSAGE_HANDLE])
 		envelope.stream = *DatumGetUUIDP(old->values[MESSAGE_HANDLE]);
+	if (queue->id != old_queue->id && !admit_arrival(queue, service->named.id, &message.id))
+		message.id = id_new();
 	enqueue_as_post(&message, queue);
 	return true;
 }
@@ -300,6 +303,7 @@ dead_letters_redrive(const Queue *queue, const pg_uuid_t *id)
 	int64 count = 0;
 	Cursor cursor;
 
+	admission_restart();
 	open_letters(&cursor, queue, id, NULL);
 	while (cursor_next(&cursor))
 	{

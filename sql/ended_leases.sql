@@ -8,9 +8,6 @@ CREATE FUNCTION hire(queue regclass = 'server_queue') RETURNS text LANGUAGE sql 
     SELECT coalesce(string_agg(body || '/' || attempts, ' '), '(nothing)') FROM new $$;
 CREATE FUNCTION id(body text) RETURNS uuid RETURN (SELECT DISTINCT message_id FROM leased l WHERE l.body = id.body);
 CREATE FUNCTION done(body text, attempts int = 0) RETURNS bool RETURN ack('server_queue', id(body), attempts);
-CREATE FUNCTION stored() RETURNS text RETURN
-    (SELECT coalesce(string_agg(as_text(message_body) || ':' || state, ' ' ORDER BY queuing_order), '(nothing)')
-     FROM find_messages('server_queue'));
 SELECT alter_queue('server_queue', history => '1 h', retention => true);
 
 -- END-1: the transaction that ends a dialog can still settle its leases, once.  A later one cannot.
@@ -20,7 +17,8 @@ BEGIN;
 SELECT end_conversation(far('a'));
 SELECT done('a1'), done('a1'), nack('server_queue', id('a2'), 0), extend_lease('server_queue', id('a3'), 0, '2 h');
 COMMIT;
-SELECT done('a2'), done('a2', 1), done('a3'), stored(), (SELECT count(*) FROM server_queue);
+SELECT done('a2'), done('a2', 1), done('a3'), (SELECT count(*) FROM server_queue);
+SELECT as_text(message_body), state FROM find_messages('server_queue');
 
 -- The same for a lease that began in that transaction, and for an endpoint that END removes.
 SELECT take('client_queue'), end_conversation(near('a'));

@@ -52,6 +52,9 @@ SELECT post('news', '\xff'::bytea) IS NOT NULL;
 SELECT queue, service_name FROM dead_letters ORDER BY 2;
 SELECT redrive('transmission_queue'), purge('server_queue');
 SELECT to_service_name FROM transmission_queue;
+SELECT create_service('far', 'server_queue'), drop_route('away');
+CALL await('NOT EXISTS (TABLE transmission_queue)');
+SELECT purge('server_queue');
 
 -- With one_subscriber it is one dead letter, and only if nobody else matches.
 SELECT create_topic('work', 'one_subscriber'), create_service('first', 'client_queue'),

@@ -66,4 +66,12 @@ COMMIT;
 CALL await('NOT EXISTS (TABLE transmission_queue)');
 SELECT found(:'four');
 
+-- And a dead letter without a queue.  A service that has the post already does not get it again.
+SELECT unsubscribe('news', 'late'), subscribe('news', 'nested', filter => '$.body.n > 1'), subscribe('nested', 'server');
+BEGIN;
+SELECT post('news', '\xff'::bytea) AS five \gset
+SELECT redrive('transmission_queue');
+COMMIT;
+SELECT found(:'five');
+
 \i test/regress/teardown.sql

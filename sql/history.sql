@@ -67,6 +67,13 @@ SELECT take('server_queue'), end_conversation(:'handle');
 SELECT replay('server_queue', :'since');
 SELECT as_text(message_body), conversation_handle, key = :'handle' FROM receive('server_queue', 9);
 
+-- The lease of a dialog that has ended is not shown.
+CALL dialog('b', '{out}');
+BEGIN;
+SELECT end_conversation(conversation_handle) FROM lease('server_queue');
+SELECT count(*) FROM find_messages('server_queue') WHERE state = 'leased';
+COMMIT;
+
 -- redrive keeps a held message's attempts, and forgives them.
 SELECT post('server', 'held', key => 'forgiven') AS id \gset
 SELECT nack('server_queue', message_id, attempts, '1 h') FROM lease('server_queue');

@@ -144,7 +144,7 @@ cures($db, 'Its route "brief" has expired', 'an expired route');
 $db->sql("SELECT broker.create_route('home'); SELECT broker.receive(quote_ident($odd_text)::regclass)");
 
 $db->sql("ALTER VIEW client_queue OWNER TO $odd_name; SELECT broker.send(broker.begin_dialog('client', 'work', $odd_text))");
-cures($db, 'does not accept contract', 'DIA-1: a contract that the target does not accept');
+cures($db, 'It does not accept contract', 'DIA-1: a contract that the target does not accept');
 cures($db, 'which owns service "client", lacks the INSERT', 'DIA-1: a missing grant');
 $db->sql(finds($db, 'lacks the INSERT', 'DIA-1: a pair is checked before it has a dialog', "'client', 'outside'"));
 $db->is("SELECT * FROM broker.diagnose('client', 'outside')", '', 'and its remedy works');
@@ -154,6 +154,8 @@ $db->fails("SELECT broker.diagnose('client', NULL)", '22004', 'and nothing may b
 
 $db->sql("SELECT broker.send(broker.begin_dialog('work', 'outside', $odd_text))");
 finds($db, 'work_queue: A dialog was refused.*-8408', 'a refusal is found though a worker has ended its dialog');
+$db->is("SELECT broker.discard(queue, message_id) FROM broker.dead_letters WHERE service_name = 'outside'",
+	't', 'SND-10: which keeps the message, since its handler was not shown the Error');
 
 # What is a problem only once it has lasted
 $db->is(<<'SQL', "unread\nok", 'an old backlog is none while an outside reader works on it');

@@ -295,6 +295,7 @@ typedef struct Instance
 extern uint64 checks_epoch;
 
 /* version.c */
+extern bool version_fits(void);
 extern bool version_check(void);
 
 /* cache.c; lookups return NULL for an unknown object */

@@ -5,7 +5,9 @@
 #include "postgres.h"
 
 #include "catalog/namespace.h"
+#include "catalog/pg_proc.h"
 #include "storage/sinval.h"
+#include "utils/catcache.h"
 #include "utils/fmgrprotos.h"
 #include "utils/inval.h"
 #include "utils/lsyscache.h"
@@ -39,22 +41,52 @@ parse_qualified_name(const char *what, const char *name)
 }
 
 static bool
-style_of(FuncCandidateList candidate, RoutineStyle *style)
+style_of(Oid routine, int argument_count, const Oid *arguments, RoutineStyle *style)
 {
 	Oid message = get_rel_type_id(table_oid(COMPOSITE_MESSAGE));
-	char kind = get_func_prokind(candidate->oid);
+	char kind = get_func_prokind(routine);
 
-	if ((kind != PROKIND_FUNCTION && kind != PROKIND_PROCEDURE) || get_func_retset(candidate->oid))
+	if ((kind != PROKIND_FUNCTION && kind != PROKIND_PROCEDURE) || get_func_retset(routine))
 		return false;
-	if (candidate->nargs == 0)
+	if (argument_count == 0)
 		*style = ROUTINE_OWN_LOOP;
-	else if (candidate->nargs == 1 && candidate->args[0] == message)
+	else if (argument_count == 1 && arguments[0] == message)
 		*style = ROUTINE_PER_MESSAGE;
-	else if (candidate->nargs == 1 && candidate->args[0] == get_array_type(message))
+	else if (argument_count == 1 && arguments[0] == get_array_type(message))
 		*style = ROUTINE_PER_BATCH;
 	else
 		return false;
 	return true;
+}
+
+/* Any that could be activated under a qualified name, or InvalidOid.  It needs no privilege. */
+Oid
+routine_named(const char *name)
+{
+	List *parts = parse_qualified_name("routine", name);
+	Oid schema = get_namespace_oid(strVal(linitial(parts)), true);
+	CatCList *namesakes =
+		SearchSysCacheList1(PROCNAMEARGSNSP, CStringGetDatum(strVal(llast(parts))));
+	Oid found = InvalidOid;
+	RoutineStyle unused;
+
+	for (int i = 0; i < namesakes->n_members; i++)
+	{
+		Form_pg_proc form = (Form_pg_proc) GETSTRUCT(&namesakes->members[i]->tuple);
+
+		if (form->pronamespace == schema &&
+			style_of(form->oid, form->pronargs, form->proargtypes.values, &unused))
+			found = form->oid;
+	}
+	ReleaseSysCacheList(namesakes);
+	return found;
+}
+
+char *
+routine_qualified_name(Oid routine)
+{
+	return quote_qualified_identifier(get_namespace_name(get_func_namespace(routine)),
+									  get_func_name(routine));
 }
 
 /* False if nothing has the name.  Raises if what has it will not do. */
@@ -66,7 +98,8 @@ routine_find(const char *name, Routine *routine)
 	int found = 0;
 
 	for (FuncCandidateList candidate = candidates; candidate != NULL; candidate = candidate->next)
-		if (OidIsValid(candidate->oid) && style_of(candidate, &routine->style))
+		if (OidIsValid(candidate->oid) &&
+			style_of(candidate->oid, candidate->nargs, candidate->args, &routine->style))
 		{
 			routine->oid = candidate->oid;
 			found++;

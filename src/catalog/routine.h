@@ -21,6 +21,8 @@ typedef struct Routine
 } Routine;
 
 extern List *parse_qualified_name(const char *what, const char *name);
+extern Oid routine_named(const char *name);
+extern char *routine_qualified_name(Oid routine);
 extern bool routine_find(const char *name, Routine *routine);
 extern bool routine_find_again(const char *name, Routine *routine);
 

@@ -56,16 +56,30 @@ is_older(char *version, char *other)
 	}
 }
 
+/* NULL also while it is too early to tell: an update passes through the versions between. */
+static char *
+settled_version(void)
+{
+	if (IsBinaryUpgrade ||
+		(creating_extension && CurrentExtensionObject == get_extension_oid("broker", true)))
+		return NULL;
+	return installed_version();
+}
+
+/* For following up other statements, which must not fail on our account. */
+bool
+version_fits(void)
+{
+	const char *installed = settled_version();
+
+	return installed != NULL && strcmp(installed, BROKER_VERSION) == 0;
+}
+
 /* Raises an error if they differ.  Returns false if it is too early to tell. */
 bool
 version_check(void)
 {
-	/* An update passes through the versions between. */
-	if (IsBinaryUpgrade ||
-		(creating_extension && CurrentExtensionObject == get_extension_oid("broker", true)))
-		return false;
-
-	char *installed = installed_version();
+	char *installed = settled_version();
 
 	if (installed != NULL && strcmp(installed, BROKER_VERSION) != 0)
 		ereport(ERROR, errcode(ERRCODE_BROKER_VERSION_MISMATCH),

@@ -83,6 +83,10 @@ extern Oid relation_creation_schema(const char *noun, RangeVar *name, Oid *exist
 extern Oid relation_create_view(Oid schema, const char *name, const char *query);
 extern void relation_drop(Oid relation, DropBehavior behavior, int flags);
 
+/* rename.c */
+extern List *routines_note(const Node *statement);
+extern void routines_follow(const List *followed);
+
 /* dropped.c */
 extern const char *dropped_view_name; /* for errors, while the rest of its queue is removed */
 

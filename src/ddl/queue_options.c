@@ -40,8 +40,7 @@ qualify_routine(const char *name, Oid queue_schema)
 		if (isAnyTempNamespace(get_func_namespace(routine.oid)))
 			ereport(ERROR, errcode(ERRCODE_INVALID_FUNCTION_DEFINITION),
 					errmsg("temporary routine %s cannot be activated", name));
-		return quote_qualified_identifier(get_namespace_name(get_func_namespace(routine.oid)),
-										  bare);
+		return routine_qualified_name(routine.oid);
 	}
 
 	char *qualified =
@@ -59,6 +58,8 @@ check_activation(Row *row, const Row *old, Oid schema)
 	bool new_routine =
 		!row->nulls[QUEUE_ACTIVATION] && option_changed(row, old, TABLE_QUEUE, QUEUE_ACTIVATION);
 
+	if (option_changed(row, old, TABLE_QUEUE, QUEUE_ACTIVATION))
+		row->nulls[QUEUE_RENAMED_TO] = true;
 	if (new_routine)
 		row->values[QUEUE_ACTIVATION] =
 			CStringGetTextDatum(qualify_routine(OPTION_STRING(row, QUEUE_ACTIVATION), schema));

@@ -24,8 +24,7 @@ procedure_call(const Routine *routine)
 {
 	MemoryContextSwitchTo(MessageContext);
 
-	const char *name = quote_qualified_identifier(
-		get_namespace_name(get_func_namespace(routine->oid)), get_func_name(routine->oid));
+	const char *name = routine_qualified_name(routine->oid);
 	const char *sql = psprintf(
 		"%s %s()", get_func_prokind(routine->oid) == PROKIND_PROCEDURE ? "CALL" : "SELECT", name);
 

@@ -4,9 +4,11 @@
  */
 #include "postgres.h"
 
+#include "access/xlog.h"
 #include "commands/dbcommands.h"
 #include "commands/defrem.h"
 #include "miscadmin.h"
+#include "replication/logicalworker.h"
 #include "storage/ipc.h"
 #include "tcop/utility.h"
 #include "utils/syscache.h"
@@ -150,6 +152,7 @@ process_utility(PlannedStmt *statement, const char *sql, bool read_only_tree,
 	const Node *node = statement->utilityStmt;
 	const char *name = database_needed_alone(node);
 	Oid paused = name ? own_database(name) : InvalidOid;
+	const List *routines = routines_note(node);
 
 	/* Another statement may have freed its own tree by the time that it returns. */
 	bool concerns_us = name != NULL || IsA(node, AlterDatabaseStmt) || finishes_prepared(node) ||
@@ -170,13 +173,27 @@ process_utility(PlannedStmt *statement, const char *sql, bool read_only_tree,
 		PG_END_ENSURE_ERROR_CLEANUP(resume, 0);
 		database_resume();
 	}
+	routines_follow(routines);
 	if (concerns_us)
 		after_statement(node, paused);
+}
+
+/*
+ * A subscription's worker finishes a prepared transaction without a statement.  It
+ * does so inside a transaction of its own, which has then written WAL with no id.
+ */
+static void
+follow_applied_transaction(XactEvent event, void *unused)
+{
+	if (event == XACT_EVENT_PRE_COMMIT && IsLogicalWorker() && XactLastRecEnd != 0 &&
+		!TransactionIdIsValid(GetTopTransactionIdIfAny()) && tables_exist())
+		transaction_finishes_prepared();
 }
 
 void
 utility_hook_init(void)
 {
+	RegisterXactCallback(follow_applied_transaction, NULL);
 	next_hook = ProcessUtility_hook;
 	ProcessUtility_hook = process_utility;
 }

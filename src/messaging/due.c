@@ -64,8 +64,9 @@ fire(const Queue *queue, Cursor *row)
 		}
 	}
 
-	/* It may have been holding its key. */
-	if (messages != NULL && messages[0].held_until != 0)
+	/* It may have been holding its key, by its row or by a note. */
+	if (messages != NULL && band == BAND_READY &&
+		(messages[0].held_until != 0 || failures_caution(queue->storage).note_count > 0))
 		window_release_holds(queue->storage);
 	return messages != NULL;
 }

@@ -133,7 +133,11 @@ pass_blocked(WindowScan *scan, Span *span, Cursor *row, Obstacle obstacle)
 	Span passed = {.from = ROW_POSITION_OF(row),
 				   .to = span->of_stream ? span->to : ROW_POSITION_OF(row),
 				   .xid = xid_widen(obstacle.xid),
-				   .until = obstacle.until};
+				   .until = TransactionIdIsValid(obstacle.xid) ? 0 : obstacle.until};
+
+	/* Our own hold may be rolled back, so others wait for us, and only we for its time. */
+	if (passed.until != obstacle.until)
+		scan->nomination->next_due = Min(scan->nomination->next_due, obstacle.until);
 
 	if (!LANE_IS_UNKEYED(span->lane))
 	{
@@ -247,7 +251,15 @@ visit_span(WindowScan *scan, Span *span, int64 rival)
 	bool found = false;
 
 	if (span->of_stream)
+	{
+		/*
+		 * A later snapshot could see the pieces of a row that has been cut since the
+		 * window was copied.  They are in no span of the copy, so a row behind them
+		 * would pass for the oldest.
+		 */
 		cursor_open(&by_stream, scan->by_lane.heap, ROW_STREAM);
+		cursor_use_snapshot(&by_stream, scan->by_lane.snapshot);
+	}
 	while (span->from <= span->to && is_wanted(scan, span) &&
 		   visit_range(scan, span, cursor, Min(span->to, span->from + stride), rival, &found))
 		stride = found && stride < IDS_PER_BASE ? stride * 32 : span->to;

@@ -297,7 +297,8 @@ window_renominate(Oid storage, const pg_uuid_t *stream, bits32 lanes, int64 from
 
 	for (; state->primed && span.lane < LANES; span.lane++)
 	{
-		span.to = state->window.tails[span.lane].to;
+		/* The tail ends where its last row starts, and that row's pieces lie beyond. */
+		span.to = state->next_position - 1;
 		if ((lanes & 1 << span.lane) && from <= span.to)
 			add_span(&state->window, span);
 	}

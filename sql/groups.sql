@@ -99,4 +99,28 @@ TABLE large_group;
 TABLE large_group;
 SELECT count(*), count(DISTINCT conversation_group_id) FROM receive('client_queue', NULL, max_groups => NULL);
 
+-- DLG-4: the usual loop receives from its group until that is empty, also after ending its last dialog.
+CREATE PROCEDURE drain_group(INOUT seen text = '') LANGUAGE plpgsql AS $$
+DECLARE
+    locked uuid := get_conversation_group('server_queue');
+    m message;
+BEGIN
+    LOOP
+        SELECT * INTO m FROM receive('server_queue', conversation_group => locked);
+        EXIT WHEN NOT FOUND;
+        seen := seen || as_text(m.message_body);
+        PERFORM end_conversation(m.conversation_handle);
+    END LOOP;
+END
+$$;
+SELECT purge('server_queue') >= 0;
+CALL dialog('looped', '{committed}');
+SELECT group_of(far('looped')) AS looped \gset
+CALL drain_group();
+SELECT fails(format($$ receive('server_queue', conversation_group => %L) $$, :'looped'));
+BEGIN;
+CALL dialog('unseen', '{new}');
+CALL drain_group();
+COMMIT;
+
 \i test/regress/teardown.sql

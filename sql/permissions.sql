@@ -128,4 +128,17 @@ DROP OWNED BY regress_owner, regress_user, regress_other CASCADE;
 DROP ROLE regress_owner, regress_user, regress_other;
 SELECT name FROM services ORDER BY 1;
 
+-- SQL cannot write to broker's tables, whatever its privileges, nor through a view.
+RESET ROLE;
+CREATE ROLE regress_writer IN ROLE pg_read_all_data, pg_write_all_data;
+SET ROLE regress_writer;
+SELECT count(*) > 20, array_agg(DISTINCT left(try(format(statement, c.oid::regclass)), 5))
+    FROM pg_class c, unnest('{DELETE FROM %s, INSERT INTO %s DEFAULT VALUES}'::text[]) statement
+    WHERE relnamespace = 'broker'::regnamespace AND relkind = 'r';
+SELECT try($$ UPDATE broker.queue_def SET execute_as = NULL $$);
+SELECT try($$ UPDATE broker.service_contracts SET name = 'other' $$);
+RESET ROLE;
+DROP ROLE regress_writer;
+SELECT try('TRUNCATE broker.dedup');
+
 \i test/regress/teardown.sql

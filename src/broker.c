@@ -60,9 +60,9 @@ define_settings(void)
 void
 _PG_init(void)
 {
-	static const SharedArea *const areas[] = {&state_area,		&agenda_area, &head_area,
-											  &fetch_area,		&tally_area,  &monitor_area,
-											  &lock_table_area, &slot_area,	  NULL};
+	static const SharedArea *const areas[] = {
+		&state_area,   &agenda_area,	 &head_area, &fetch_area, &tally_area,
+		&monitor_area, &lock_table_area, &slot_area, &trail_area, NULL};
 
 	/* pg_upgrade and a restore load the library to check its functions, which is allowed. */
 	if (!process_shared_preload_libraries_in_progress)

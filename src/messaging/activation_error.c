@@ -1,6 +1,6 @@
 /*
  * activation_error.c
- *	  The record of failed activations.  Each queue keeps its latest.
+ *	  The record of failed activations and receives.  Each queue keeps its latest.
  */
 #include "postgres.h"
 
@@ -51,47 +51,30 @@ trim(const Queue *queue)
 }
 
 void
-activation_error_add(const Queue *queue, int sqlstate, const char *message, const char *context,
-					 const pg_uuid_t *message_id)
+activation_error_add_at(const Queue *queue, const ErrorData *error, const pg_uuid_t *message_id,
+						TimestampTz occurred_at)
 {
 	static int added;
 	Row row;
 
 	row_set(&row, ERROR_QUEUE, Int32GetDatum(queue->id), true);
-	row_set(&row, ERROR_OCCURRED_AT, TimestampTzGetDatum(GetCurrentTimestamp()), true);
+	row_set(&row, ERROR_OCCURRED_AT, TimestampTzGetDatum(occurred_at), true);
 	row_set(&row, ERROR_NONCE, Int64GetDatum(nonce_new()), true);
-	row_set_pointer(&row, ERROR_SQLSTATE, cstring_to_text(unpack_sql_state(sqlstate)));
-	row_set_pointer(&row, ERROR_MESSAGE, clipped(message));
-	row_set_pointer(&row, ERROR_CONTEXT, clipped(context));
+	row_set_pointer(&row, ERROR_SQLSTATE, cstring_to_text(unpack_sql_state(error->sqlerrcode)));
+	row_set_pointer(&row, ERROR_MESSAGE, clipped(error->message));
+	row_set_pointer(&row, ERROR_CONTEXT, clipped(error->context));
 	row_set_pointer(&row, ERROR_MESSAGE_ID, message_id);
-	row_set_pointer(&row, ERROR_DETAIL, NULL);
-	row_set_pointer(&row, ERROR_HINT, NULL);
+	row_set_pointer(&row, ERROR_DETAIL, clipped(error->detail));
+	row_set_pointer(&row, ERROR_HINT, clipped(error->hint));
 	row_insert(TABLE_ACTIVATION_ERROR, &row);
-	if (added++ % ERRORS_BETWEEN_TRIMS == 0)
+
+	/* At random, since one keeper's turns among its queues could miss a queue every time. */
+	if (added++ == 0 || nonce_new() % ERRORS_BETWEEN_TRIMS == 0)
 		trim(queue);
 }
 
-/* Counts a queue's errors of one kind for a message, and finds the time of the last. */
-int
-activation_errors_for(const Queue *queue, int sqlstate, const pg_uuid_t *message_id,
-					  TimestampTz *last, bool remove)
+void
+activation_error_add(const Queue *queue, const ErrorData *error, const pg_uuid_t *message_id)
 {
-	const text *wanted = cstring_to_text(unpack_sql_state(sqlstate));
-	int count = 0;
-	Cursor cursor;
-
-	cursor_find(&cursor, TABLE_ACTIVATION_ERROR, ERROR_QUEUE, Int32GetDatum(queue->id));
-	while (cursor_next(&cursor))
-	{
-		if (cursor.nulls[ERROR_MESSAGE_ID] ||
-			!id_equal(DatumGetUUIDP(cursor.values[ERROR_MESSAGE_ID]), message_id) ||
-			!text_equal(DatumGetTextPP(cursor.values[ERROR_SQLSTATE]), wanted))
-			continue;
-		count++;
-		*last = DatumGetTimestampTz(cursor.values[ERROR_OCCURRED_AT]);
-		if (remove)
-			row_delete(TABLE_ACTIVATION_ERROR, &cursor.tuple->t_self, false);
-	}
-	cursor_close(&cursor);
-	return count;
+	activation_error_add_at(queue, error, message_id, GetCurrentTimestamp());
 }

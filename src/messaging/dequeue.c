@@ -40,6 +40,14 @@ take_key_group(Dequeue *request, GroupLock *group, int64 near, Obstacle *obstacl
 	take_stream(&request->take, &group->id, near, obstacle);
 }
 
+/* Even a dialog that no other transaction can see is locked, so that its group outlasts it. */
+static bool
+lock_open_side(const Dequeue *request, Side *side, GroupLock *group, Obstacle *obstacle)
+{
+	side->endpoint.is_new = false;
+	return side_lock(side, request->locking, group, obstacle) && side->endpoint.phase == PHASE_OPEN;
+}
+
 /* END cannot see the sends that are in flight, so their messages are discarded here. */
 static void
 take_nominated_dialog(Dequeue *request, Cursor *row, GroupLock *group, Obstacle *obstacle)
@@ -48,8 +56,7 @@ take_nominated_dialog(Dequeue *request, Cursor *row, GroupLock *group, Obstacle 
 	pg_uuid_t handle = row_stream(row);
 	Side side = {.queue = take->queue};
 
-	if (endpoint_fetch(&handle, &side.endpoint) &&
-		side_lock(&side, request->locking, group, obstacle) && side.endpoint.phase == PHASE_OPEN)
+	if (endpoint_fetch(&handle, &side.endpoint) && lock_open_side(request, &side, group, obstacle))
 	{
 		if (!obstacle->present)
 			take_dialog_group(request, &group->id, &side.endpoint, ROW_POSITION_OF(row), obstacle);
@@ -133,6 +140,7 @@ offer(Nomination *nomination, Cursor *row, Obstacle *obstacle)
 			Dequeue probe = as_probe(request);
 
 			take_nominated_group(&probe, row, obstacle);
+			take->has_met_yielding = probe.take.has_met_yielding;
 		}
 		if (!obstacle->present && cursor_version(row) == VERSION_LIVE)
 			take_nominated_group(request, row, obstacle);
@@ -153,6 +161,15 @@ dequeue_any(Dequeue *request)
 					 .groups_left = request->max_groups};
 
 	nominate(request->take.queue->storage, &search.nomination);
+
+	/* A message that yields has its turn after one other receive, or if nothing else wants one. */
+	if (request->take.has_met_yielding && request->take.taken == 0 && request->take.wanted > 0)
+	{
+		request->take.heeds_yielding = false;
+		nominate(request->take.queue->storage, &search.nomination);
+	}
+	else if (request->take.has_met_yielding && request->locking != GROUP_PROBE)
+		failures_end_yielding(request->take.queue->storage);
 	if (search.scratch != NULL)
 		MemoryContextDelete(search.scratch);
 	request->next_due = search.nomination.next_due;
@@ -177,7 +194,7 @@ dequeue_conversation(Dequeue *request, Obstacle *obstacle)
 
 	if (!endpoint_fetch(request->conversation, &side.endpoint) ||
 		!is_in_queue(side.endpoint.service_id, queue) ||
-		!side_lock(&side, request->locking, &group, obstacle) || side.endpoint.phase != PHASE_OPEN)
+		!lock_open_side(request, &side, &group, obstacle))
 		ereport(ERROR, errcode(ERRCODE_BROKER_UNKNOWN_CONVERSATION),
 				errmsg("conversation \"%s\" does not exist in queue \"%s\"",
 					   id_to_string(request->conversation), queue_name(queue)));
@@ -196,6 +213,9 @@ dequeue_group(Dequeue *request, Obstacle *obstacle)
 	GroupLock group = {*request->group, .of_key = service_id == 0};
 	bool exists = is_in_queue(group.of_key ? id_service_of_key(&group.id) : service_id, queue);
 
+	/* DLG-4: a group that has lost its last dialog lasts as long as its lock. */
+	if (!exists && group.of_key && group_is_ours(&(GroupLock){group.id}))
+		return;
 	if (exists && group.of_key)
 		take_key_group(request, &group, 0, obstacle);
 	else if (exists)
@@ -227,7 +247,7 @@ dequeue_named(Dequeue *request)
 
 		obstacle = (Obstacle){0};
 		attempt(&probe, &obstacle);
-		if (probe.take.taken > 0)
+		if (probe.take.taken > 0 || probe.take.has_had_enough)
 			break;
 		if (request->locking != GROUP_WAIT || !TransactionIdIsValid(obstacle.xid) ||
 			TransactionIdIsCurrentTransactionId(obstacle.xid))
@@ -249,6 +269,16 @@ queue_is_enabled(const Queue *queue)
 	return queue->enabled && !failures_caution(queue->storage).disabled;
 }
 
+/* What it rewrites is hidden until its commit, so it must not go on to sleep. */
+static void
+settle_notes(const Dequeue *request)
+{
+	if (!request->may_wait)
+		poison_settle(request->take.queue, SETTLE_IN_THE_WAY);
+	else if (!request->take.is_named && !request->groups_only)
+		poison_settle(request->take.queue, SETTLE_YIELDING);
+}
+
 bool
 dequeue(Dequeue *request)
 {
@@ -256,18 +286,19 @@ dequeue(Dequeue *request)
 	const Queue *queue = take->queue;
 
 	buffer_flush_for(queue->storage);
+	take->is_named = request->conversation != NULL || request->group != NULL;
 	take_begin(take);
 	if (!queue->enabled || take->caution.disabled)
 		ereport(ERROR, errcode(ERRCODE_BROKER_QUEUE_DISABLED),
 				errmsg("queue \"%s\" is disabled", queue_name(queue)),
 				errhint("Enable it with broker.alter_queue(..., enabled => true)."));
-	if (take->caution.must_settle && !request->may_wait && request->locking != GROUP_PROBE)
-		poison_settle(queue, false);
+	if (take->caution.must_settle && request->locking != GROUP_PROBE)
+		settle_notes(request);
 
 	request->next_due = NEVER;
 	if (take->wanted == 0 || request->max_groups == 0)
 		return false;
-	if (request->conversation != NULL || request->group != NULL)
+	if (take->is_named)
 		dequeue_named(request);
 	else
 		dequeue_any(request);
@@ -283,20 +314,11 @@ dequeue(Dequeue *request)
 bool
 queue_has_work(const Queue *queue, TimestampTz *next_due)
 {
-	pg_uuid_t unused;
-
-	return queue_next_message(queue, next_due, &unused);
-}
-
-bool
-queue_next_message(const Queue *queue, TimestampTz *next_due, pg_uuid_t *id)
-{
 	Dequeue request = {.take = {.queue = queue, .top = 1, .only_looks = true},
 					   .max_groups = 1,
 					   .locking = GROUP_PROBE};
 	bool found = dequeue(&request);
 
 	*next_due = request.next_due;
-	*id = request.take.seen;
 	return found;
 }

@@ -28,7 +28,6 @@ typedef struct Dequeue
 /* The queue's storage is locked.  Returns whether anything was found. */
 extern bool dequeue(Dequeue *request);
 extern bool queue_has_work(const Queue *queue, TimestampTz *next_due);
-extern bool queue_next_message(const Queue *queue, TimestampTz *next_due, pg_uuid_t *id);
 extern bool queue_is_enabled(const Queue *queue);
 
 /* dialog_group.c */

@@ -58,6 +58,7 @@ check_for_holds(Take *take, const pg_uuid_t *group, Obstacle *obstacle)
 		Obstacle found = {0};
 
 		look.only_looks = true;
+		look.heeds_yielding = false;
 		if (has_leases)
 			take_check_lease(take, &member->handle, obstacle);
 		if (has_holds)
@@ -71,7 +72,7 @@ check_for_holds(Take *take, const pg_uuid_t *group, Obstacle *obstacle)
 	const Touch *touch = transaction_touched(take->queue->storage);
 
 	if (obstacle->until != 0 && touch != NULL && touch->moved_dialog)
-		*obstacle = (Obstacle){true, GetCurrentTransactionId()};
+		obstacle->xid = GetCurrentTransactionId();
 }
 
 static int
@@ -144,6 +145,10 @@ take_dialog_group(Dequeue *request, const pg_uuid_t *group, const Endpoint *firs
 	Take *take = &request->take;
 
 	take->group = group;
+
+	/* The holder that we waited for may have failed, and left a hold on any of the dialogs. */
+	if (request->locking == GROUP_WAIT)
+		take->caution = failures_caution(take->queue->storage);
 	check_for_holds(take, group, obstacle);
 
 	bool moves_on = take->mixes_groups && take->head != NULL;

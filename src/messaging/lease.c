@@ -17,12 +17,12 @@
 #define DELAY_BY_POLICY (-1)
 
 /* How a lease ends, when not with an ack */
-typedef struct Failure
+typedef struct Setback
 {
 	bool alone;
 	int64 delay;
 	const char *dead_letter_reason;
-} Failure;
+} Setback;
 
 /* Leases are marked as cut if the call may take more, since they then do not fail alone. */
 void
@@ -59,22 +59,31 @@ free_group(const Message *message)
 
 /* A dialog's group must be locked, since giving up on its message ends it. */
 static void
-fail(const Queue *queue, const Message *leased, const Failure *failure)
+fail(const Queue *queue, const Message *leased, const Setback *setback)
 {
 	Message *message = messages_in_band(leased, 1, BAND_READY, 0);
-	Note note = failure_judge(queue, false, ++message->attempts, failure->alone);
 
-	tally_change(queue->storage)->failed++;
-	if (queue->on_poison == POISON_DISABLE && message->attempts % queue->max_attempts == 0)
-		failures_disable(queue->storage);
-	if (note.is_dead || failure->dead_letter_reason != NULL)
+	message->attempts++;
+
+	int failures = message_failures(message);
+	Sentence sentence =
+		policy_judge(queue, (Failure){WAY_LEASE, setback->alone ? COMPANY_NONE : COMPANY_OTHERS,
+									  failures, failures});
+
+	if (setback->delay != DELAY_BY_POLICY)
 	{
-		dead_letter_give_up(queue, message, failure->dead_letter_reason);
+		sentence.yields = setback->delay == 0 && failures >= queue->max_attempts;
+		sentence.delay_microseconds = setback->delay;
+	}
+	tally_change(queue->storage)->failed++;
+	failure_of_lease(queue->storage, message, &sentence);
+	if (sentence.buries || setback->dead_letter_reason != NULL)
+	{
+		dead_letter_give_up(queue, message, setback->dead_letter_reason);
 		return;
 	}
-	message->held_until = failure->delay == DELAY_BY_POLICY ? note.held_until
-						  : failure->delay == 0				? 0
-												: GetCurrentTimestamp() + failure->delay;
+	message->held_until =
+		sentence.delay_microseconds > 0 ? GetCurrentTimestamp() + sentence.delay_microseconds : 0;
 	if (message->held_until != 0)
 		failures_note_hold(queue->storage, message->held_until);
 	rows_write(message, 1, 1, true);
@@ -89,12 +98,12 @@ lease_expire(const Queue *queue, Cursor *row)
 	Claim claim = row->nulls[ROW_SEQUENCE] ? CLAIM_LOCKED : claim_row(queue, row, &group);
 	int count = 0;
 	const Message *messages = claim == CLAIM_BUSY ? NULL : row_remove(row, &count);
-	Failure failure = {count == 1 && !DatumGetBool(row->values[ROW_WAS_CUT]), DELAY_BY_POLICY};
+	Setback setback = {count == 1 && !DatumGetBool(row->values[ROW_WAS_CUT]), DELAY_BY_POLICY};
 
 	if (messages == NULL || claim == CLAIM_ORPHAN)
 		return messages != NULL;
 	for (int i = 0; i < count; i++)
-		fail(queue, &messages[i], &failure);
+		fail(queue, &messages[i], &setback);
 	free_group(messages);
 	return true;
 }
@@ -171,7 +180,7 @@ Datum
 broker_nack(PG_FUNCTION_ARGS)
 {
 	const Queue *queue = queue_argument(fcinfo, ACL_DELETE);
-	Failure failure = {true,
+	Setback setback = {true,
 					   PG_ARGISNULL(3) ? DELAY_BY_POLICY
 									   : interval_positive(PG_GETARG_DATUM(3), "delay", true),
 					   PG_ARGISNULL(4) ? NULL : REQUIRED_STRING(4)};
@@ -186,6 +195,6 @@ broker_nack(PG_FUNCTION_ARGS)
 	if (message_is_post(message) ||
 		(side_find(&message->envelope->stream, RowExclusiveLock, &side) &&
 		 side_lock(&side, GROUP_WAIT, &group, &none) && side.endpoint.phase == PHASE_OPEN))
-		fail(queue, message, &failure);
+		fail(queue, message, &setback);
 	PG_RETURN_BOOL(true);
 }

@@ -12,6 +12,7 @@
 #include "messaging/poison.h"
 #include "store/agenda.h"
 #include "store/take.h"
+#include "store/trail.h"
 #include "store/transaction.h"
 
 /* Locks the group of a row that was not nominated, without waiting. */
@@ -40,12 +41,19 @@ claim_row(const Queue *queue, Cursor *row, pg_uuid_t *group_id)
 static bool
 shows(const Cursor *row, const Note *note)
 {
-	return !note->is_dead && !row->nulls[ROW_ATTEMPTS] &&
-		   DatumGetInt32(row->values[ROW_ATTEMPTS]) >= note->attempts;
+	return !note->is_dead && ROW_INTEGER_OF(row, ROW_ATTEMPTS) >= note->attempts;
+}
+
+static const char *
+reason_for(const Message *message, const char *last_error)
+{
+	if (last_error == NULL)
+		return NULL;
+	return psprintf("It failed %d times, last with %s", message_failures(message), last_error);
 }
 
 static bool
-rewrite(const Queue *queue, Cursor *row, const Note *note, const char *reason)
+rewrite(const Queue *queue, Cursor *row, const Note *note, const char *last_error)
 {
 	pg_uuid_t group;
 	int count;
@@ -55,38 +63,52 @@ rewrite(const Queue *queue, Cursor *row, const Note *note, const char *reason)
 	if (messages == NULL || claim == CLAIM_ORPHAN)
 		return messages != NULL;
 
-	if (note->was_fatal)
-		activation_error_add(queue, ERRCODE_ADMIN_SHUTDOWN,
-							 "the reader was terminated while it handled a message", NULL,
-							 &messages[0].id);
 	messages[0].attempts = note->attempts;
 	messages[0].held_until = note->held_until;
 	rows_write(messages + note->is_dead, count - note->is_dead, count,
 			   DatumGetBool(row->values[ROW_WAS_CUT]));
 	if (note->is_dead)
-		dead_letter_give_up(queue, &messages[0], reason);
+		dead_letter_give_up(queue, &messages[0], reason_for(&messages[0], last_error));
 	return true;
 }
 
 /* Makes the tables say what a note says.  False if another transaction is in the way. */
 bool
-poison_record(const Queue *queue, const Note *note, const char *reason)
+poison_record(const Queue *queue, const Note *note, const char *last_error)
 {
 	Cursor row;
 	bool recorded = !storage_find_row(&row, queue->storage, note->lane, note->position) ||
-					shows(&row, note) || rewrite(queue, &row, note, reason);
+					shows(&row, note) || rewrite(queue, &row, note, last_error);
 
 	cursor_close(&row);
 	CommandCounterIncrement();
 	return recorded;
 }
 
-/*
- * A receiver records the notes that are in its way; the keeper, those that are
- * due.  Returns when the keeper should come back.
- */
+/* Records the note of the message at a position, if there is one, with what is known of why. */
+void
+poison_explain(const Queue *queue, int64 position, int sqlstate, const char *message)
+{
+	Note notes[MAX_NOTES];
+
+	for (int i = failures_copy_notes(queue->storage, notes) - 1; i >= 0; i--)
+		if (notes[i].position == position)
+			poison_record(queue, &notes[i],
+						  psprintf("%s: %s", unpack_sql_state(sqlstate), message));
+}
+
+static bool
+is_to_settle(const Note *note, Settling what, bool is_due)
+{
+	if (what == SETTLE_DUE)
+		return is_due;
+	return note->in_the_way &&
+		   (what == SETTLE_IN_THE_WAY || (note->held_until == 0 && !note->is_dead));
+}
+
+/* Returns when the keeper should come back. */
 TimestampTz
-poison_settle(const Queue *queue, bool as_keeper)
+poison_settle(const Queue *queue, Settling what)
 {
 	TimestampTz now = GetCurrentTimestamp();
 	TimestampTz next = NEVER;
@@ -96,15 +118,70 @@ poison_settle(const Queue *queue, bool as_keeper)
 	/* With little room for more notes, none is kept waiting. */
 	for (int i = 0; i < count; i++)
 	{
-		bool is_due =
-			as_keeper ? notes[i].settle_at <= now || count > MAX_NOTES / 2 : notes[i].in_the_way;
-
-		if (!is_due)
+		if (!is_to_settle(&notes[i], what, notes[i].settle_at <= now || count > MAX_NOTES / 2))
 			next = Min(next, notes[i].settle_at);
 		else if (!poison_record(queue, &notes[i], NULL))
 			next = Min(next, now + RETRY_WHEN_BUSY);
 	}
 	return next;
+}
+
+static const ErrorData crash = {.sqlerrcode = ERRCODE_CRASH_SHUTDOWN,
+								.message = "the reader's process crashed"};
+
+static ErrorData
+error_of(const Incident *incident)
+{
+	static const ErrorData rollback = {.sqlerrcode = ERRCODE_TRANSACTION_ROLLBACK,
+									   .message = "a receive was rolled back"};
+	static const ErrorData termination = {.sqlerrcode = ERRCODE_ADMIN_SHUTDOWN,
+										  .message = "the reader was terminated"};
+	ErrorData error = incident->cause == CAUSE_ROLLBACK ? rollback
+					  : incident->cause == CAUSE_CRASH	? crash
+														: termination;
+
+	error.detail = psprintf("Messages received: " INT64_FORMAT ".", incident->count);
+	if (incident->cause == CAUSE_ROLLBACK)
+		error.context = psprintf("a session of role \"%s\"", role_name(incident->role));
+	return error;
+}
+
+/* Adds to activation_errors the failures that nobody was there to report. */
+void
+poison_report_incidents(const Queue *queue)
+{
+	Incident incidents[MAX_INCIDENTS];
+	int count = failures_take_incidents(queue->storage, incidents);
+
+	for (int i = 0; i < count; i++)
+	{
+		ErrorData error = error_of(&incidents[i]);
+
+		activation_error_add_at(queue, &error, id_or_null(&incidents[i].message_id),
+								incidents[i].occurred_at);
+	}
+}
+
+/* Charges what the queue's readers had when they crashed.  It must precede the next reader. */
+void
+poison_charge_crashes(const Queue *queue)
+{
+	Receipt receipt;
+
+	while (trail_take_remains(queue->storage, &receipt))
+	{
+		Cursor row;
+		bool is_back = storage_find_row(&row, queue->storage, receipt.lane, receipt.position);
+
+		cursor_close(&row);
+		if (!is_back)
+			continue;
+
+		/* Whatever the routine's style, a crash must not be repeated without a pause. */
+		failure_charge(queue, WAY_HANDLER, &receipt, CAUSE_CRASH);
+		poison_explain(queue, receipt.position, crash.sqlerrcode, crash.message);
+		poison_report_incidents(queue);
+	}
 }
 
 /* For a transaction that has changed nothing, so that what it sees is committed. */

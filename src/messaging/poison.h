@@ -16,9 +16,20 @@ typedef enum Claim
 	CLAIM_ORPHAN /* its endpoint has ended */
 } Claim;
 
+/* Which notes to write down */
+typedef enum Settling
+{
+	SETTLE_DUE,		   /* for the keeper */
+	SETTLE_IN_THE_WAY, /* for a receiver */
+	SETTLE_YIELDING	   /* those of them that leave the receiver something to take */
+} Settling;
+
 extern Claim claim_row(const Queue *queue, Cursor *row, pg_uuid_t *group);
-extern bool poison_record(const Queue *queue, const Note *note, const char *reason);
-extern TimestampTz poison_settle(const Queue *queue, bool as_keeper);
+extern bool poison_record(const Queue *queue, const Note *note, const char *last_error);
+extern void poison_explain(const Queue *queue, int64 position, int sqlstate, const char *message);
+extern TimestampTz poison_settle(const Queue *queue, Settling what);
+extern void poison_report_incidents(const Queue *queue);
+extern void poison_charge_crashes(const Queue *queue);
 extern void poison_drop_settled_notes(const Queue *queue);
 extern bool poison_disable(const Queue *queue);
 
@@ -38,10 +49,9 @@ extern void dead_letters_find(const Queue *queue, const pg_uuid_t *id, const pg_
 							  void (*found)(Datum message, void *argument), void *argument);
 
 /* activation_error.c */
-extern void activation_error_add(const Queue *queue, int sqlstate, const char *message,
-								 const char *context, const pg_uuid_t *message_id);
-
-extern int activation_errors_for(const Queue *queue, int sqlstate, const pg_uuid_t *message_id,
-								 TimestampTz *last, bool remove);
+extern void activation_error_add(const Queue *queue, const ErrorData *error,
+								 const pg_uuid_t *message_id);
+extern void activation_error_add_at(const Queue *queue, const ErrorData *error,
+									const pg_uuid_t *message_id, TimestampTz occurred_at);
 
 #endif

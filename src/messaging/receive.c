@@ -14,10 +14,14 @@
 #include "utils/tuplestore.h"
 
 #include "arguments.h"
+#include "client.h"
 #include "messaging/dequeue.h"
 #include "messaging/output.h"
 #include "store/monitor.h"
 #include "store/transaction.h"
+
+/* A try that takes this long may have waited for a lock, which its client need not outlive. */
+#define LONG_TRY_MICROSECONDS 1000
 
 typedef struct Receive
 {
@@ -42,6 +46,16 @@ open_queue(Oid relation, uint64 *changes)
 	return queue;
 }
 
+/* Gives the messages back, at no cost to them, if there is nobody left to have them. */
+static void
+check_client(TimestampTz since)
+{
+	if (GetCurrentTimestamp() - since < LONG_TRY_MICROSECONDS || !client_has_gone())
+		return;
+	receipts_set_cause(CAUSE_NONE);
+	CHECK_FOR_INTERRUPTS();
+}
+
 /* Tries until it finds something or the time is up.  A deadline of 0 means only once. */
 static bool
 dequeue_until(Dequeue *request, Oid relation, TimestampTz deadline)
@@ -58,6 +72,7 @@ dequeue_until(Dequeue *request, Oid relation, TimestampTz deadline)
 	request->locking = is_filtered && (deadline == 0 || deadline == NEVER) ? GROUP_WAIT : GROUP_TRY;
 	for (;;)
 	{
+		TimestampTz start = GetCurrentTimestamp();
 		uint64 changes = 0;
 		const Queue *queue = open_queue(relation, request->may_wait ? &changes : NULL);
 		uint64 removed = rows_removed;
@@ -66,7 +81,10 @@ dequeue_until(Dequeue *request, Oid relation, TimestampTz deadline)
 			break;
 		request->take.queue = queue;
 		found = dequeue(request);
-		if (found || !wants_any || deadline == 0 || deadline <= GetCurrentTimestamp() ||
+		if (found)
+			check_client(start);
+		if (found || request->take.has_had_enough || !wants_any || deadline == 0 ||
+			deadline <= GetCurrentTimestamp() ||
 			(!is_filtered && monitor_interrupts(queue->storage, true)))
 			break;
 

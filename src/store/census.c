@@ -175,10 +175,10 @@ census_failed(const Queue *queue, int *held)
 
 		while (rows-- > 0 && cursor_next(&row))
 		{
-			int attempts = row.nulls[ROW_ATTEMPTS] ? 0 : DatumGetInt32(row.values[ROW_ATTEMPTS]);
+			int failures = ROW_INTEGER_OF(&row, ROW_ATTEMPTS) - ROW_INTEGER_OF(&row, ROW_FORGIVEN);
 
-			failed += attempts > 0;
-			*held += attempts >= queue->max_attempts && ROW_TIME_OF(&row, ROW_HELD_UNTIL) > now;
+			failed += failures > 0;
+			*held += failures >= queue->max_attempts && ROW_TIME_OF(&row, ROW_HELD_UNTIL) > now;
 		}
 	}
 	cursor_close(&row);

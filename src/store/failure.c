@@ -8,46 +8,19 @@
  */
 #include "postgres.h"
 
+#include "common/pg_prng.h"
 #include "miscadmin.h"
-#include "storage/ipc.h"
 
 #include "store/agenda.h"
 #include "store/state.h"
-
-#define MAX_DELAY (3600 * USECS_PER_SEC)
-#define MIN_HOLD 10000
 
 /* Writing a note down locks its group for a moment, which a prompt retry should not meet. */
 #define SETTLE_HELD_AFTER 100000
 #define SETTLE_COUNT_AFTER USECS_PER_SEC
 
-static int64
-doubled(int64 delay, int times)
-{
-	while (times-- > 0 && delay > 0 && delay < MAX_DELAY)
-		delay = Min(delay * 2, MAX_DELAY);
-	return delay;
-}
-
-/* What the policy makes of a message that has now failed this often. */
-Note
-failure_judge(const Queue *queue, bool by_handler, int attempts, bool alone)
-{
-	TimestampTz now = GetCurrentTimestamp();
-	bool is_poison = attempts >= queue->max_attempts;
-	bool delays_all = by_handler || queue->on_poison == POISON_DEAD_LETTER;
-	Note note = {.attempts = attempts,
-				 .is_dead = is_poison && alone && queue->on_poison == POISON_DEAD_LETTER};
-	int64 delay = delays_all ? doubled(queue->retry_delay, attempts - 1) : 0;
-
-	if (is_poison && queue->on_poison <= POISON_DEAD_LETTER)
-		delay =
-			Max(delay, doubled(Max(queue->retry_delay, MIN_HOLD), attempts - queue->max_attempts));
-	if (delay > 0 && !note.is_dead)
-		note.held_until = now + delay;
-	note.settle_at = now + (delay > 0 ? SETTLE_HELD_AFTER : SETTLE_COUNT_AFTER);
-	return note;
-}
+/* A deadlock costs a second, and may fail the application's transaction, so it is rarely risked. */
+#define DEADLOCK_SHRINKS_BATCH_BY 16
+#define BATCH_DOUBLES_AFTER (10 * USECS_PER_MINUTE)
 
 static Note *
 find_note(Failures *failures, int64 position)
@@ -66,77 +39,171 @@ update_caution(Failures *failures)
 		failures->caution.must_settle |= failures->notes[i].in_the_way;
 }
 
-/* Returns when the keeper should come. */
+/* Returns when the keeper should come.  Without room for a note, the failure goes uncounted. */
 static TimestampTz
-charge_message(Failures *failures, const Queue *queue, bool by_handler, const Receipt *receipt)
+leave_note(Failures *failures, const Receipt *receipt, int attempts, const Sentence *sentence)
 {
+	TimestampTz now = GetCurrentTimestamp();
 	Note *note = find_note(failures, receipt->position);
-	int attempts = Max(receipt->attempts, note ? note->attempts : 0) + receipt->times;
+	bool is_held = sentence->delay_microseconds > 0;
 
-	/* A handler's other messages may succeed in between, which must not hide this one. */
-	if (queue->on_poison == POISON_DISABLE && by_handler && attempts % queue->max_attempts == 0)
-		failures->caution.disabled = true;
 	if (note == NULL && failures->caution.note_count == MAX_NOTES)
 		return 0;
 	if (note == NULL)
 		note = &failures->notes[failures->caution.note_count++];
-
-	*note = failure_judge(queue, by_handler, attempts, receipt->count == 1);
-	note->was_fatal = by_handler && proc_exit_inprogress;
-	note->position = receipt->position;
-	note->lane = receipt->lane;
-	note->in_the_way = note->is_dead || (note->held_until != 0 && receipt->shares_row &&
-										 LANE_IS_UNKEYED(receipt->lane));
+	*note = (Note){
+		.position = receipt->position,
+		.held_until = is_held ? now + sentence->delay_microseconds : 0,
+		.settle_at = now + (is_held || sentence->buries ? SETTLE_HELD_AFTER : SETTLE_COUNT_AFTER),
+		.attempts = attempts,
+		.lane = receipt->lane,
+		.in_the_way = sentence->buries || ((is_held || sentence->yields) && receipt->shares_row &&
+										   LANE_IS_UNKEYED(receipt->lane)),
+		.is_dead = sentence->buries};
 	failures->caution.holds_until = Max(failures->caution.holds_until, note->held_until);
 	update_caution(failures);
 	return note->settle_at;
 }
 
-/* A failed batch charges no message, unless its reader's own loop made the batch. */
-static bool
-is_to_blame(const Queue *queue, bool by_handler, const Receipt *receipt)
+/* Returns when the keeper should come.  In a storm, those for which there is no room go untold. */
+static TimestampTz
+leave_incident(Failures *failures, const Receipt *receipt, Cause cause)
 {
-	if (receipt->count == 1)
-		return true;
-	if (by_handler)
-		return false;
-	return receipt->narrowed || (!receipt->several && queue->on_poison != POISON_DEAD_LETTER);
+	TimestampTz now = GetCurrentTimestamp();
+
+	if (failures->incident_count < MAX_INCIDENTS)
+		failures->incidents[failures->incident_count++] =
+			(Incident){now, receipt->count == 1 ? receipt->message_id : (pg_uuid_t){{0}},
+					   receipt->count, GetSessionUserId(), cause};
+	return failures->incident_count > MAX_INCIDENTS / 2 || cause != CAUSE_ROLLBACK
+			   ? 0
+			   : now + SETTLE_HELD_AFTER;
 }
 
-/* Runs while a transaction ends. */
-void
-failure_charge(const Queue *queue, bool by_handler, const Receipt *receipt)
+/* Replacing one at random lets each reach any count, however many fail in turn. */
+static FailedBatch *
+find_batch(Failures *failures, int64 position)
 {
-	bool blamed = is_to_blame(queue, by_handler, receipt);
-	bool isolates_at_once = by_handler || queue->on_poison == POISON_DEAD_LETTER;
-	QueueState *state = state_lock(queue->storage);
-	Failures *failures = &state->failures;
+	FailedBatch *spare =
+		&failures->batches[pg_prng_uint32(&pg_global_prng_state) % MAX_FAILED_BATCHES];
 
-	state->tally.counts.failed += receipt->times;
-	if (blamed || !by_handler)
-		failures->in_a_row += receipt->times;
+	for (FailedBatch *batch = failures->batches; batch < failures->batches + MAX_FAILED_BATCHES;
+		 batch++)
+	{
+		if (batch->position == position)
+			return batch;
+		if (batch->position == 0)
+			spare = batch;
+	}
+	*spare = (FailedBatch){position};
+	return spare;
+}
 
-	bool is_poison = failures->in_a_row >= queue->max_attempts;
+static void
+count_batch(Failures *failures, const Receipt *receipt, Failure *failure)
+{
+	FailedBatch *batch = find_batch(failures, receipt->oldest);
 
-	if (is_poison && queue->on_poison == POISON_DISABLE)
-		failures->caution.disabled = true;
-	if (blamed)
-		agenda_request(MyDatabaseId, CHORE_FAILURES,
-					   charge_message(failures, queue, by_handler, receipt));
-	else if (isolates_at_once || (is_poison && queue->on_poison == POISON_HOLD))
-		failures->caution.singles = receipt->count;
+	failure->of_batch = batch->times += receipt->times;
+	failure->of_split = batch->times_split += receipt->has_suspect;
+}
+
+static Company
+company_of(const Receipt *receipt)
+{
+	if (receipt->count == 1)
+		return COMPANY_NONE;
+	return receipt->several ? COMPANY_OTHERS : COMPANY_OWN_GROUP;
+}
+
+static void
+suspect(Suspects *suspects, const Receipt *receipt, const Sentence *sentence, Cause cause)
+{
+	/* A crash forgets how far the search had come, and each further step would cost another. */
+	bool isolates = sentence->isolates || cause == CAUSE_CRASH;
+
+	/* Other readers may use up a split before it has reached the culprit, and it then goes on. */
+	bool goes_on = receipt->count > 1 && receipt->oldest <= suspects->up_to;
+
+	if (!sentence->splits && !isolates && !goes_on)
+		return;
+	suspects->left = Max(suspects->left, receipt->count);
+	suspects->up_to = Max(suspects->up_to, receipt->newest);
+	suspects->one_to_a_transaction |= isolates;
+}
+
+static void
+sentence_queue(Failures *failures, const Sentence *sentence, int message_failures)
+{
+	if (sentence->yields)
+		failures->caution.yielding = message_failures;
+	failures->caution.disabled |= sentence->disables;
 	if (failures->caution.disabled)
 		agenda_request(MyDatabaseId, CHORE_FAILURES, 0);
+}
+
+/* May run while a transaction ends. */
+void
+failure_charge(const Queue *queue, Way way, const Receipt *receipt, Cause cause)
+{
+	QueueState *state = state_lock(queue->storage);
+	Failures *failures = &state->failures;
+	const Note *earlier = find_note(failures, receipt->position);
+	int attempts = Max(receipt->attempts, earlier ? earlier->attempts : 0) + receipt->times;
+
+	state->tally.counts.failed += receipt->times;
+	if (way == WAY_RECEIVE)
+		failures->in_a_row += receipt->times;
+
+	Failure failure = {way, company_of(receipt), attempts - receipt->forgiven,
+					   .of_queue = failures->in_a_row};
+
+	if (receipt->count > 1)
+		count_batch(failures, receipt, &failure);
+
+	Sentence sentence = policy_judge(queue, failure);
+
+	suspect(&failures->caution.suspects, receipt, &sentence, cause);
+	sentence_queue(failures, &sentence, failure.of_message);
+	if (sentence.charges)
+		agenda_request(MyDatabaseId, CHORE_FAILURES,
+					   leave_note(failures, receipt, attempts, &sentence));
+	if (cause != CAUSE_READER_ERROR)
+		agenda_request(MyDatabaseId, CHORE_FAILURES, leave_incident(failures, receipt, cause));
+	state_unlock(state);
+}
+
+/* The message's own part of the sentence is written in its row, so this is the queue's. */
+void
+failure_of_lease(Oid storage, const Message *message, const Sentence *sentence)
+{
+	QueueState *state = state_lock(storage);
+
+	sentence_queue(&state->failures, sentence, message_failures(message));
 	state_unlock(state);
 }
 
 void
-failures_note_success(Oid storage, int64 count)
+failures_note_success(Oid storage, const Receipt *receipt)
+{
+	QueueState *state = state_lock(storage);
+	Caution *caution = &state->failures.caution;
+
+	state->failures.in_a_row = 0;
+	if (receipt->has_suspect)
+		caution->suspects.left = Max(caution->suspects.left - receipt->count, 0);
+	if (caution->suspects.left == 0)
+		caution->suspects.one_to_a_transaction = false;
+	state_unlock(state);
+}
+
+/* Others have had their turn. */
+void
+failures_end_yielding(Oid storage)
 {
 	QueueState *state = state_lock(storage);
 
-	state->failures.in_a_row = 0;
-	state->failures.caution.singles = Max(state->failures.caution.singles - count, 0);
+	state->failures.caution.yielding = 0;
 	state_unlock(state);
 }
 
@@ -160,13 +227,30 @@ failures_note_leases(Oid storage, bool found)
 }
 
 void
-failures_disable(Oid storage)
+failures_note_deadlock(Oid storage, int batch_size)
 {
 	QueueState *state = state_lock(storage);
 
-	state->failures.caution.disabled = true;
+	state->failures.batch_limit = Max(batch_size / DEADLOCK_SHRINKS_BATCH_BY, 1);
+	state->failures.deadlocked_at = GetCurrentTimestamp();
 	state_unlock(state);
-	agenda_request(MyDatabaseId, CHORE_FAILURES, 0);
+}
+
+/* The size that a reader's batch may have, given its queue's deadlocks. */
+int
+failures_limit_batch(Oid storage, int batch_size)
+{
+	QueueState *state = state_lock(storage);
+	int64 limit = state->failures.batch_limit;
+	TimestampTz since = state->failures.deadlocked_at;
+
+	state_unlock(state);
+	if (limit == 0)
+		return batch_size;
+
+	int64 doublings = (GetCurrentTimestamp() - since) / BATCH_DOUBLES_AFTER;
+
+	return (int) Min(batch_size, limit << Max(Min(doublings, 31), 0));
 }
 
 Caution
@@ -222,7 +306,19 @@ failures_drop_note(Oid storage, const Note *copy)
 	state_unlock(state);
 }
 
-/* Starts the queue's own count afresh. */
+int
+failures_take_incidents(Oid storage, Incident *incidents)
+{
+	QueueState *state = state_lock(storage);
+	int count = state->failures.incident_count;
+
+	memcpy(incidents, state->failures.incidents, count * sizeof(Incident));
+	state->failures.incident_count = 0;
+	state_unlock(state);
+	return count;
+}
+
+/* Starts the queue's own counts afresh.  Its suspects remain so. */
 void
 failures_forgive(Oid storage)
 {
@@ -230,6 +326,6 @@ failures_forgive(Oid storage)
 
 	state->failures.in_a_row = 0;
 	state->failures.caution.disabled = false;
-	state->failures.caution.singles = 0;
+	state->failures.batch_limit = 0;
 	state_unlock(state);
 }

@@ -127,22 +127,29 @@ wait_for_lock(GroupLock *group)
 	LockRelease(&line, ExclusiveLock, false);
 }
 
+static TransactionId
+probe(const GroupLock *group)
+{
+	LockView view = lock_table_look(group);
+
+	return find_holder(&view, group);
+}
+
+bool
+group_is_ours(const GroupLock *group)
+{
+	return TransactionIdIsCurrentTransactionId(probe(group));
+}
+
 /* Sets the obstacle, except in GROUP_WAIT, if another transaction holds the group. */
 void
 group_lock(GroupLock *group, GroupMode mode, Obstacle *obstacle)
 {
-	TransactionId holder;
-
 	group->newly_locked = false;
 	ItemPointerSetInvalid(&group->row);
-	if (mode == GROUP_PROBE)
-	{
-		LockView view = lock_table_look(group);
 
-		holder = find_holder(&view, group);
-	}
-	else
-		holder = try_lock(group);
+	TransactionId holder = mode == GROUP_PROBE ? probe(group) : try_lock(group);
+
 	if (!TransactionIdIsValid(holder) || TransactionIdIsCurrentTransactionId(holder))
 		return;
 	if (mode == GROUP_WAIT)

@@ -25,6 +25,7 @@ typedef struct GroupLock
 } GroupLock;
 
 extern void group_lock(GroupLock *group, GroupMode mode, Obstacle *obstacle);
+extern bool group_is_ours(const GroupLock *group);
 extern void group_unlock(GroupLock *group);
 extern void group_locks_prepare(void);
 extern void group_locks_forget(void);

@@ -14,6 +14,7 @@
 #include "storage/proc.h"
 
 #include "arguments.h"
+#include "client.h"
 #include "store/agenda.h"
 #include "store/shared.h"
 #include "store/state.h"
@@ -289,9 +290,7 @@ monitor_sleep(Oid storage, uint64 changes, bool takes_any, TimestampTz until, Br
 	state_unlock(state);
 
 	/* Nothing here raises, so the counts need no cleanup. */
-	WaitLatch(MyLatch, WL_LATCH_SET | WL_TIMEOUT | WL_EXIT_ON_PM_DEATH, milliseconds_until(until),
-			  wait_event);
-	ResetLatch(MyLatch);
+	client_sleep(milliseconds_until(until), wait_event);
 	ConditionVariableCancelSleep();
 
 	LWLockAcquire(&state->lock, LW_EXCLUSIVE);

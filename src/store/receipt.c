@@ -12,21 +12,63 @@
 #include "utils/memutils.h"
 
 #include "store/state.h"
+#include "store/trail.h"
 #include "store/transaction.h"
 
 uint64 receives_committed;
 uint64 receives_failed;
 uint64 receives_empty;
 
+static Cause present_cause = CAUSE_ROLLBACK;
+
+/* Says why this backend's transactions fail from now on. */
+void
+receipts_set_cause(Cause cause)
+{
+	present_cause = cause;
+}
+
 /* Adds a later receipt to an earlier one. */
 static void
 absorb(Receipt *earlier, const Receipt *later)
 {
 	earlier->count += later->count;
+	earlier->oldest = Min(earlier->oldest, later->oldest);
+	earlier->newest = Max(earlier->newest, later->newest);
+	earlier->has_suspect |= later->has_suspect;
 	earlier->several |=
 		later->several || LANE_IS_UNKEYED(later->lane) || !id_equal(&earlier->group, &later->group);
 }
 
+/* Takes a list with the latest first. */
+static Receipt
+sum_of(const Receipt *receipt)
+{
+	Receipt sum = *receipt;
+
+	while ((receipt = receipt->next) != NULL)
+	{
+		Receipt later = sum;
+
+		sum = *receipt;
+		absorb(&sum, &later);
+	}
+	return sum;
+}
+
+/* All that this transaction has received from a queue, and not rolled back.  False if nothing. */
+bool
+receipts_sum(Oid storage, Receipt *sum)
+{
+	const Touch *touch = transaction_touched(storage);
+
+	if (touch == NULL || touch->receipts.open == NULL)
+		return false;
+	*sum = sum_of(touch->receipts.open);
+	return true;
+}
+
+/* Call it before reading the messages' bodies, which may be what fails. */
 void
 receipts_add(const Queue *queue, bool by_handler, Receipt receipt)
 {
@@ -36,14 +78,27 @@ receipts_add(const Queue *queue, bool by_handler, Receipt receipt)
 	receipts->by_handler |= by_handler;
 	receipt.subtransaction = GetCurrentSubTransactionId();
 	receipt.several = LANE_IS_UNKEYED(receipt.lane) && receipt.count > 1;
+	receipt.oldest = receipt.position;
+	receipt.newest = receipt.position + receipt.count - 1;
 	if (receipts->open != NULL && receipts->open->subtransaction == receipt.subtransaction)
-	{
 		absorb(receipts->open, &receipt);
-		return;
+	else
+	{
+		receipt.next = receipts->open;
+		receipts->open = MemoryContextAlloc(TopTransactionContext, sizeof(Receipt));
+		*receipts->open = receipt;
 	}
-	receipt.next = receipts->open;
-	receipts->open = MemoryContextAlloc(TopTransactionContext, sizeof(Receipt));
-	*receipts->open = receipt;
+	if (trail_is_kept())
+		trail_write(queue->storage, sum_of(receipts->open));
+}
+
+/* For what was just added, whose positions have turned out not to be consecutive. */
+void
+receipts_reach(Oid storage, int64 newest)
+{
+	Receipt *open = transaction_touch(storage)->receipts.open;
+
+	open->newest = Max(open->newest, newest);
 }
 
 static Receipt *
@@ -141,9 +196,26 @@ leave_for_prepared(Oid storage, const Receipt *receipt)
 	state_unlock(state);
 }
 
+/*
+ * A rollback of the whole ends its savepoints one by one, which looks like so many
+ * failures of their own.  They are one batch's.
+ */
+static void
+merge_failed(Receipts *receipts)
+{
+	int times = 0;
+
+	for (const Receipt *failed = receipts->failed; failed != NULL; failed = failed->next)
+		times = Max(times, failed->times);
+	for (Receipt *first = receipts->failed; first->next != NULL; first->next = first->next->next)
+		absorb(first, first->next);
+	receipts->failed->times = times;
+}
+
 void
 receipts_end_transaction(Receipts *receipts, XactEvent event)
 {
+	trail_erase();
 	if (receipts->open != NULL)
 	{
 		if (event == XACT_EVENT_ABORT)
@@ -152,15 +224,20 @@ receipts_end_transaction(Receipts *receipts, XactEvent event)
 			leave_for_prepared(receipts->queue.storage, receipts->open);
 		else
 		{
-			failures_note_success(receipts->queue.storage, receipts->open->count);
+			failures_note_success(receipts->queue.storage, receipts->open);
 			receives_committed++;
 		}
 	}
+	if (receipts->failed == NULL || present_cause == CAUSE_NONE)
+		return;
+	if (event == XACT_EVENT_ABORT)
+		merge_failed(receipts);
 	for (Receipt *failed = receipts->failed; failed != NULL; failed = failed->next)
 	{
 		if (event != XACT_EVENT_ABORT && failed->consumed_in != InvalidSubTransactionId)
 			continue;
-		failure_charge(&receipts->queue, receipts->by_handler, failed);
+		failure_charge(&receipts->queue, receipts->by_handler ? WAY_HANDLER : WAY_RECEIVE, failed,
+					   present_cause);
 		receives_failed++;
 	}
 }
@@ -183,9 +260,9 @@ finish_if_ended(Oid storage, int slot, PreparedReceipt *prepared)
 
 	prepared->receipt.times = 1;
 	if (is_ours && queue != NULL && aborted)
-		failure_charge(queue, false, &prepared->receipt);
+		failure_charge(queue, WAY_RECEIVE, &prepared->receipt, CAUSE_ROLLBACK);
 	else if (is_ours)
-		failures_note_success(storage, prepared->receipt.count);
+		failures_note_success(storage, &prepared->receipt);
 }
 
 /* After COMMIT PREPARED or ROLLBACK PREPARED */

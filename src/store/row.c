@@ -372,9 +372,8 @@ unpack(Cursor *cursor, int *count, bool leaves_compressed)
 		.sequence = nulls[ROW_SEQUENCE] ? SEQUENCE_NONE : DatumGetInt64(values[ROW_SEQUENCE]),
 		.enqueued_at = DatumGetTimestampTz(values[ROW_ENQUEUED_AT]),
 		.held_until = ROW_TIME_OF(cursor, ROW_HELD_UNTIL),
-		.attempts = nulls[ROW_ATTEMPTS] ? 0 : DatumGetInt32(values[ROW_ATTEMPTS]),
-		.forgiven =
-			envelope->waybill || nulls[ROW_FORGIVEN] ? 0 : DatumGetInt32(values[ROW_FORGIVEN]),
+		.attempts = ROW_INTEGER_OF(cursor, ROW_ATTEMPTS),
+		.forgiven = envelope->waybill ? 0 : ROW_INTEGER_OF(cursor, ROW_FORGIVEN),
 	};
 	Message *messages = bodies_from_column(&first, nulls[ROW_BODIES] ? 0 : values[ROW_BODIES],
 										   ROW_COUNT_OF(cursor), leaves_compressed);

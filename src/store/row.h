@@ -163,6 +163,8 @@ extern Waybill *waybill_read(const Cursor *row);
 #define ROW_COUNT_OF(cursor) DatumGetInt16((cursor)->values[ROW_COUNT])
 #define ROW_BAND_OF(cursor) LANE_BAND(ROW_LANE_OF(cursor))
 #define ROW_STREAM_OF(cursor) DatumGetUUIDP((cursor)->values[ROW_STREAM]) /* as it is indexed */
+#define ROW_INTEGER_OF(cursor, column) \
+	((cursor)->nulls[column] ? 0 : DatumGetInt32((cursor)->values[column]))
 #define ROW_TIME_OF(cursor, column) \
 	((cursor)->nulls[column] ? 0 : DatumGetTimestampTz((cursor)->values[column]))
 

@@ -26,5 +26,6 @@ extern const SharedArea monitor_area;
 extern const SharedArea lock_table_area;
 extern const SharedArea tally_area;
 extern const SharedArea fetch_area;
+extern const SharedArea trail_area;
 
 #endif

@@ -6,7 +6,6 @@
  */
 #include "postgres.h"
 
-#include "common/controldata_utils.h"
 #include "miscadmin.h"
 #include "storage/shmem.h"
 
@@ -17,7 +16,6 @@
 typedef struct Directory
 {
 	LWLock lock;
-	bool crashed;
 	int used;
 	int clock_hand;
 	uint64 incarnations;
@@ -48,12 +46,6 @@ state_start(void *memory, bool is_new)
 	if (!is_new)
 		return;
 
-	bool intact;
-	ControlFileData *control = get_controlfile(DataDir, &intact);
-
-	directory->crashed =
-		control->state == DB_IN_PRODUCTION || control->state == DB_IN_CRASH_RECOVERY;
-	pfree(control);
 	shared_lock_init(&directory->lock);
 	for (int i = 0; i < capacity(); i++)
 	{
@@ -63,13 +55,6 @@ state_start(void *memory, bool is_new)
 }
 
 const SharedArea state_area = {"broker queues", state_size, state_start, "BrokerQueue"};
-
-/* Whether the server's last run ended without a shutdown. */
-bool
-server_crashed(void)
-{
-	return directory->crashed;
-}
 
 static bool
 is_pinned(const QueueState *state)

@@ -45,7 +45,6 @@ extern QueueState *state_lock(Oid storage);
 extern QueueState *state_lock_in(Oid database, Oid storage);
 extern QueueState *state_lock_next(Oid database, int *index);
 extern void states_forget(Oid database, Oid storage);
-extern bool server_crashed(void);
 
 static inline void
 state_unlock(QueueState *state)

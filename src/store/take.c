@@ -12,6 +12,8 @@
 #include "postgres.h"
 
 #include "access/stratnum.h"
+#include "storage/lmgr.h"
+#include "storage/procarray.h"
 #include "utils/memutils.h"
 #include "utils/snapmgr.h"
 
@@ -65,8 +67,9 @@ void
 take_begin(Take *take)
 {
 	take->caution = failures_caution(take->queue->storage);
-	take->narrowed = take->caution.singles > 0 && take->top > 1;
-	take->wanted = take->narrowed ? 1 : take->top;
+	take->wanted = take->top;
+	take->heeds_yielding = !take->is_named;
+	take->has_met_yielding = take->has_had_enough = take->has_cut = false;
 	take->taken = 0;
 	take->bytes = 0;
 }
@@ -80,63 +83,111 @@ is_after_transaction_snapshot(const Cursor *row)
 		   XidInMVCCSnapshot(inserter, GetTransactionSnapshot());
 }
 
+/*
+ * A row that still names a deleter has been received and rolled back, perhaps since
+ * we read the caution.  The row is free from the moment of that abort, but the note
+ * is left only a little later, before the deleter gives up the lock on its id.
+ */
+static void
+await_news_of_failure(Take *take, const Cursor *row)
+{
+	HeapTupleHeader header = row->tuple->t_data;
+	TransactionId deleter = HeapTupleHeaderGetRawXmax(header);
+
+	if (!TransactionIdIsNormal(deleter) || (header->t_infomask & HEAP_XMAX_IS_MULTI) ||
+		TransactionIdIsInProgress(deleter))
+		return;
+	XactLockTableWait(deleter, NULL, NULL, XLTW_None);
+	take->caution = failures_caution(take->queue->storage);
+}
+
 /* Reads the failures of a row's first message, and whether they stand in the way. */
 static Message
-read_failures(const Take *take, const Cursor *row, const Envelope *envelope, Obstacle *obstacle)
+read_failures(Take *take, const Cursor *row, const Envelope *envelope, Obstacle *obstacle)
 {
-	Message first = {.envelope = envelope, .position = ROW_POSITION_OF(row)};
+	TransactionId writer = HeapTupleHeaderGetXmin(row->tuple->t_data);
+	Message first = {.envelope = envelope,
+					 .position = ROW_POSITION_OF(row),
+					 .held_until = ROW_TIME_OF(row, ROW_HELD_UNTIL),
+					 .attempts = ROW_INTEGER_OF(row, ROW_ATTEMPTS),
+					 .forgiven = ROW_INTEGER_OF(row, ROW_FORGIVEN)};
 
-	if (!row->nulls[ROW_ATTEMPTS])
-		first.attempts = DatumGetInt32(row->values[ROW_ATTEMPTS]);
-	first.held_until = ROW_TIME_OF(row, ROW_HELD_UNTIL);
-	if (first.position == take->charged_ahead)
-		first.attempts--;
-	else if (take->caution.note_count > 0 && failures_apply(&first))
+	await_news_of_failure(take, row);
+	if (take->caution.disabled || (take->caution.note_count > 0 && failures_apply(&first)))
 		obstacle->present = true;
 	else if (first.held_until != 0 && first.held_until > GetCurrentTimestamp())
 	{
-		*obstacle = (Obstacle){.present = true, .until = first.held_until};
+		/* If we roll back a hold of our own, nobody is told that it has gone. */
+		*obstacle = (Obstacle){
+			true, TransactionIdIsCurrentTransactionId(writer) ? writer : InvalidTransactionId,
+			first.held_until};
 		if (first.held_until > take->caution.holds_until)
 			failures_note_hold(envelope->storage, first.held_until);
 	}
+	else if (take->heeds_yielding && take->caution.yielding != 0 &&
+			 message_failures(&first) >= take->caution.yielding)
+		obstacle->present = take->has_met_yielding = true;
 	return first;
 }
 
-/* If it failed in a batch, nobody could tell that it was the cause. */
+/* It goes alone if it was in a batch that is being split, or has failed as often as one. */
 static bool
-must_go_alone(const Take *take, const Cursor *row, int attempts)
+is_suspect(const Take *take, const Message *first)
 {
-	const Queue *queue = take->queue;
+	const Suspects *suspects = &take->caution.suspects;
+	int failures = message_failures(first);
+	Failure in_batch = {take->by_handler ? WAY_HANDLER : WAY_RECEIVE, COMPANY_OTHERS, failures,
+						failures};
 
-	return attempts > 0 && (take->by_handler || queue->on_poison == POISON_DEAD_LETTER ||
-							(queue->on_poison == POISON_HOLD && attempts >= queue->max_attempts &&
-							 LANE_IS_UNKEYED(ROW_LANE_OF(row))));
+	return (suspects->left > 0 && first->position <= suspects->up_to) ||
+		   (failures > 0 && policy_judge(take->queue, in_batch).splits);
+}
+
+/*
+ * Whether the row would put a suspect in company, in a transaction that receives
+ * again and again.  One that asks for another group by name needs that to go on.
+ */
+static bool
+has_had_enough(const Take *take, bool goes_alone)
+{
+	Receipt held;
+
+	if (!take->caution.suspects.one_to_a_transaction || !receipts_sum(take->queue->storage, &held))
+		return false;
+	return (goes_alone || held.has_suspect) &&
+		   (!take->is_named || id_equal(take->group, &held.group));
 }
 
 static void
-hand_on(Take *take, Cursor *row, int attempts)
+hand_on(Take *take, Cursor *row, const Message *first, bool goes_alone)
 {
-	int count;
-	Message *messages =
-		take->row_context ? row_unpack_to_pass_on(row, &count) : row_unpack(row, &count);
+	Oid storage = take->queue->storage;
+	int count = ROW_COUNT_OF(row);
 	int taken = (int) Min(count, take->wanted);
-	Receipt receipt = {.position = messages[0].position,
+	Receipt receipt = {.message_id = *DatumGetUUIDP(row->values[ROW_MESSAGE_ID]),
+					   .position = first->position,
 					   .count = taken,
-					   .attempts = attempts,
+					   .attempts = first->attempts,
+					   .forgiven = first->forgiven,
 					   .lane = ROW_LANE_OF(row),
-					   .narrowed = take->narrowed,
+					   .has_suspect = goes_alone,
 					   .shares_row = taken < count};
 
 	if (take->group != NULL)
 		receipt.group = *take->group;
 	receipts_add(take->queue, take->by_handler, receipt);
-	receipts_consume(take->queue->storage, receipt.lane, receipt.position,
-					 messages[taken - 1].position);
+
+	Message *messages =
+		take->row_context ? row_unpack_to_pass_on(row, &count) : row_unpack(row, &count);
+
+	if (taken > 1)
+		receipts_reach(storage, messages[taken - 1].position);
+	receipts_consume(storage, receipt.lane, receipt.position, messages[taken - 1].position);
 	rows_write(messages + taken, count - taken,
 			   DatumGetBool(row->values[ROW_WAS_CUT]) ? 1 : (int) Min(take->top, count), true);
-
-	messages[0].attempts = attempts + receipts_failures(&messages[0]);
+	messages[0].attempts = first->attempts + receipts_failures(&messages[0]);
 	messages[0].held_until = 0;
+
 	take->taken += taken;
 	take->wanted -= taken;
 	for (int i = 0; take->max_bytes > 0 && i < taken; i++)
@@ -146,47 +197,60 @@ hand_on(Take *take, Cursor *row, int attempts)
 	take->deliver(take, messages, taken);
 }
 
+static void
+cut_into_singles(Take *take, Cursor *row)
+{
+	int count;
+	const Message *messages = row_unpack(row, &count);
+
+	rows_write(messages, count, 1, true);
+	take->has_cut = true;
+	take->wanted = 0;
+}
+
 /* Takes what is wanted of a live row, or says why it cannot. */
 void
 take_row(Take *take, Cursor *row, Obstacle *obstacle)
 {
 	Envelope envelope = {.storage = take->queue->storage};
-	int attempts = read_failures(take, row, &envelope, obstacle).attempts;
+	Message first = read_failures(take, row, &envelope, obstacle);
 
 	obstacle->present |= is_after_transaction_snapshot(row);
 	if (obstacle->present)
 		return;
+
+	bool goes_alone = is_suspect(take, &first);
+
+	take->has_had_enough = has_had_enough(take, goes_alone);
+	if (take->has_had_enough || (goes_alone && take->taken > 0))
+	{
+		take->wanted = 0;
+		return;
+	}
 	if (take->only_looks)
 	{
-		take->seen = *DatumGetUUIDP(row->values[ROW_MESSAGE_ID]);
 		take->taken = 1;
 		take->wanted = 0;
 		return;
 	}
-	if (must_go_alone(take, row, attempts))
-	{
-		take->narrowed = true;
-		take->wanted = take->taken == 0;
-		if (take->wanted == 0)
-			return;
-	}
-
 	if (!storage_delete(row, false, &obstacle->xid))
 	{
 		obstacle->present = true;
 		return;
 	}
-	if (take->row_context == NULL)
-	{
-		hand_on(take, row, attempts);
-		return;
-	}
+	if (goes_alone)
+		take->wanted = 1;
 
-	MemoryContext caller = MemoryContextSwitchTo(take->row_context);
+	MemoryContext caller =
+		MemoryContextSwitchTo(take->row_context ? take->row_context : CurrentMemoryContext);
 
-	hand_on(take, row, attempts);
+	if (take->cuts_first && LANE_IS_UNKEYED(ROW_LANE_OF(row)) && ROW_COUNT_OF(row) > 1)
+		cut_into_singles(take, row);
+	else
+		hand_on(take, row, &first, goes_alone);
 	MemoryContextSwitchTo(caller);
-	MemoryContextReset(take->row_context);
+	if (take->row_context != NULL)
+		MemoryContextReset(take->row_context);
 }
 
 /* False if it stopped before the end of the range. */

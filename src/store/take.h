@@ -13,10 +13,11 @@ typedef struct Take
 	const Queue *queue;
 	int64 top;
 	bool by_handler;
-	bool mixes_groups;	 /* it may go on to another group before one is drained */
-	bool only_looks;	 /* stop at the first message that could be taken, and leave it */
-	int64 charged_ahead; /* the position of a message whose last failure has yet to happen */
-	Size max_bytes;		 /* of bodies, or 0 for no limit; the row that passes it is the last */
+	bool mixes_groups; /* it may go on to another group before one is drained */
+	bool only_looks;   /* stop at the first message that could be taken, and leave it */
+	bool is_named;	   /* it is for one conversation or group */
+	bool cuts_first;   /* a row of unkeyed posts is only cut into single ones, and none is taken */
+	Size max_bytes;	   /* of bodies, or 0 for no limit; the row that passes it is the last */
 	void (*deliver)(struct Take *take, Message *messages, int count);
 	MemoryContext row_context; /* for messages that are only passed on; if NULL, they are kept */
 
@@ -24,12 +25,14 @@ typedef struct Take
 	const pg_uuid_t *group;
 	Cursor *head; /* a row of it that is known to be first in its stream, or NULL */
 
-	pg_uuid_t seen; /* the message that a look found */
 	Caution caution;
 	int64 wanted;
 	int64 taken;
 	Size bytes;
-	bool narrowed;
+	bool heeds_yielding;
+	bool has_met_yielding;
+	bool has_had_enough; /* the transaction is to get no more, so that a failure can be blamed */
+	bool has_cut;
 } Take;
 
 extern void take_begin(Take *take);

@@ -3,14 +3,17 @@
  *	  One transaction of a reader that receives for its routine.
  *
  * The routine is called only once the receive is complete, so it may use the
- * queue as it likes.  When its calls turn slow, the messages that it has not
- * reached are written back, and the transaction commits.
+ * queue as it likes.  A handler's calls share a transaction only if its queue has a
+ * batch_size.  When they turn slow, the messages that it has not reached are
+ * written back, and the transaction commits.
  */
 #include "postgres.h"
 
 #include "catalog/pg_type.h"
+#include "commands/trigger.h"
 #include "pgstat.h"
 #include "utils/array.h"
+#include "utils/guc.h"
 #include "utils/lsyscache.h"
 #include "utils/memutils.h"
 #include "utils/snapmgr.h"
@@ -26,6 +29,7 @@
 /* Calls share a commit for this long. */
 #define TRANSACTION_MICROSECONDS 50000
 #define BATCH_GROWTH 16
+#define DEFAULT_BATCH_SIZE 1000 /* of a batch handler */
 #define BATCH_BYTES (64 * 1024 * 1024)
 
 typedef struct Received
@@ -93,10 +97,12 @@ argument_for(const Batch *batch, const Received *item)
 						 LANE_IS_UNKEYED(item->message->envelope->lane) ? NULL : &item->group);
 }
 
+/* Whatever the call sets, its role too, ends with it.  Its deferred triggers still see that. */
 static void
 call(Batch *batch, Datum argument)
 {
 	LOCAL_FCINFO(fcinfo, 1);
+	int settings = NewGUCNestLevel();
 
 	InitFunctionCallInfoData(*fcinfo, &batch->function, 1, InvalidOid, NULL, NULL);
 	fcinfo->args[0] = (NullableDatum){argument, false};
@@ -104,8 +110,10 @@ call(Batch *batch, Datum argument)
 	PushActiveSnapshot(GetTransactionSnapshot());
 	worker_start_timeout();
 	FunctionCallInvoke(fcinfo);
-	worker_stop_timeout();
 	PopActiveSnapshot();
+	AfterTriggerFireDeferred();
+	worker_stop_timeout();
+	AtEOXact_GUC(false, settings);
 }
 
 static void
@@ -121,9 +129,13 @@ end_if_last(const Batch *batch, const Message *message)
 		return;
 	if (!queue->system_messages && message->sequence == SEQUENCE_ERROR &&
 		error_body_parse(message->body, &code, &description))
-		activation_error_add(queue, ERRCODE_BROKER_DIALOG_ERROR,
+		activation_error_add(
+			queue,
+			&(ErrorData){.sqlerrcode = ERRCODE_BROKER_DIALOG_ERROR,
+						 .message =
 							 psprintf("the dialog ended with error %d: %s", code, description),
-							 psprintf("conversation %s", id_to_string(&handle)), &message->id);
+						 .context = psprintf("conversation %s", id_to_string(&handle))},
+			&message->id);
 	buffer_flush();
 	if (side_find(&handle, RowExclusiveLock, &side) && side.endpoint.phase == PHASE_OPEN)
 		dialog_end(&side, 0, NULL);
@@ -154,6 +166,13 @@ put_back(const Batch *batch, int from)
 	}
 }
 
+/* Only a commit empties or drops the tables that are marked ON COMMIT. */
+static bool
+has_used_temporary_tables(void)
+{
+	return (MyXactFlags & XACT_FLAGS_ACCESSEDTEMPNAMESPACE) != 0;
+}
+
 static void
 call_for_each(Batch *batch, Handling *handling)
 {
@@ -164,7 +183,8 @@ call_for_each(Batch *batch, Handling *handling)
 	int64 elapsed = 0;
 	int done = 0;
 
-	while (done < batch->count && elapsed < TRANSACTION_MICROSECONDS)
+	while (done < batch->count && elapsed < TRANSACTION_MICROSECONDS &&
+		   !(done > 0 && has_used_temporary_tables()))
 	{
 		const Received *item = &batch->items[done++];
 
@@ -183,8 +203,9 @@ call_for_each(Batch *batch, Handling *handling)
 
 	/* Half of what would fit, so that writing back stays rare. */
 	int64 fitting = (int64) done * TRANSACTION_MICROSECONDS / 2 / Max(elapsed, 1);
+	int64 most = has_used_temporary_tables() ? done : (int64) handling->limit * BATCH_GROWTH;
 
-	handling->limit = (int) Max(1, Min(fitting, (int64) handling->limit * BATCH_GROWTH));
+	handling->limit = (int) Max(1, Min(fitting, most));
 }
 
 static void
@@ -205,74 +226,21 @@ call_for_all(Batch *batch, Handling *handling)
 		end_if_last(batch, batch->items[i].message);
 }
 
-/*
- * A message that takes the whole server down leaves no note.  So after a crash,
- * a batch's worth of messages each have a failure committed before their call.
- */
-static void
-charge_ahead(const Queue *queue, Message *message, Handling *handling)
+static int
+batch_size_for(const Queue *queue, const Routine *routine, const Handling *handling)
 {
-	bool is_poison = message->attempts >= queue->max_attempts;
-	Note note = failure_judge(queue, true, message->attempts + 1, false);
+	int size = routine->style != ROUTINE_PER_BATCH ? Min(Max(queue->batch_size, 1), handling->limit)
+			   : queue->batch_size != 0			   ? queue->batch_size
+												   : DEFAULT_BATCH_SIZE;
 
-	suspicion_lessen(queue, 1);
-	note.position = message->position;
-	note.lane = message->envelope->lane;
-
-	if (message->attempts > 0)
-		activation_error_add(queue, ERRCODE_CRASH_SHUTDOWN,
-							 "the server crashed, perhaps while this message was handled", NULL,
-							 &message->id);
-
-	/* Its last charge came true, and nobody lived to apply the policy. */
-	if (is_poison && queue->on_poison == POISON_DEAD_LETTER)
-	{
-		note.attempts--;
-		note.is_dead = true;
-	}
-	else if (is_poison && queue->on_poison == POISON_DISABLE &&
-			 message->attempts % queue->max_attempts == 0)
-		poison_disable(queue);
-	else
-	{
-		handling->suspect = note.position;
-		handling->suspect_lane = note.lane;
-	}
-	rows_write(message, 1, 1, true);
-	poison_record(queue, &note, "The server crashed each time that it was handled.");
-}
-
-static bool
-take_suspect(Batch *batch, Handling *handling)
-{
-	Take *take = &batch->request.take;
-	Obstacle obstacle = {0};
-	pg_uuid_t group;
-	Cursor row;
-
-	take->charged_ahead = handling->suspect;
-	handling->suspect = 0;
-	take_begin(take);
-	if (storage_find_row(&row, take->queue->storage, handling->suspect_lane, take->charged_ahead) &&
-		claim_row(take->queue, &row, &group) == CLAIM_LOCKED)
-	{
-		take->group = row.nulls[ROW_STREAM] ? NULL : &group;
-		take_row(take, &row, &obstacle);
-	}
-	cursor_close(&row);
-	return batch->count > 0;
+	return size == 1 ? 1 : failures_limit_batch(queue->storage, size);
 }
 
 /* The queue is locked.  Returns whether there was anything to do. */
 bool
 handler_run(const Queue *queue, const Routine *routine, Handling *handling, TimestampTz *next_due)
 {
-	bool is_second_step = handling->suspect != 0;
-	bool is_first_step = !is_second_step && is_under_suspicion(queue);
-	int batch_size = queue->batch_size ? queue->batch_size : 1000;
-	int top = is_first_step || is_second_step		? 1
-			  : routine->style == ROUTINE_PER_BATCH ? batch_size
-													: Min(handling->limit, batch_size);
+	int top = batch_size_for(queue, routine, handling);
 
 	/* That takes more groups for as many messages, which would keep them from other readers. */
 	bool mixes_groups = routine->style != ROUTINE_PER_BATCH && queue->max_readers == 1;
@@ -280,6 +248,7 @@ handler_run(const Queue *queue, const Routine *routine, Handling *handling, Time
 										.top = top,
 										.by_handler = true,
 										.mixes_groups = mixes_groups,
+										.cuts_first = queue->batch_size <= 1 && top == 1,
 										.max_bytes = BATCH_BYTES,
 										.deliver = collect},
 							   .max_groups = PG_INT64_MAX,
@@ -288,17 +257,17 @@ handler_run(const Queue *queue, const Routine *routine, Handling *handling, Time
 				   .endings = dialogs_ended};
 
 	handling->limit = top;
-	if (is_second_step ? !take_suspect(&batch, handling) : !dequeue(&batch.request))
+	if (!dequeue(&batch.request))
 	{
+		/* The pieces are hidden until this commits, so it does that before any call, and at once.
+		 */
+		if (batch.request.take.has_cut)
+			set_config_option("synchronous_commit", "off", PGC_USERSET, PGC_S_SESSION,
+							  GUC_ACTION_LOCAL, true, 0, false);
 		*next_due = batch.request.next_due;
-		return is_second_step;
+		return batch.request.take.has_cut;
 	}
-	if (is_first_step)
-	{
-		charge_ahead(queue, batch.items[0].message, handling);
-		return true;
-	}
-
+	handling->taken = batch.count;
 	pgstat_report_activity(STATE_RUNNING, queue->activation);
 	fmgr_info(routine->oid, &batch.function);
 	batch.descriptor = message_descriptor();

@@ -19,6 +19,7 @@
 #include "messaging/dequeue.h"
 #include "messaging/poison.h"
 #include "store/state.h"
+#include "store/trail.h"
 #include "worker/keeper.h"
 
 #define RETRY_ROLE (5 * USECS_PER_SEC)
@@ -44,39 +45,67 @@ storages_that(bool (*needs)(const QueueState *))
 	return storages;
 }
 
+typedef struct Visit
+{
+	void (*work)(Oid storage, const Queue *queue_or_null);
+	Oid storage;
+	bool was_busy;
+} Visit;
+
+static void
+visit_if_free(void *argument)
+{
+	Visit *visit = argument;
+
+	visit->was_busy = !ConditionalLockRelationOid(visit->storage, RowExclusiveLock);
+	if (!visit->was_busy)
+		visit->work(visit->storage, queue_of_storage(visit->storage));
+}
+
+/* Works on a locked queue, or has the chore asked for again.  It never waits for DDL. */
+static bool
+visit_queue(Chore chore, void (*work)(Oid, const Queue *), Oid storage)
+{
+	Visit visit = {work, storage};
+	bool succeeded = chore_attempt(chore, visit_if_free, &visit);
+
+	if (visit.was_busy)
+		chore_again(chore, GetCurrentTimestamp() + RETRY_WHEN_BUSY);
+	return succeeded && !visit.was_busy;
+}
+
 /* A reader that cannot connect could not report why. */
 static bool
 can_connect(const Queue *queue, Oid role)
 {
-	if (!OidIsValid(role))
-		activation_error_add(queue, ERRCODE_UNDEFINED_OBJECT,
-							 "the role of execute_as no longer exists", NULL, NULL);
-	else if (object_aclcheck(DatabaseRelationId, MyDatabaseId, role, ACL_CONNECT) != ACLCHECK_OK)
-		activation_error_add(queue, ERRCODE_INSUFFICIENT_PRIVILEGE,
-							 psprintf("role \"%s\" may not connect to database \"%s\"",
-									  GetUserNameFromId(role, false),
-									  get_database_name(MyDatabaseId)),
-							 NULL, NULL);
-	else
-		return true;
+	ErrorData error = {.sqlerrcode = ERRCODE_UNDEFINED_OBJECT,
+					   .message = "the role of execute_as no longer exists"};
+
+	if (OidIsValid(role))
+	{
+		if (object_aclcheck(DatabaseRelationId, MyDatabaseId, role, ACL_CONNECT) == ACLCHECK_OK)
+			return true;
+		error.sqlerrcode = ERRCODE_INSUFFICIENT_PRIVILEGE;
+		error.message = psprintf("role \"%s\" may not connect to database \"%s\"",
+								 GetUserNameFromId(role, false), get_database_name(MyDatabaseId));
+	}
+	activation_error_add(queue, &error, NULL);
 	return false;
 }
 
 /* Copies a queue's definition to its monitor, and has a reader started if messages wait. */
 static void
-configure_monitor(void *argument)
+configure_monitor(Oid storage, const Queue *queue)
 {
-	Oid storage = *(Oid *) argument;
 	QueueState *state = state_lock(storage);
 	uint64 changes = state->monitor.changes;
 	uint32 definitions = state->monitor.redefinitions;
 	TimestampTz next_due = NEVER;
 
-	state->monitor.settings = SETTINGS_REQUESTED;
 	state_unlock(state);
 	AcceptInvalidationMessages();
+	queue = queue_of_storage(storage);
 
-	const Queue *queue = queue_lock_storage(storage);
 	bool is_live = queue != NULL && queue_is_enabled(queue) && instance_is_active();
 	bool activates = is_live && queue->activation != NULL && queue->max_readers > 0;
 	bool notifies = is_live && queue_has_notification(queue, EVENT_QUEUE_ACTIVATION);
@@ -111,11 +140,26 @@ configure_monitor(void *argument)
 }
 
 static void
-fire_due_rows(void *argument)
+charge_crashes(Oid storage, const Queue *queue)
 {
-	Oid storage = *(Oid *) argument;
-	const Queue *queue = queue_lock_storage(storage);
+	if (queue != NULL)
+		poison_charge_crashes(queue);
+}
 
+static void
+attend_to_monitor(Oid storage)
+{
+	QueueState *state = state_lock(storage);
+
+	state->monitor.settings = SETTINGS_REQUESTED;
+	state_unlock(state);
+	if (!trail_has_remains(storage) || visit_queue(CHORE_MONITORS, charge_crashes, storage))
+		visit_queue(CHORE_MONITORS, configure_monitor, storage);
+}
+
+static void
+fire_due_rows(Oid storage, const Queue *queue)
+{
 	if (queue != NULL && instance_is_active())
 		monitor_note_due(storage, due_rows_fire(queue));
 }
@@ -127,7 +171,7 @@ attend_to_due_rows(Oid storage)
 
 	state->monitor.due_at = NEVER;
 	state_unlock(state);
-	if (!chore_attempt(CHORE_DUE_ROWS, fire_due_rows, &storage))
+	if (!visit_queue(CHORE_DUE_ROWS, fire_due_rows, storage))
 		monitor_note_due(storage, GetCurrentTimestamp() + USECS_PER_SEC);
 }
 
@@ -217,17 +261,15 @@ chore_survey(void)
 
 	chore_attempt(CHORE_SURVEY, survey_queues, &survey);
 	foreach (cell, survey.monitored)
-		chore_attempt(CHORE_MONITORS, configure_monitor, &lfirst_oid(cell));
+		attend_to_monitor(lfirst_oid(cell));
 	foreach (cell, survey.timed)
 		attend_to_due_rows(lfirst_oid(cell));
 }
 
 /* ACT-9.  If nobody receives, it is sent again after the timeout. */
 static void
-notify_if_due(void *argument)
+notify_if_due(Oid storage, const Queue *queue)
 {
-	Oid storage = *(Oid *) argument;
-	const Queue *queue = queue_lock_storage(storage);
 	TimestampTz now = GetCurrentTimestamp();
 	QueueState *state = state_lock(storage);
 	bool is_due = state->monitor.notify_at <= now;
@@ -279,35 +321,32 @@ chore_monitors(void)
 	ListCell *cell;
 
 	foreach (cell, storages)
-		chore_attempt(CHORE_MONITORS, configure_monitor, &lfirst_oid(cell));
+		attend_to_monitor(lfirst_oid(cell));
 	storages = storages_that(plans_to_notify);
 	foreach (cell, storages)
 		if (broker_activation_enabled)
-			chore_attempt(CHORE_MONITORS, notify_if_due, &lfirst_oid(cell));
+			visit_queue(CHORE_MONITORS, notify_if_due, lfirst_oid(cell));
 		else
 			chore_again(CHORE_MONITORS, GetCurrentTimestamp() + RETRY_WHEN_PAUSED);
 }
 
 static void
-record_failures(void *argument)
+record_failures(Oid storage, const Queue *queue)
 {
-	const Queue *queue = queue_lock_storage(*(Oid *) argument);
-
 	if (queue == NULL)
 	{
-		states_forget(MyDatabaseId, *(Oid *) argument);
+		states_forget(MyDatabaseId, storage);
 		return;
 	}
-	chore_again(CHORE_FAILURES, poison_settle(queue, true));
+	poison_report_incidents(queue);
+	chore_again(CHORE_FAILURES, poison_settle(queue, SETTLE_DUE));
 	if (failures_caution(queue->storage).disabled && !poison_disable(queue))
 		chore_again(CHORE_FAILURES, GetCurrentTimestamp() + RETRY_WHEN_BUSY);
 }
 
 static void
-forget_recorded_failures(void *argument)
+forget_recorded_failures(Oid storage, const Queue *queue)
 {
-	const Queue *queue = queue_lock_storage(*(Oid *) argument);
-
 	if (queue == NULL)
 		return;
 	poison_drop_settled_notes(queue);
@@ -318,7 +357,8 @@ forget_recorded_failures(void *argument)
 static bool
 has_failures(const QueueState *state)
 {
-	return state->failures.caution.note_count > 0 || state->failures.caution.disabled;
+	return state->failures.caution.note_count > 0 || state->failures.caution.disabled ||
+		   state->failures.incident_count > 0;
 }
 
 void
@@ -328,6 +368,6 @@ chore_failures(void)
 	ListCell *cell;
 
 	foreach (cell, storages)
-		if (chore_attempt(CHORE_FAILURES, record_failures, &lfirst_oid(cell)))
-			chore_attempt(CHORE_FAILURES, forget_recorded_failures, &lfirst_oid(cell));
+		if (visit_queue(CHORE_FAILURES, record_failures, lfirst_oid(cell)))
+			visit_queue(CHORE_FAILURES, forget_recorded_failures, lfirst_oid(cell));
 }

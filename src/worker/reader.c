@@ -21,6 +21,7 @@
 #include "postmaster/autovacuum.h"
 #include "storage/ipc.h"
 #include "storage/lmgr.h"
+#include "utils/guc.h"
 #include "utils/lsyscache.h"
 #include "utils/memutils.h"
 #include "utils/timeout.h"
@@ -31,6 +32,7 @@
 #include "store/agenda.h"
 #include "store/buffer.h"
 #include "store/state.h"
+#include "store/trail.h"
 #include "worker/worker.h"
 
 #define FIRST_SETBACK 100000
@@ -69,28 +71,42 @@ typedef struct Reader
 	bool called_own_loop;
 	Call call;
 	TimeoutId grace;
-	bool is_guarded; /* against a crash, on account of this message: */
-	pg_uuid_t guarded;
 	bool ignores_poison;
-	Oid schema; /* that is on the search path */
+	const char *synchronous_commit; /* the queue's, once it has been applied */
+	NameData schema;				/* that is on the search path */
 	char *own_search_path;
 	ErrorData *error;
 } Reader;
 
 static Reader *this_reader;
 
+/* As the session's defaults, these survive a rollback and a RESET. */
 static void
-use_schema(Reader *reader, Oid schema)
+apply_settings(Reader *reader, const Queue *queue)
 {
-	if (schema == reader->schema)
-		return;
+	const char *schema = get_namespace_name(get_rel_namespace(queue->relation));
 
-	/* As the session's default, it survives a rollback and a RESET. */
-	SetConfigOption("search_path",
-					psprintf("%s%s%s", quote_identifier(get_namespace_name(schema)),
-							 reader->own_search_path[0] ? ", " : "", reader->own_search_path),
-					PGC_USERSET, PGC_S_OVERRIDE);
-	reader->schema = schema;
+	if (schema != NULL && namestrcmp(&reader->schema, schema) != 0)
+	{
+		SetConfigOption("search_path",
+						psprintf("%s%s%s", quote_identifier(schema),
+								 reader->own_search_path[0] ? ", " : "", reader->own_search_path),
+						PGC_USERSET, PGC_S_OVERRIDE);
+		namestrcpy(&reader->schema, schema);
+	}
+	if (queue->synchronous_commit != reader->synchronous_commit)
+		SetConfigOption("synchronous_commit", queue->synchronous_commit, PGC_USERSET,
+						PGC_S_OVERRIDE);
+	reader->synchronous_commit = queue->synchronous_commit;
+}
+
+/* A routine that commits can leave settings behind, which must not reach its next call. */
+static void
+reset_settings(void *unused)
+{
+	SetPGVariable("session_authorization", NIL, false);
+	SetPGVariable("role", NIL, false);
+	ResetAllOptions();
 }
 
 /* Returns the queue, locked, if this reader is still to serve it. */
@@ -103,7 +119,9 @@ open_queue(const Reader *reader)
 		!queue_is_enabled(queue) || !instance_is_active() ||
 		queue_reader_role(queue) != reader->job.role)
 		return NULL;
-	return queue;
+
+	/* Only a new session can go back to its role's setting. */
+	return queue->synchronous_commit == NULL && reader->synchronous_commit != NULL ? NULL : queue;
 }
 
 /* ACT-1 */
@@ -125,7 +143,6 @@ serve(void *argument)
 	Reader *reader = argument;
 	const Queue *queue = open_queue(reader);
 	Routine routine;
-	pg_uuid_t head = {0};
 
 	reader->outcome = OUTCOME_DISMISSED;
 	if (queue == NULL)
@@ -133,11 +150,10 @@ serve(void *argument)
 	slot_set_queue(queue->id);
 	reader->ignores_poison = queue->on_poison == POISON_IGNORE;
 	reader->outcome = OUTCOME_IDLE;
-	if (reader->handling.suspect == 0 && !reader->expects_work &&
-		!queue_next_message(queue, &reader->next_due, &head))
+	if (!reader->expects_work && !queue_has_work(queue, &reader->next_due))
 		return;
 
-	use_schema(reader, get_rel_namespace(queue->relation));
+	apply_settings(reader, queue);
 	find_routine(queue, &routine);
 	reader->expects_work = routine.style != ROUTINE_OWN_LOOP;
 	if (routine.style != ROUTINE_OWN_LOOP)
@@ -145,15 +161,6 @@ serve(void *argument)
 		queue_check_privilege(queue, GetUserId(), ACL_DELETE);
 		if (handler_run(queue, &routine, &reader->handling, &reader->next_due))
 			reader->outcome = OUTCOME_WORKED;
-		return;
-	}
-
-	if (!reader->is_guarded && is_under_suspicion(queue))
-	{
-		reader->guarded = head;
-		reader->next_due = crash_guard_arm(queue, &head);
-		reader->is_guarded = reader->next_due == 0;
-		reader->outcome = reader->is_guarded ? OUTCOME_WORKED : OUTCOME_IDLE;
 		return;
 	}
 
@@ -180,18 +187,14 @@ record_error(void *argument)
 	const ErrorData *error = reader->error;
 	const Queue *queue = queue_lock_storage(reader->job.storage);
 	const pg_uuid_t *culprit = reader->handling.has_culprit ? &reader->handling.culprit : NULL;
-	Note notes[MAX_NOTES];
 
 	if (queue == NULL)
 		return;
-	activation_error_add(queue, error->sqlerrcode, error->message, error->context, culprit);
+	activation_error_add(queue, error, culprit);
 
 	/* We know why it failed, and its group is set aside already. */
-	for (int i = failures_copy_notes(queue->storage, notes) - 1; i >= 0; i--)
-		if (culprit != NULL && notes[i].position == reader->handling.culprit_position)
-			poison_record(queue, &notes[i],
-						  psprintf("It failed %d times, last with %s: %s", notes[i].attempts,
-								   unpack_sql_state(error->sqlerrcode), error->message));
+	if (culprit != NULL)
+		poison_explain(queue, reader->handling.culprit_position, error->sqlerrcode, error->message);
 }
 
 static void
@@ -201,17 +204,6 @@ drop_settled_notes(void *argument)
 
 	if (queue != NULL)
 		poison_drop_settled_notes(queue);
-}
-
-static void
-disarm_guard(void *argument)
-{
-	Reader *reader = argument;
-	const Queue *queue = queue_lock_storage(reader->job.storage);
-
-	reader->is_guarded = false;
-	if (queue != NULL)
-		crash_guard_disarm(queue, &reader->guarded);
 }
 
 static void
@@ -231,12 +223,13 @@ take_turn(Reader *reader)
 
 	reader->changes = monitor_changes(reader->job.storage);
 	reader->called_own_loop = reader->handling.has_culprit = false;
+	reader->handling.taken = 0;
 
 	ErrorData *error = worker_try(serve, reader);
 	bool has_failed = receives_failed > failed;
 
-	if (reader->is_guarded && (reader->called_own_loop || reader->outcome != OUTCOME_WORKED))
-		worker_try(disarm_guard, reader);
+	if (reader->called_own_loop)
+		worker_try(reset_settings, NULL);
 
 	/* A failure that is charged to a message brings its own delay, or its own end. */
 	bool is_paced = has_failed && !(reader->called_own_loop && reader->ignores_poison);
@@ -245,7 +238,8 @@ take_turn(Reader *reader)
 	{
 		reader->outcome = is_paced ? OUTCOME_WORKED : OUTCOME_SETBACK;
 		reader->expects_work = false;
-		reader->handling.suspect = 0;
+		if (error->sqlerrcode == ERRCODE_T_R_DEADLOCK_DETECTED && reader->handling.taken > 1)
+			failures_note_deadlock(reader->job.storage, reader->handling.taken);
 		report(reader, error);
 	}
 	else if (reader->called_own_loop && receives_committed == committed && !is_paced &&
@@ -306,11 +300,11 @@ note_progress(const Reader *reader)
 	return is_surplus;
 }
 
+/* It runs before the exit aborts the transaction. */
 static void
-disarm_guard_at_exit(int code, Datum unused)
+explain_exit(int code, Datum unused)
 {
-	AbortOutOfAnyTransaction();
-	worker_transaction(disarm_guard, this_reader);
+	receipts_set_cause(slot_steps_aside() ? CAUSE_NONE : CAUSE_TERMINATION);
 }
 
 static bool
@@ -377,8 +371,6 @@ interrupt_routine(Oid storage, bool would_sleep)
 	if (TransactionIdIsValid(xid) && (broker_activation_enabled || xid == previous))
 		return false;
 	note_progress(reader);
-	if (reader->is_guarded)
-		before_shmem_exit(disarm_guard_at_exit, 0);
 	leave(reader);
 }
 
@@ -402,6 +394,8 @@ broker_reader_main(Datum unused)
 
 	reader.job = slot_attach();
 	worker_connect(reader.job);
+	before_shmem_exit(explain_exit, 0);
+	trail_begin(DatumGetInt32(MyBgworkerEntry->bgw_main_arg));
 	reader.own_search_path =
 		MemoryContextStrdup(TopMemoryContext, GetConfigOption("search_path", false, false));
 	reader.started = GetCurrentTimestamp();
@@ -415,7 +409,7 @@ broker_reader_main(Datum unused)
 	{
 		MemoryContextReset(MessageContext);
 		worker_check_interrupts();
-		if (reader.handling.suspect == 0 && !reader.is_guarded && is_ruled_out())
+		if (is_ruled_out())
 			leave(&reader);
 		take_turn(&reader);
 
@@ -426,8 +420,7 @@ broker_reader_main(Datum unused)
 			leave(&reader);
 		if (reader.outcome == OUTCOME_WORKED)
 		{
-			if (reader.handling.suspect == 0 && !reader.is_guarded &&
-				(note_progress(&reader) || (slots_are_short() && now - reader.started > SLOT_TURN)))
+			if (note_progress(&reader) || (slots_are_short() && now - reader.started > SLOT_TURN))
 				leave(&reader);
 			last_work = now;
 			pgstat_report_stat(false);

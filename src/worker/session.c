@@ -17,6 +17,7 @@
 #include "utils/timeout.h"
 
 #include "arguments.h"
+#include "store/failure.h"
 #include "worker/worker.h"
 
 int broker_worker_idle_timeout;
@@ -96,7 +97,9 @@ worker_try(Work work, void *argument)
 		error = CopyErrorData();
 		EmitErrorReport();
 		debug_query_string = NULL;
+		receipts_set_cause(CAUSE_READER_ERROR);
 		AbortOutOfAnyTransaction();
+		receipts_set_cause(CAUSE_ROLLBACK);
 		PortalErrorCleanup();
 		FlushErrorState();
 		MemoryContextSwitchTo(MessageContext);

@@ -152,6 +152,13 @@ slot_exit(void)
 	proc_exit(0);
 }
 
+/* Whether this worker's exit is broker's own doing. */
+bool
+slot_steps_aside(void)
+{
+	return exits_in_order || *(volatile bool *) &own_slot->is_dismissed;
+}
+
 /* Frees a slot for which no worker could be registered. */
 void
 slot_cancel(int index)
@@ -259,6 +266,8 @@ database_pause(Oid database)
 			own_pause = &shared->paused[i];
 			*own_pause = database;
 		}
+	for (Slot *slot = shared->slots; slot < shared->slots + max_worker_processes; slot++)
+		slot->is_dismissed |= slot->in_use && slot->job.database == database;
 	LWLockRelease(&shared->lock);
 	signal_workers(database, SIGTERM);
 }

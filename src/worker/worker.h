@@ -35,6 +35,7 @@ typedef struct Slot
 	pid_t pid; /* 0 until the worker has started */
 	Job job;
 	int32 queue_id;
+	bool is_dismissed; /* terminated, because its database is needed */
 } Slot;
 
 extern bool broker_activation_enabled;
@@ -50,6 +51,7 @@ extern void slot_cancel(int index);
 extern void slot_abandon(int index, uint64 generation);
 extern void slots_abandon_unstarted(void);
 extern pg_noreturn void slot_exit(void);
+extern bool slot_steps_aside(void);
 extern void slot_set_queue(int32 queue_id);
 extern int slots_count(Oid database, WorkerKind kind);
 extern void slots_set_shortage(bool shortage);
@@ -77,21 +79,14 @@ extern TimestampTz worker_rest(void);
 typedef struct Handling
 {
 	int limit; /* how many messages the next transaction takes */
+	int taken; /* by the present one */
 	bool has_culprit;
 	pg_uuid_t culprit; /* the message whose call is under way, or has failed */
 	int64 culprit_position;
-	int64 suspect; /* the position of a message that has been charged in advance, or 0 */
-	int16 suspect_lane;
 } Handling;
 
 extern bool handler_run(const Queue *queue, const Routine *routine, Handling *handling,
 						TimestampTz *next_due);
-
-/* crash_guard.c */
-extern bool is_under_suspicion(const Queue *queue);
-extern void suspicion_lessen(const Queue *queue, int messages);
-extern TimestampTz crash_guard_arm(const Queue *queue, const pg_uuid_t *head);
-extern void crash_guard_disarm(const Queue *queue, const pg_uuid_t *head);
 
 /* procedure.c */
 extern void procedure_call(const Routine *routine);

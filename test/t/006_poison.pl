@@ -19,7 +19,7 @@ DECLARE
 BEGIN
     INSERT INTO handled (service, body, attempts) VALUES (m.service_name, payload, m.attempts);
     IF (m.service_name, payload) IN (TABLE refused) OR payload = 'flaky' AND m.attempts < 2 THEN
-        RAISE 'cannot handle %', payload USING ERRCODE = 'XY001';
+        RAISE 'cannot handle %', payload USING ERRCODE = 'XY001', DETAIL = 'Why.', HINT = 'How.';
     END IF;
     CASE payload
         WHEN 'at commit' THEN INSERT INTO child VALUES (1);
@@ -65,9 +65,9 @@ create_service('flaky', 'handle', 'dead_letter');
 my $id = $db->sql("SELECT broker.post('flaky', 'flaky')");
 $db->eventually('SELECT body, attempts FROM handled', 'flaky|2', 'a failed call is undone and retried');
 $db->is(
-	"SELECT count(*), sqlstate, message, context ~ 'function handle', message_id FROM @{[ errors('flaky') ]}
-	 GROUP BY 2, 3, 4, 5",
-	"2|XY001|cannot handle flaky|t|$id", 'each failure is reported');
+	"SELECT count(*), sqlstate, message, context ~ 'function handle', message_id, detail, hint
+	 FROM @{[ errors('flaky') ]} GROUP BY 2, 3, 4, 5, 6, 7",
+	"2|XY001|cannot handle flaky|t|$id|Why.|How.", 'each failure is reported');
 
 create_service('hold', 'handle', 'hold');
 post_bad_among_good('hold');

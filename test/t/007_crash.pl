@@ -65,46 +65,82 @@ $db->wait_until_idle;
 $db->sql("COMMIT PREPARED 'both'");
 $db->eventually("SELECT count(*) FROM handled WHERE stream = 'keyedp'", 10, 'and so do prepared posts');
 
-# The first crash comes unannounced, so it may go uncounted.
+# Each of these crashes the server on the same message.
+$db->sql(<<'SQL');
+CREATE PROCEDURE commit_each() LANGUAGE plpgsql AS $$
+BEGIN
+    LOOP
+        PERFORM handle_or_crash(m) FROM broker.receive('each_queue'::text) m;
+        EXIT WHEN NOT FOUND;
+        COMMIT;
+    END LOOP;
+END $$;
+CREATE PROCEDURE commit_once() LANGUAGE plpgsql AS $$
+BEGIN
+    LOOP
+        PERFORM handle_or_crash(m) FROM broker.receive('once_queue'::text) m;
+        EXIT WHEN NOT FOUND;
+    END LOOP;
+END $$;
+SQL
+
+# A batch costs one crash more, in which nobody is charged.
 for my $case (
-	[ 'dead_letter', 'handle_all', "SELECT message_body = 'crash' FROM broker.dead_letters" ],
-	[ 'disable', 'handle_or_crash', 'SELECT NOT every(is_receive_enabled) FROM broker.service_queues' ],
-	[ 'hold', 'handle_or_crash', "SELECT attempts > 0 FROM hold_queue", "retry_delay => '1 h'" ])
+	[ 'all', 'dead_letter', 'handle_all', 3 ],
+	[ 'each', 'dead_letter', 'commit_each', 2 ],
+	[ 'once', 'dead_letter', 'commit_once', 3 ],
+	[ 'off', 'disable', 'handle_or_crash', 2 ],
+	[ 'held', 'hold', 'handle_or_crash', 1, '1 h' ])
 {
-	my ($policy, $routine, $is_set_aside, $delay) = @$case;
-
-	$node->restart;
+	my ($name, $policy, $routine, $crashes, $delay) = @$case;
 	my $log_start = -s $node->logfile;
+	my $is_set_aside = {
+		dead_letter => "SELECT reason ~ 'failed 2 times, last with 57P02' FROM broker.dead_letters
+		                WHERE service_name = '$name' AND message_body = 'crash'",
+		disable => "SELECT NOT is_receive_enabled FROM broker.service_queues WHERE name = '${name}_queue'",
+		hold => "SELECT state = 'held' FROM broker.find_messages('${name}_queue') WHERE message_body = 'crash'"
+	}->{$policy};
 
-	$db->create_service($policy, "'$routine'", "on_poison => '$policy'", 'max_attempts => 2',
-		$delay // "retry_delay => '10 ms'");
-	$db->try_sql("SELECT broker.post_batch('$policy', ARRAY['1', '2', 'crash'])");
+	$db->create_service($name, "'$routine'", "on_poison => '$policy'", 'max_attempts => 2',
+		"retry_delay => '" . ($delay // '10 ms') . "'");
+	$db->try_sql("SELECT broker.post_batch('$name', ARRAY['1', '2', 'crash'])");
 	$db->eventually(
-		"SELECT ($is_set_aside), count(*) FROM handled WHERE stream = '$policy' AND id < 3",
-		't|2', "$policy: a message that crashes the server is set aside");
+		"SELECT ($is_set_aside), count(*) FROM handled WHERE stream = '$name' AND id < 3",
+		't|2', "$routine, $policy: a message that crashes the server is set aside");
 	$db->wait_until_idle;
-
-	my $crashes = () = slurp_file($node->logfile, $log_start) =~ /terminated by signal 9/g;
-	cmp_ok($crashes, '<=', 3, "$policy: after at most max_attempts more crashes");
+	is(scalar(() = slurp_file($node->logfile, $log_start) =~ /terminated by signal 9/g),
+		$crashes, "$routine, $policy: after no more crashes than it takes");
+	$db->is("SELECT count(*), max(sqlstate) FROM broker.activation_errors WHERE queue = '${name}_queue'::regclass",
+		"$crashes|57P02", "$routine, $policy: each is reported");
 }
 
-# Nothing tells which message crashed a routine with its own loop, so the whole queue is paced.
-$node->restart;
-$db->sql("CREATE PROCEDURE reckless() LANGUAGE sql AS \$\$
-	SELECT handle_or_crash(m) FROM broker.receive('reckless_queue'::text) m \$\$");
-$db->create_service('reckless', "'reckless'");
-$db->try_sql("SELECT broker.post_batch('reckless', ARRAY['crash', '1'], key => 'k')");
+# A message that is being handled when something else stops its reader is not to blame.
+$db->sql(<<'SQL');
+CREATE FUNCTION dawdle(m broker.message) RETURNS void LANGUAGE sql AS 'SELECT pg_sleep(1000)';
+SQL
+$db->create_service('innocent', "'dawdle'", "on_poison => 'dead_letter'", 'max_attempts => 1');
+$db->sql("SELECT broker.post('innocent')");
 
-my $calls = "broker.activation_errors WHERE queue = 'reckless_queue'::regclass AND sqlstate = '57P02'";
+my $dawdler = "SELECT pid FROM pg_stat_activity WHERE wait_event = 'PgSleep'";
+my %mishaps = (
+	'another process crashes' => sub {
+		$db->try_sql("SELECT handle_or_crash(jsonb_populate_record(NULL::broker.message, '{\"message_body\": \"crash\"}'))");
+	},
+	'the server is stopped at once' => sub { $node->stop('immediate'); $node->start },
+	'the server is restarted' => sub { $node->restart },
+	'its database is copied' => sub { BrokerDatabase->on($node, 'template1')->sql('CREATE DATABASE copy TEMPLATE postgres') });
 
-$db->eventually("SELECT count(*) >= 3 FROM $calls", 't', 'a procedure that crashes the server is reported');
-$db->eventually(
-	"SELECT every(pause >= interval '1 s' * 2 ^ (n - 2)) FROM (
-	     SELECT row_number() OVER w AS n, occurred_at - lag(occurred_at) OVER w AS pause
-	     FROM $calls WINDOW w AS (ORDER BY occurred_at)) s",
-	't', 'and called again after pauses that double');
-$db->wait_for("SELECT coalesce(every(broker.cancel('reckless_queue', message_id)), true)
-	FROM reckless_queue WHERE message_text = 'crash'");
-$db->eventually("SELECT id FROM handled WHERE stream = 'recklessk'", 1, 'the queue goes on without that message');
+for my $mishap (sort keys %mishaps)
+{
+	$db->wait_for("SELECT EXISTS ($dawdler)");
+
+	my $pid = $db->sql($dawdler);
+
+	$mishaps{$mishap}->();
+	$db->wait_for("SELECT EXISTS ($dawdler AND pid <> $pid)");
+	$db->is(
+		"SELECT state, attempts, (SELECT count(*) FROM broker.activation_errors WHERE queue = 'innocent_queue'::regclass)
+		 FROM broker.find_messages('innocent_queue')", 'ready|0|0', "nobody is charged when $mishap");
+}
 
 done_testing();

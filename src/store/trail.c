@@ -1,0 +1,151 @@
+/*
+ * trail.c
+ *	  Finding out, after a crash, which messages its reader had.
+ *
+ * A process that crashes leaves no note, and shared memory is then wiped.  So each
+ * reader keeps its receipt in a mapped file, which outlives both.  The postmaster
+ * has the other processes quit, and they erase theirs, so that only the culprit's
+ * is left.  The file is never synced: a power failure is no message's fault.
+ */
+#include "postgres.h"
+
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include "access/parallel.h"
+#include "miscadmin.h"
+#include "pgstat.h"
+#include "postmaster/interrupt.h"
+#include "storage/fd.h"
+
+#include "store/shared.h"
+#include "store/trail.h"
+
+/* Base backups leave this directory's contents out. */
+#define TRAIL_FILE PG_STAT_TMP_DIR "/broker_readers"
+
+/* The file has one for each worker slot. */
+typedef struct Trail
+{
+	volatile Oid database; /* invalid while there is no receipt */
+	Oid storage;
+	Receipt receipt;
+} Trail;
+
+/* The file as the last run left it.  Only its own database's keeper touches an entry. */
+static Trail *remains;
+
+static Trail *own_trail;
+
+static Size
+trail_size(void)
+{
+	return mul_size(max_worker_processes, sizeof(Trail));
+}
+
+static void
+report_file_failure(void)
+{
+	ereport(LOG, errcode_for_file_access(), errmsg("could not use file \"%s\": %m", TRAIL_FILE),
+			errdetail("A message that crashes the server will be retried without limit."));
+}
+
+static void
+trail_start(void *memory, bool is_new)
+{
+	remains = memory;
+	if (!is_new)
+		return;
+
+	int file = BasicOpenFile(TRAIL_FILE, O_RDWR | O_CREAT | PG_BINARY);
+	void *zeros = palloc0(trail_size());
+
+	/* Written out, since a hole that is filled through the map could find the disk full. */
+	if (file < 0 || pread(file, remains, trail_size(), 0) < 0 || ftruncate(file, 0) != 0 ||
+		pwrite(file, zeros, trail_size(), 0) != trail_size())
+		report_file_failure();
+	pfree(zeros);
+	if (file >= 0)
+		close(file);
+}
+
+const SharedArea trail_area = {"broker crashed readers", trail_size, trail_start};
+
+/* If one of our parallel workers has crashed, that is as much our message's doing. */
+static void
+quit_as_bystander(SIGNAL_ARGS)
+{
+	if (!ParallelContextActive())
+		trail_erase();
+	SignalHandlerForCrashExit(postgres_signal_arg);
+}
+
+void
+trail_begin(int slot)
+{
+	int file = OpenTransientFile(TRAIL_FILE, O_RDWR | PG_BINARY);
+	Trail *all = file >= 0 && lseek(file, 0, SEEK_END) == trail_size()
+					 ? mmap(NULL, trail_size(), PROT_READ | PROT_WRITE, MAP_SHARED, file, 0)
+					 : MAP_FAILED;
+
+	if (all == MAP_FAILED)
+		report_file_failure();
+	else
+		own_trail = &all[slot];
+	if (file >= 0)
+		CloseTransientFile(file);
+	pqsignal(SIGQUIT, quit_as_bystander);
+}
+
+bool
+trail_is_kept(void)
+{
+	return own_trail != NULL;
+}
+
+void
+trail_write(Oid storage, Receipt receipt)
+{
+	trail_erase();
+	pg_compiler_barrier();
+	own_trail->storage = storage;
+	own_trail->receipt = receipt;
+	pg_compiler_barrier();
+	own_trail->database = MyDatabaseId;
+}
+
+void
+trail_erase(void)
+{
+	if (own_trail != NULL)
+		own_trail->database = InvalidOid;
+}
+
+static Trail *
+find_remains(Oid storage)
+{
+	for (Trail *trail = remains; trail < remains + max_worker_processes; trail++)
+		if (trail->database == MyDatabaseId && trail->storage == storage)
+			return trail;
+	return NULL;
+}
+
+bool
+trail_has_remains(Oid storage)
+{
+	return find_remains(storage) != NULL;
+}
+
+/* Returns each receipt of a queue that a crash has left, once. */
+bool
+trail_take_remains(Oid storage, Receipt *receipt)
+{
+	Trail *trail = find_remains(storage);
+
+	if (trail == NULL)
+		return false;
+	*receipt = trail->receipt;
+	receipt->times = 1;
+	trail->database = InvalidOid;
+	return true;
+}

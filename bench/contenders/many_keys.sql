@@ -8,4 +8,4 @@ BEGIN
 END $$
 
 -- name: drain
-SELECT broker.alter_queue({queue}, activation => 'handle')
+SELECT broker.alter_queue({queue}, activation => 'handle', batch_size => {batch_size})

@@ -34,7 +34,7 @@ BEGIN
     END LOOP;
 END $$;
 
-\echo '2. A worker handles' :row_count 'captured rows'
+\echo '2. A batch handler audits' :row_count 'captured rows'
 \echo
 SELECT clock_timestamp() AS started_at \gset
 \set ECHO queries

@@ -32,7 +32,7 @@ class Style(NamedTuple):
 
 
 STYLES = (
-    Style("handler", "handler", "handle_each"),
+    Style("handler with batch_size", "handler", "handle_each"),
     Style("batch handler", "batch_handler", "handle_all"),
     Style("own loop", "own_loop", "handle_all"),
 )
@@ -122,9 +122,8 @@ def run_bulk(plan: Plan) -> Iterator[Case]:
     seconds = BULK_SECONDS * plan.scale
     with fresh_database(port=TIMING_PORT) as database:
         rates = peak_rates(plan, database, lambda q: q.run("{insert_in_bulk}", seconds=seconds))
-    handler, *others = rate_cases(plan, "1,000 rows", rates)
-    yield charted(handler, "throughput", "Trigger to handler, in bulk")
-    yield from others
+    handler, batch_handler, own_loop = rate_cases(plan, "1,000 rows", rates)
+    yield from (handler, charted(batch_handler, "throughput", "Trigger to batch handler"), own_loop)
 
 
 def run_single(plan: Plan) -> Iterator[Case]:

@@ -87,7 +87,7 @@ BEGIN
 END $$
 
 -- name: activate
-SELECT broker.alter_queue({queue}, activation => '{name}_activated')
+SELECT broker.alter_queue({queue}, activation => '{name}_activated', batch_size => {batch_size})
 
 -- name: deactivate
 SELECT broker.alter_queue({queue}, activation_enabled => false)

@@ -107,7 +107,7 @@ CALL await('EXISTS (TABLE dead_letters)');
 SELECT as_text(message_body), reason FROM dead_letters ORDER BY queuing_order;
 SELECT states('b'), take('client_queue'), take('server_queue');
 SELECT redrive('server_queue');
-SELECT take('server_queue', 1), take('server_queue', 1), (SELECT count(*) FROM dead_letters);
+SELECT take('server_queue'), (SELECT count(*) FROM dead_letters);
 
 -- Only a message that failed alone is moved.
 SELECT post_batch('server', '{good,bad}'::text[], key => 'k');

@@ -31,9 +31,6 @@ enum
 	LETTER_HALF_POSTER
 };
 
-/* What the far side is told when a dialog's message is given up on */
-#define DEAD_LETTER_ERROR_CODE 50000
-
 static int32
 id_of(const Queue *queue)
 {
@@ -44,7 +41,6 @@ static void
 add_letter(const Queue *queue, const text *service, const Message *message, const char *reason,
 		   const Oid *half_poster)
 {
-	bool is_unsent = queue == NULL && !message_is_post(message);
 	pg_uuid_t group;
 	Output output;
 	Row row;
@@ -61,7 +57,8 @@ add_letter(const Queue *queue, const text *service, const Message *message, cons
 	row_set(&row, LETTER_ORDER, Int64GetDatum(message->position), true);
 	row_set_pointer(&row, LETTER_MESSAGE_ID, &message->id);
 	row_set_pointer(&row, LETTER_KEY_GROUP,
-					message->envelope->key || is_unsent ? &message->envelope->stream : NULL);
+					message->envelope->key || !message_is_post(message) ? &message->envelope->stream
+																		: NULL);
 	row_set_pointer(&row, LETTER_REASON, cstring_to_text(reason));
 	row_set(&row, LETTER_MESSAGE,
 			HeapTupleGetDatum(heap_form_tuple(message_descriptor(), output.values, output.nulls)),
@@ -120,15 +117,52 @@ bury_row(Cursor *row, void *argument)
 	return true;
 }
 
-/* For a side that broker is about to end of its own accord.  Its group is locked. */
-void
-dead_letters_bury_unread(const Side *side, const char *reason)
+static void
+bury_unread(const Side *side)
 {
 	pg_uuid_t leased = stream_in_band(side->endpoint.handle, BAND_LEASED);
-	Burial burial = {side->queue, reason};
+	Burial burial = {side->queue, GIVEN_UP_REASON};
 
 	stream_each_row(side->queue->storage, &leased, bury_row, &burial);
 	stream_each_row(side->queue->storage, &side->endpoint.handle, bury_row, &burial);
+}
+
+static void
+note_found(Datum unused, void *found)
+{
+	*(bool *) found = true;
+}
+
+/* Whether a side was ended over a dead letter, and not because its application had done. */
+bool
+dead_letter_ended(const Queue *queue, const pg_uuid_t *handle)
+{
+	bool found = false;
+
+	dead_letters_find(queue, NULL, handle, note_found, &found);
+	return found;
+}
+
+/*
+ * Removes a row whose send was in flight when its side ended.  If broker ended that
+ * side, or may have for its lifetime, nobody has asked for these messages to go.
+ */
+bool
+stray_remove(Cursor *row, void *queue)
+{
+	pg_uuid_t handle = row_stream(row);
+	Burial burial = {queue};
+	Endpoint endpoint;
+
+	if (dead_letter_ended(queue, &handle))
+		burial.reason = GIVEN_UP_REASON;
+	else if (endpoint_fetch(&handle, &endpoint) && endpoint.lifetime != 0 &&
+			 endpoint.lifetime <= GetCurrentTimestamp())
+		burial.reason = LIFETIME_EXPIRED_REASON;
+	if (burial.reason != NULL)
+		return bury_row(row, &burial);
+	row_remove(row, NULL);
+	return true;
 }
 
 /*
@@ -153,7 +187,7 @@ dead_letter_give_up(const Queue *queue, const Message *message, const char *reas
 	const char *description =
 		psprintf("Service \"%s\" gave up on a message. %s", side.service->named.name, reason);
 
-	dead_letters_bury_unread(&side, "An earlier message of its dialog failed.");
+	bury_unread(&side);
 	unsent_give_up(&side.endpoint, description);
 	dialog_end(&side, DEAD_LETTER_ERROR_CODE, description);
 }

@@ -10,6 +10,7 @@
 
 #include "arguments.h"
 #include "messaging/dialog.h"
+#include "messaging/poison.h"
 #include "store/buffer.h"
 #include "store/deadline.h"
 
@@ -65,7 +66,11 @@ destination_in_side(Destination *to, const Side *far)
 	to->far_exists = true;
 	to->queue = far->queue;
 	to->envelope = side_envelope(far);
-	if (far->endpoint.phase != PHASE_OPEN)
+	if (far->endpoint.phase == PHASE_OPEN)
+		return;
+	if (dead_letter_ended(far->queue, &far->endpoint.handle))
+		destination_refuse(to, VERDICT_REJECT, DIALOG_FAR_ENDPOINT_GONE, GIVEN_UP_REASON);
+	else
 		to->verdict = VERDICT_DISCARD;
 }
 

@@ -48,7 +48,7 @@ lock_open_side(const Dequeue *request, Side *side, GroupLock *group, Obstacle *o
 	return side_lock(side, request->locking, group, obstacle) && side->endpoint.phase == PHASE_OPEN;
 }
 
-/* END cannot see the sends that are in flight, so their messages are discarded here. */
+/* END cannot see the sends that are in flight, so their messages are removed here. */
 static void
 take_nominated_dialog(Dequeue *request, Cursor *row, GroupLock *group, Obstacle *obstacle)
 {
@@ -62,7 +62,7 @@ take_nominated_dialog(Dequeue *request, Cursor *row, GroupLock *group, Obstacle 
 			take_dialog_group(request, &group->id, &side.endpoint, ROW_POSITION_OF(row), obstacle);
 	}
 	else if (!XactReadOnly)
-		row_remove(row, NULL);
+		stray_remove(row, unconstify(Queue *, take->queue));
 }
 
 static void

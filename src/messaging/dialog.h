@@ -30,6 +30,10 @@
 #define DIALOG_DATABASE_RESTORED (-9719)
 #define DIALOG_FAR_DATABASE_RESTORED (-9720)
 
+/* What the far side is told when a dialog's message is given up on */
+#define DEAD_LETTER_ERROR_CODE 50000
+
+#define GIVEN_UP_REASON "An earlier message of its dialog failed."
 #define FAR_ENDPOINT_GONE_REASON "The far endpoint no longer exists."
 #define LIFETIME_EXPIRED_REASON "The dialog has exceeded its lifetime."
 #define BROKER_DISABLED_REASON "The broker is disabled. Call broker.enable_broker()."

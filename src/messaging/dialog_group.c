@@ -30,7 +30,12 @@ take_endpoint(Take *take, const Endpoint *endpoint, int64 near, Obstacle *obstac
 		take_stream(take, &timers, 0, obstacle);
 	if (!take->by_handler)
 		take_stream(take, &errors, 0, obstacle);
-	if (take_stream(take, &endpoint->handle, near, obstacle) && take->by_handler)
+	if (!take_stream(take, &endpoint->handle, near, obstacle) || !take->by_handler)
+		return;
+
+	/* Messages may have been committed along with the Error, since we looked for them. */
+	if (stream_has_rows(take->queue->storage, &errors) &&
+		take_stream(take, &endpoint->handle, 0, obstacle))
 		take_stream(take, &errors, 0, obstacle);
 }
 

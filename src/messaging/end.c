@@ -23,12 +23,6 @@
 int broker_closed_endpoint_retention;
 uint64 dialogs_ended;
 
-static bool
-stop_at_first(Cursor *row, void *unused)
-{
-	return false;
-}
-
 /* They stay until the commit, so that this transaction can still ack what it has handled. */
 static void
 discard_leases(const Endpoint *endpoint, const Queue *queue)
@@ -36,8 +30,7 @@ discard_leases(const Endpoint *endpoint, const Queue *queue)
 	pg_uuid_t leased = stream_in_band(endpoint->handle, BAND_LEASED);
 	Take probe = {.queue = queue};
 
-	if (take_may_meet_leases(&probe) &&
-		!stream_each_row(queue->storage, &leased, stop_at_first, NULL))
+	if (take_may_meet_leases(&probe) && stream_has_rows(queue->storage, &leased))
 		transaction_discard_at_commit(queue->storage, &leased);
 }
 

@@ -204,12 +204,6 @@ broker_queue_progress(PG_FUNCTION_ARGS)
 }
 
 static bool
-stop_at_first(Cursor *row, void *unused)
-{
-	return false;
-}
-
-static bool
 awaits_ending(const Endpoint *endpoint)
 {
 	DialogState state = endpoint_state_by_events(endpoint);
@@ -233,7 +227,7 @@ broker_is_abandoned(PG_FUNCTION_ARGS)
 		!queue_may_watch(side.queue, ACL_SELECT | ACL_DELETE) || !awaits_ending(&side.endpoint))
 		PG_RETURN_BOOL(false);
 	for (int i = 0; i < lengthof(unread); i++)
-		if (!stream_each_row(side.queue->storage, &unread[i], stop_at_first, NULL))
+		if (stream_has_rows(side.queue->storage, &unread[i]))
 			PG_RETURN_BOOL(false);
 
 	/* Its last message may have been received, and it ended, since the first look. */

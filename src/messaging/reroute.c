@@ -13,6 +13,7 @@
 #include "messaging/outbox.h"
 #include "messaging/poison.h"
 #include "messaging/post.h"
+#include "store/agenda.h"
 #include "store/buffer.h"
 #include "store/scan.h"
 #include "store/take.h"
@@ -22,6 +23,7 @@ typedef struct Pass
 	Reroute what;
 	int64 *claimed; /* positions, sorted */
 	int claimed_count;
+	List *busy_services; /* by id */
 	TimestampTz next_retry;
 } Pass;
 
@@ -83,6 +85,23 @@ post_here(Cursor *row)
 	}
 }
 
+/* A service that was busy once is left for this whole pass, or its later posts would overtake. */
+static bool
+try_lock_for_pass(Pass *pass, const text *service)
+{
+	int32 id = ((const Named *) catalog_require(TABLE_SERVICE, text_to_cstring(service)))->id;
+
+	if (!list_member_int(pass->busy_services, id) && try_lock_service(service))
+		return true;
+
+	MemoryContext scratch = MemoryContextSwitchTo(CurTransactionContext);
+
+	pass->busy_services = list_append_unique_int(pass->busy_services, id);
+	MemoryContextSwitchTo(scratch);
+	pass->next_retry = Min(pass->next_retry, GetCurrentTimestamp() + RETRY_WHEN_BUSY);
+	return false;
+}
+
 static void
 reroute_row(Pass *pass, Cursor *row)
 {
@@ -102,7 +121,8 @@ reroute_row(Pass *pass, Cursor *row)
 	}
 	if (is_post && routing.exits == NIL && catalog_by_name(TABLE_SERVICE, service) != NULL)
 	{
-		post_here(row);
+		if (pass->what != REROUTE_HELD || try_lock_for_pass(pass, waybill->to_service))
+			post_here(row);
 		return;
 	}
 	if (is_routed && row->nulls[ROW_KEY] && !(is_post && address_is_down(address)))

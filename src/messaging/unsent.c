@@ -133,7 +133,7 @@ unsent_give_up(const Endpoint *endpoint, const char *reason)
 		each_unsent_row(endpoint, far_side_has_ended(endpoint) ? discard_row : keep_row, reason);
 }
 
-/* An Error has arrived from the far side.  A positive code is that side's own END (SYS-4). */
+/* An Error has arrived.  A positive code is the far side's own END (SYS-4), or a dead letter's. */
 void
 unsent_meet_error(const pg_uuid_t *handle, Body error)
 {
@@ -145,8 +145,8 @@ unsent_meet_error(const pg_uuid_t *handle, Body error)
 		return;
 	if (!error_body_parse(error, &code, &description))
 		unsent_give_up(&endpoint, unsent_reason(&endpoint));
-	else if (code > 0)
+	else if (code > 0 && code != DEAD_LETTER_ERROR_CODE)
 		unsent_discard(&endpoint);
 	else
-		unsent_give_up(&endpoint, description);
+		each_unsent_row(&endpoint, keep_row, description);
 }

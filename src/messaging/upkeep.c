@@ -14,6 +14,8 @@
 #include "arguments.h"
 #include "messaging/chores.h"
 #include "messaging/dialog.h"
+#include "messaging/poison.h"
+#include "store/take.h"
 #include "messaging/post.h"
 #include "store/fetch.h"
 
@@ -25,8 +27,10 @@ discard_strays(const pg_uuid_t *handle)
 {
 	Side side;
 
-	if (side_find(handle, RowExclusiveLock, &side))
-		endpoint_discard_messages(&side.endpoint, side.queue);
+	if (!side_find(handle, RowExclusiveLock, &side))
+		return;
+	stream_each_row(side.queue->storage, handle, stray_remove, unconstify(Queue *, side.queue));
+	endpoint_discard_messages(&side.endpoint, side.queue);
 }
 
 static void

@@ -38,6 +38,18 @@ stream_each_row(Oid storage, const pg_uuid_t *stream, RowAction action, void *ar
 	return finished;
 }
 
+static bool
+stop_at_first(Cursor *row, void *unused)
+{
+	return false;
+}
+
+bool
+stream_has_rows(Oid storage, const pg_uuid_t *stream)
+{
+	return !stream_each_row(storage, stream, stop_at_first, NULL);
+}
+
 /* Deletes a row and returns its messages; NULL if another transaction has it. */
 Message *
 row_remove(Cursor *row, int *count)

@@ -59,6 +59,7 @@ extern uint64 rows_removed; /* by row_remove, in this backend */
 
 extern void stream_scan_range(Cursor *cursor, const pg_uuid_t *stream, int64 from, int64 to);
 extern bool stream_each_row(Oid storage, const pg_uuid_t *stream, RowAction action, void *argument);
+extern bool stream_has_rows(Oid storage, const pg_uuid_t *stream);
 extern void stream_discard(Oid storage, const pg_uuid_t *stream);
 extern bool storage_find_row(Cursor *cursor, Oid storage, int16 lane, int64 position);
 extern void storage_find_id(Cursor *cursor, Oid storage, const pg_uuid_t *id);

@@ -163,29 +163,37 @@ check_type(const Message *first, Destination *to)
 	return type;
 }
 
-/* NET-1, NET-3: what has arrived before is skipped, and nothing arrives out of turn. */
-static void
+/*
+ * NET-1, NET-3: what has arrived before is skipped, and nothing arrives out of turn.
+ * Returns the place of the last message tried, which is the rejected one if any is.
+ */
+static int
 deliver_in_turn(const Message *messages, int count, Peer *peer, Destination *to)
 {
 	const MessageType *type = check_type(messages, to);
 	bool is_error = message_has_type(messages, ERROR_TYPE);
 	int64 before = peer->next_sequence;
+	int last = WHOLE_ROW;
 
 	if (to->verdict == VERDICT_DELIVER && !is_error && messages[0].sequence > peer->next_sequence)
 		destination_refuse(to, VERDICT_REJECT, REJECT_GAP,
 						   "An earlier message of the dialog never arrived.");
-	for (int i = 0; i < count && to->verdict == VERDICT_DELIVER; i++)
+	while (last + 1 < count && to->verdict == VERDICT_DELIVER)
 	{
+		const Message *message = &messages[++last];
+
 		if (is_error)
-			arrive(to, type, messages[i].body, SEQUENCE_ERROR);
-		else if (messages[i].sequence == peer->next_sequence)
-			arrive(to, type, messages[i].body, peer->next_sequence++);
+			arrive(to, type, message->body, SEQUENCE_ERROR);
+		else if (message->sequence == peer->next_sequence)
+			arrive(to, type, message->body, peer->next_sequence++);
 	}
-	if (!to->far_exists || peer->next_sequence == before)
-		return;
-	peer->broker = *to->origin.broker;
-	peer->role = GetUserId();
-	peer_write(&to->envelope.stream, peer);
+	if (to->far_exists && peer->next_sequence != before)
+	{
+		peer->broker = *to->origin.broker;
+		peer->role = GetUserId();
+		peer_write(&to->envelope.stream, peer);
+	}
+	return last;
 }
 
 /*
@@ -229,10 +237,12 @@ dialog_row_arrives(const Message *messages, int count, int32 place, StringInfo r
 		to.verdict = VERDICT_TRANSMIT;
 		forward(messages, count, &to);
 	}
-	if (to.verdict == VERDICT_DELIVER)
-		deliver_in_turn(messages, count, &peer, &to);
+
+	int last =
+		to.verdict == VERDICT_DELIVER ? deliver_in_turn(messages, count, &peer, &to) : WHOLE_ROW;
+
 	if (to.verdict == VERDICT_REJECT)
-		wire_put_rejection(rejections, (Rejection){place, WHOLE_ROW, to.code, to.reason});
+		wire_put_rejection(rejections, (Rejection){place, last, to.code, to.reason});
 }
 
 void

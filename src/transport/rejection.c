@@ -63,7 +63,7 @@ should_wait(const Cursor *row, const Rejection *rejection)
 
 /*
  * The far side takes a row's messages one by one, and stops at an invalid body.
- * Unless it names that message, those before it may have been delivered.
+ * It names that message, unless it runs 0.1.0: those before it may then be delivered.
  */
 static void
 keep_rejected(const Message *messages, int count, const Rejection *rejection)

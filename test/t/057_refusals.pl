@@ -63,6 +63,25 @@ $near->is($error, 7, 'the far side ends with an error');
 $near->sql("SELECT broker.end_conversation('$handle')");
 $near->is("$letters UNION ALL SELECT to_service_name FROM broker.transmission_queue", '', 'which discards what was held for it');
 
+$near->sql("SELECT broker.create_route('sink_far', 'sink', 'far'); SELECT broker.purge('shop_queue')");
+$_->sql("SELECT broker.create_message_type('doc', 'json'); SELECT broker.create_contract('docs', '{doc}')") for $near, $far;
+$far->create_service('strict', "on_poison => 'dead_letter'", 'max_attempts => 1');
+$far->sql("SELECT broker.alter_service('strict', contracts => '{docs}')");
+add_route($near, 'strict', 'far');
+$near->sql("SELECT broker.send_batch(broker.begin_dialog('shop', 'strict', 'docs'), ARRAY['1', '{', '3'], 'doc')");
+$near->eventually($letters, '{,3', 'of a row with an invalid body, those that were delivered are no letters');
+$near->is($error, -8462, 'and the sender hears');
+$far->sql("SELECT broker.purge('strict_queue')");
+
+# The far side gives up while more is on its way, and its Error cannot come back.
+$handle = $near->sql("SELECT broker.begin_dialog('shop', 'strict', 'docs')");
+$far->sql("SELECT broker.drop_route('shop_near')");
+$near->sql("SELECT broker.send('$handle', 1, 'doc')");
+$far->sql("BEGIN; SELECT broker.receive('strict_queue', timeout => '3 min'); ROLLBACK");
+$far->eventually($letters, '1', 'a poison ends its dialog');
+$near->sql("BEGIN; SELECT broker.send('$handle', 2, 'doc'), broker.end_conversation('$handle'); COMMIT");
+$near->eventually($letters, '2', 'and what follows it is kept');
+
 # The database's owner stands in for a route's.
 my $owned = add_database($server, 'owned');
 my $superuser = $server->sql('SELECT current_user');

@@ -49,7 +49,6 @@ class Torture:
         self.clients: list[Client] = []
         self.consumed: Counter[str] = Counter()
 
-        # After a crash, handlers take batch_size messages one at a time: hence the small sizes.
         self.services = [
             Service("polled", 4000, 80_000),
             Service("leased", 200, 2000),

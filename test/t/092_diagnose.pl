@@ -85,10 +85,12 @@ $db->sql("SELECT broker.alter_queue('work_queue', activation_enabled => false, m
 has_status('work_queue', 'activation_off');
 cures($db, 'work_queue: Its activation is off', 'DIA-1: activation that is off');
 
-$db->sql('ALTER FUNCTION app.handle RENAME TO renamed');
+my $definition = $db->sql("SELECT pg_get_functiondef('app.handle'::regproc)");
+
+$db->sql('DROP FUNCTION app.handle');
 has_status('work_queue', 'missing_routine');
 finds($db, 'routine app\.handle does not exist', 'DIA-1: a missing routine');
-$db->sql('ALTER FUNCTION app.renamed RENAME TO handle; CREATE PROCEDURE app.handle() BEGIN ATOMIC END');
+$db->sql("$definition; CREATE PROCEDURE app.handle() BEGIN ATOMIC END");
 finds($db, 'More than one routine', 'or two of them');
 $db->sql('DROP PROCEDURE app.handle()');
 is_healthy($db);
@@ -105,7 +107,10 @@ cures($db, 'a role that no longer exists', 'a reader whose role is gone');
 
 $db->sql("INSERT INTO faults DEFAULT VALUES; SELECT broker.post('work', 'secret', key => 'k')");
 has_status('work_queue', 'failing');
-$db->sql(finds($db, 'app\.handle is failing.*P0001: cannot handle secret', 'a failing routine'));
+my $retry = finds($db, 'app\.handle is failing.*P0001: cannot handle secret', 'a failing routine');
+
+# The remedy forgives the first failure, so the second must be enough.
+$db->sql("BEGIN; SELECT broker.alter_queue('work_queue', max_attempts => 1); $retry\nCOMMIT");
 has_status('work_queue', 'held');
 $db->as('watcher')->is("SELECT problem ~ 'P0001\$', problem ~ 'secret' FROM broker.diagnose()", 't|f',
 	'a monitoring role sees the SQLSTATE, and not the text that quotes a body');

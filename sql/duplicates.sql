@@ -57,4 +57,11 @@ SELECT post('other', 'new', dedup_id => 'a') IS NOT NULL, take('server_queue');
 SELECT fails(call) FROM unnest(ARRAY[
     $$post('server', dedup_id => repeat('d', 1025))$$, $$alter_queue('server_queue', dedup_window => '-1 s')$$]) call;
 
+-- A post that has been read keeps its dedup_id, though its replay is cancelled.
+SELECT create_queue('ledger', history => '1 h');
+SELECT create_service('ledger', 'ledger');
+SELECT post('ledger', 'charge', dedup_id => 'read') AS id \gset
+SELECT take('ledger'), replay('ledger', '-infinity'), cancel('ledger', :'id');
+SELECT post('ledger', 'again', dedup_id => 'read') = :'id', take('ledger');
+
 \i test/regress/teardown.sql

@@ -115,4 +115,19 @@ CALL await('NOT EXISTS (TABLE transmission_queue)');
 CALL dialog('deleted', '{deleted}', 'missing');
 SELECT new_broker(), letters();
 
+-- SYS-2: broker's Error overtakes, so what is unread when the reader ends on it is kept too.
+SELECT create_queue('strict'), create_message_type('strict', 'json'), create_contract('strict', '{strict}');
+SELECT create_service('strict', 'strict', '{strict}');
+CALL dialog('overtaken', '{}', 'strict', 'strict');
+SELECT send_batch(near('overtaken'), ARRAY['1', '2', '{'], 'strict');
+SELECT fails($$ send(near('overtaken'), '4', 'strict') $$);
+SELECT error_code(message_body), end_conversation(conversation_handle) FROM receive('strict');
+SELECT as_text(message_body), reason FROM dead_letters WHERE queue = 'strict'::regclass ORDER BY queuing_order;
+
+-- END-3: the far side's own Error is its wish.
+CALL dialog('called off', '{}', 'strict', 'strict');
+SELECT send(near('called off'), '5', 'strict'), end_conversation(near('called off'), 1, 'Never mind.');
+SELECT error_code(message_body), end_conversation(conversation_handle) FROM receive('strict');
+SELECT count(*) FROM dead_letters WHERE queue = 'strict'::regclass;
+
 \i test/regress/teardown.sql

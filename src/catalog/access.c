@@ -5,6 +5,7 @@
 #include "postgres.h"
 
 #include "catalog/pg_authid.h"
+#include "catalog/pg_database.h"
 #include "miscadmin.h"
 #include "tcop/utility.h"
 #include "utils/inval.h"
@@ -99,6 +100,20 @@ relation_check_owner(const char *noun, Oid relation)
 	if (!has_privs_of_role(GetUserId(), relation_owner(relation)))
 		ereport(ERROR, errcode(ERRCODE_INSUFFICIENT_PRIVILEGE),
 				errmsg("must be owner of %s \"%s\"", noun, get_rel_name(relation)));
+}
+
+Oid
+database_owner(void)
+{
+	HeapTuple tuple = SearchSysCache1(DATABASEOID, ObjectIdGetDatum(MyDatabaseId));
+
+	if (!HeapTupleIsValid(tuple))
+		elog(ERROR, "cache lookup failed for database %u", MyDatabaseId);
+
+	Oid owner = ((Form_pg_database) GETSTRUCT(tuple))->datdba;
+
+	ReleaseSysCache(tuple);
+	return owner;
 }
 
 bool

@@ -363,6 +363,7 @@ extern bool queue_permits(const Queue *queue, Oid role, AclMode any_of);
 extern bool queue_may_watch(const Queue *queue, AclMode any_of);
 extern void queue_check_privilege(const Queue *queue, Oid role, AclMode mode);
 extern void relation_check_owner(const char *noun, Oid relation);
+extern Oid database_owner(void);
 extern bool is_database_owner(void);
 extern void check_database_owner(const char *action);
 extern bool broker_preloaded;

@@ -117,14 +117,13 @@ bury_row(Cursor *row, void *argument)
 	return true;
 }
 
-static void
-bury_unread(const Side *side)
+/* For an endpoint's messages in the ready or the leased band.  Its group is locked. */
+void
+dead_letters_bury(const Side *side, Band band, const char *reason)
 {
-	pg_uuid_t leased = stream_in_band(side->endpoint.handle, BAND_LEASED);
-	Burial burial = {side->queue, GIVEN_UP_REASON};
+	pg_uuid_t stream = stream_in_band(side->endpoint.handle, band);
 
-	stream_each_row(side->queue->storage, &leased, bury_row, &burial);
-	stream_each_row(side->queue->storage, &side->endpoint.handle, bury_row, &burial);
+	stream_each_row(side->queue->storage, &stream, bury_row, &(Burial){side->queue, reason});
 }
 
 static void
@@ -187,7 +186,8 @@ dead_letter_give_up(const Queue *queue, const Message *message, const char *reas
 	const char *description =
 		psprintf("Service \"%s\" gave up on a message. %s", side.service->named.name, reason);
 
-	bury_unread(&side);
+	dead_letters_bury(&side, BAND_LEASED, GIVEN_UP_REASON);
+	dead_letters_bury(&side, BAND_READY, GIVEN_UP_REASON);
 	unsent_give_up(&side.endpoint, description);
 	dialog_end(&side, DEAD_LETTER_ERROR_CODE, description);
 }

@@ -23,7 +23,8 @@ enum
 	DEDUP_MESSAGE_ID,
 	DEDUP_SERVICE,
 	DEDUP_POSTED_AT,
-	DEDUP_ID
+	DEDUP_ID,
+	DEDUP_WAS_DELIVERED
 };
 
 /* A topic or a remote service has no queue here to say. */
@@ -93,6 +94,7 @@ dedup_claim(const Target *target, const text *dedup_id, pg_uuid_t *id, ItemPoint
 			row_set(&row, DEDUP_SERVICE, Int32GetDatum(service_id), true);
 			row_set(&row, DEDUP_POSTED_AT, TimestampTzGetDatum(now), true);
 			row_set_pointer(&row, DEDUP_ID, dedup_id);
+			row_set_pointer(&row, DEDUP_WAS_DELIVERED, NULL);
 			row_insert(TABLE_DEDUP, &row);
 			*claim = row.tid;
 			agenda_at_commit(CHORE_UPKEEP, now + window);
@@ -104,12 +106,9 @@ dedup_claim(const Target *target, const text *dedup_id, pg_uuid_t *id, ItemPoint
 	}
 }
 
-/*
- * For a message that is removed unread.  A topic's claim stays, or its other subscribers
- * would get the post twice.  Only the sweep can be in the way, and it removes the claim too.
- */
-void
-dedup_release(const pg_uuid_t *message_id)
+/* Acts on the claim of a service's post that has not been delivered, if it has one. */
+static void
+with_claim(const pg_uuid_t *message_id, void (*action)(Cursor *claim))
 {
 	Cursor cursor;
 
@@ -122,10 +121,45 @@ dedup_release(const pg_uuid_t *message_id)
 		const Service *service =
 			catalog_by_id(TABLE_SERVICE, DatumGetInt32(cursor.values[DEDUP_SERVICE]));
 
-		if (service == NULL || !service->is_topic)
-			row_delete(TABLE_DEDUP, &cursor.tuple->t_self, false);
+		/* Only the sweep can be in the way, and it removes the claim. */
+		if ((service == NULL || !service->is_topic) && cursor.nulls[DEDUP_WAS_DELIVERED] &&
+			row_lock(TABLE_DEDUP, &cursor.tuple->t_self, LockTupleExclusive, false) == TM_Ok)
+			action(&cursor);
 	}
 	cursor_close(&cursor);
+}
+
+static void
+delete_claim(Cursor *claim)
+{
+	row_delete(TABLE_DEDUP, &claim->tuple->t_self, true);
+}
+
+/*
+ * For a message that is removed unread.  A topic's claim stays, or its other subscribers
+ * would get the post twice.
+ */
+void
+dedup_release(const pg_uuid_t *message_id)
+{
+	with_claim(message_id, delete_claim);
+}
+
+static void
+mark_delivered(Cursor *claim)
+{
+	Row row;
+
+	cursor_copy_row(claim, &row);
+	row_set(&row, DEDUP_WAS_DELIVERED, BoolGetDatum(true), true);
+	row_update(TABLE_DEDUP, &row);
+}
+
+/* For a message that is replayed.  It has been read once, whatever removes it this time. */
+void
+dedup_keep(const pg_uuid_t *message_id)
+{
+	with_claim(message_id, mark_delivered);
 }
 
 void

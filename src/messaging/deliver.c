@@ -134,6 +134,16 @@ reject_body(Destination *to, const MessageType *type, const char *fault)
 						   reason);
 }
 
+/* SYS-4 */
+static EventKind
+event_of_error(Body body)
+{
+	char *description;
+	int32 code;
+
+	return error_body_parse(body, &code, &description) && code > 0 ? EVENT_ERROR : EVENT_FAULT;
+}
+
 /* Enqueues the message if the verdict is to deliver, unless its body changes the verdict. */
 void
 arrive(Destination *to, const MessageType *type, Body body, int64 sequence)
@@ -157,7 +167,7 @@ arrive(Destination *to, const MessageType *type, Body body, int64 sequence)
 	if (is_error)
 		unsent_meet_error(&to->envelope.stream, body);
 	if (is_error || (is_system && strcmp(name, END_DIALOG_TYPE) == 0))
-		endpoint_add_event(&to->envelope.stream, is_error ? EVENT_ERROR : EVENT_FAR_ENDED);
+		endpoint_add_event(&to->envelope.stream, is_error ? event_of_error(body) : EVENT_FAR_ENDED);
 }
 
 /*
@@ -201,7 +211,7 @@ dialog_error(const pg_uuid_t *handle, int32 code, const char *description)
 	if (side.endpoint.phase != PHASE_OPEN)
 	{
 		if (state == STATE_DO)
-			endpoint_add_event(handle, EVENT_ERROR);
+			endpoint_add_event(handle, EVENT_FAULT);
 		endpoint_close_if_ended(handle);
 		return;
 	}
@@ -210,5 +220,5 @@ dialog_error(const pg_uuid_t *handle, int32 code, const char *description)
 
 	envelope.type = cstring_to_text(ERROR_TYPE);
 	enqueue(&envelope, error_body_make(code, description), SEQUENCE_ERROR);
-	endpoint_add_event(handle, EVENT_ERROR);
+	endpoint_add_event(handle, EVENT_FAULT);
 }

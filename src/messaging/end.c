@@ -13,6 +13,7 @@
 
 #include "arguments.h"
 #include "messaging/dialog.h"
+#include "messaging/poison.h"
 #include "store/agenda.h"
 #include "store/buffer.h"
 #include "store/take.h"
@@ -153,6 +154,11 @@ dialog_end(Side *side, int32 error_code, const char *description)
 	/* Delivering held messages may have queued an Error here. */
 	if (endpoint->has_held)
 		buffer_flush();
+
+	/* An Error overtakes (SYS-2), so a reader that ends on it has not chosen to leave the rest. */
+	if (state == STATE_ER && endpoint_has_fault(endpoint))
+		dead_letters_bury(side, BAND_READY,
+						  "Its dialog met an error, and was ended before it was read.");
 	endpoint_discard_messages(endpoint, side->queue);
 	if (waits)
 	{

@@ -91,6 +91,7 @@ extern Oid notification_role(Oid watched_queue, const char *recipient, Oid maker
 extern bool dedup_claim(const Target *target, const text *dedup_id, pg_uuid_t *id,
 						ItemPointer claim);
 extern void dedup_release(const pg_uuid_t *message_id);
+extern void dedup_keep(const pg_uuid_t *message_id);
 extern void dedup_sweep(Cursor *cursor, TimestampTz *next_expiry);
 
 /* half.c */

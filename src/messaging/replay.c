@@ -9,6 +9,7 @@
 #include "arguments.h"
 #include "messaging/chores.h"
 #include "messaging/dequeue.h"
+#include "messaging/post.h"
 #include "store/scan.h"
 
 /*
@@ -29,6 +30,7 @@ replay_row(const Queue *queue, Cursor *row)
 			continue;
 		unconstify(Envelope *, messages[i].envelope)->expires_at = 0;
 		messages[i].attempts++;
+		dedup_keep(&messages[i].id);
 		enqueue_as_post(&messages[i], queue);
 		replayed++;
 	}

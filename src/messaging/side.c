@@ -7,6 +7,8 @@
 #include "miscadmin.h"
 
 #include "messaging/dialog.h"
+#include "store/buffer.h"
+#include "store/take.h"
 #include "store/transaction.h"
 
 bool
@@ -81,17 +83,42 @@ side_open(const pg_uuid_t *handle, Side *side)
 		report_unknown(handle);
 }
 
+static bool
+read_error(Cursor *row, void *description)
+{
+	int count;
+	int32 code;
+
+	error_body_parse(row_unpack(row, &count)->body, &code, description);
+	return false;
+}
+
+/* Raising may roll the Error back with its cause, so we say what it says, while it is unread. */
+static const char *
+describe_error(const Side *side)
+{
+	pg_uuid_t errors = id_as(side->endpoint.handle, ID_ERROR_STREAM);
+	char *description = NULL;
+
+	buffer_flush_for(side->queue->storage);
+	stream_each_row(side->queue->storage, &errors, read_error, &description);
+	return description ? psprintf("It has met an error: %s", description) : "It has met an error.";
+}
+
 void
 side_report_state(const Side *side, DialogState state, const char *action)
 {
 	if (state == STATE_CD)
 		report_unknown(&side->endpoint.handle);
+
+	const char *detail = state == STATE_DI	 ? "The far side has ended it."
+						 : state == STATE_DO ? "This side has ended it."
+											 : describe_error(side);
+
 	ereport(ERROR, errcode(ERRCODE_BROKER_CONVERSATION_STATE),
 			errmsg("cannot %s conversation \"%s\" in state %s", action,
 				   id_to_string(&side->endpoint.handle), dialog_state_names[state]),
-			errdetail_internal("%s", state == STATE_DI	 ? "The far side has ended it."
-									 : state == STATE_DO ? "This side has ended it."
-														 : "It has met an error."),
+			errdetail_internal("%s", detail),
 			state == STATE_DO ? 0 : errhint("Receive its remaining messages, then end it."));
 }
 

@@ -13,20 +13,6 @@
 #include "arguments.h"
 #include "messaging/post.h"
 
-static Oid
-database_owner(void)
-{
-	HeapTuple tuple = SearchSysCache1(DATABASEOID, ObjectIdGetDatum(MyDatabaseId));
-
-	if (!HeapTupleIsValid(tuple))
-		elog(ERROR, "cache lookup failed for database %u", MyDatabaseId);
-
-	Oid owner = ((Form_pg_database) GETSTRUCT(tuple))->datdba;
-
-	ReleaseSysCache(tuple);
-	return owner;
-}
-
 /* The owner of its queue or topic, or of this database if it is in another. */
 Oid
 subscriber_owner(const text *name)

@@ -142,6 +142,7 @@ CREATE TABLE broker.dedup (
     service_id integer NOT NULL,
     posted_at timestamptz NOT NULL,
     dedup_id text NOT NULL,
+    was_delivered boolean, -- set by a replay, which brings the message back within reach of cancel
     PRIMARY KEY (hash, message_id)
 ) WITH (vacuum_truncate = false);
 CREATE INDEX ON broker.dedup (message_id);

@@ -288,6 +288,9 @@ BEGIN
             RETURN QUERY SELECT 'error', object, format('The far server refused the login: %s.', link.failure),
                 '-- Correct the user and password with ALTER USER MAPPING, the dbname with ALTER SERVER, '
                 'or the far pg_hba.conf.';
+        ELSIF link.failure ~ 'does not match its loaded library' THEN
+            RETURN QUERY SELECT 'error', object, format('The far database is being updated: %s.', link.failure),
+                E'-- In the far database, once its server has been restarted:\nALTER EXTENSION broker UPDATE;';
         ELSIF link.failure IS NOT NULL THEN
             RETURN QUERY SELECT 'error', object, format('The far database could not be reached: %s.', link.failure),
                 '-- Start the far server and CREATE EXTENSION broker there, or correct the host and port with ALTER SERVER.';

@@ -4,14 +4,16 @@
 CREATE VIEW broker.dead_letter_counts WITH (security_barrier) AS
     SELECT q.relation, d.letters,
            CASE WHEN q.may_peek THEN (SELECT reason FROM broker.dead_letter WHERE queue_id = q.id
-                                      ORDER BY queuing_order DESC LIMIT 1) END AS last_reason
+                                      ORDER BY queuing_order DESC LIMIT 1) END AS last_reason,
+           d.halves
     FROM (SELECT id, relation, pg_catalog.has_table_privilege(relation, 'SELECT') AS may_peek
           FROM broker.visible_queues
           UNION ALL
           SELECT 0, 'broker.transmission_queue', pg_catalog.pg_has_role('pg_database_owner', 'USAGE')
           WHERE broker.oversees()) q
-    CROSS JOIN LATERAL (SELECT pg_catalog.count(*) FROM (SELECT FROM broker.dead_letter WHERE queue_id = q.id
-                                                         ORDER BY queuing_order LIMIT 1000) some_letters) d (letters)
+    CROSS JOIN LATERAL (SELECT pg_catalog.count(*), pg_catalog.count(half_poster)
+                        FROM (SELECT half_poster FROM broker.dead_letter WHERE queue_id = q.id
+                              ORDER BY queuing_order LIMIT 1000) some_letters) d (letters, halves)
     WHERE d.letters > 0;
 COMMENT ON VIEW broker.dead_letter_counts IS 'internal: how many dead letters each queue has, up to 1000';
 
@@ -118,8 +120,11 @@ CREATE FUNCTION broker.diagnose_queues() RETURNS SETOF broker.finding ROWS 1
     SELECT 'warning', format('queue %s', relation),
            format('It has dead letters: %s%s.%s', CASE WHEN letters = 1000 THEN 'at least ' END, letters,
                   ' The last one''s reason: ' || last_reason),
-           format(E'SELECT broker.redrive(%L);\n'
-                  '-- Remove the cause first: see broker.dead_letters. broker.discard deletes one.', relation)
+           concat_ws(E'\n',
+               CASE WHEN letters > halves THEN format(E'SELECT broker.redrive(%L);\n'
+                   '-- Remove the cause first: see broker.dead_letters. broker.discard deletes one.', relation) END,
+               CASE WHEN halves > 0 THEN
+                   '-- Settle the half messages in broker.dead_letters with broker.commit_half or broker.rollback_half.' END)
     FROM broker.dead_letter_counts
     UNION ALL
     -- A handler's worker ends a refused dialog, which leaves no path to check.

@@ -178,7 +178,8 @@ census_failed(const Queue *queue, int *held)
 			int failures = ROW_INTEGER_OF(&row, ROW_ATTEMPTS) - ROW_INTEGER_OF(&row, ROW_FORGIVEN);
 
 			failed += failures > 0;
-			*held += failures >= queue->max_attempts && ROW_TIME_OF(&row, ROW_HELD_UNTIL) > now;
+			*held += queue->on_poison != POISON_IGNORE && failures >= queue->max_attempts &&
+					 ROW_TIME_OF(&row, ROW_HELD_UNTIL) > now;
 		}
 	}
 	cursor_close(&row);

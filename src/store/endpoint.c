@@ -250,6 +250,20 @@ endpoint_delete_events(const pg_uuid_t *handle)
 	cursor_close(&cursor);
 }
 
+/* Whether its dialog has failed, and not because either application said so. */
+bool
+endpoint_has_fault(const Endpoint *endpoint)
+{
+	bool has_fault = endpoint->lifetime != 0 && endpoint->lifetime <= GetCurrentTimestamp();
+	Cursor cursor;
+
+	cursor_find(&cursor, TABLE_ENDPOINT_EVENT, EVENT_HANDLE, PointerGetDatum(&endpoint->handle));
+	while (cursor_next(&cursor))
+		has_fault |= DatumGetChar(cursor.values[EVENT_KIND]) == EVENT_FAULT;
+	cursor_close(&cursor);
+	return has_fault;
+}
+
 /* The state, were the lifetime not to count (ST-8). */
 DialogState
 endpoint_state_by_events(const Endpoint *endpoint)
@@ -264,7 +278,7 @@ endpoint_state_by_events(const Endpoint *endpoint)
 	while (cursor_next(&cursor))
 	{
 		far_ended |= DatumGetChar(cursor.values[EVENT_KIND]) == EVENT_FAR_ENDED;
-		error |= DatumGetChar(cursor.values[EVENT_KIND]) == EVENT_ERROR;
+		error |= DatumGetChar(cursor.values[EVENT_KIND]) != EVENT_FAR_ENDED;
 	}
 	cursor_close(&cursor);
 

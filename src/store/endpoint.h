@@ -22,7 +22,8 @@ typedef enum Phase
 typedef enum EventKind
 {
 	EVENT_FAR_ENDED = 'D',
-	EVENT_ERROR = 'E'
+	EVENT_ERROR = 'E', /* the far side's own */
+	EVENT_FAULT = 'F'  /* an Error from a broker */
 } EventKind;
 
 /* ST-1 to ST-7, less SI, which needs fragments */
@@ -82,6 +83,7 @@ extern bool peer_fetch(const pg_uuid_t *handle, Peer *peer);
 extern void peer_write(const pg_uuid_t *handle, Peer *peer);
 
 extern void endpoint_add_event(const pg_uuid_t *handle, EventKind kind);
+extern bool endpoint_has_fault(const Endpoint *endpoint);
 extern void endpoint_delete_events(const pg_uuid_t *handle);
 extern DialogState endpoint_state(const Endpoint *endpoint);
 extern DialogState endpoint_state_by_events(const Endpoint *endpoint);

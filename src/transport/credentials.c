@@ -9,7 +9,6 @@
  */
 #include "postgres.h"
 
-#include "catalog/pg_database.h"
 #include "commands/defrem.h"
 #include "miscadmin.h"
 #include "utils/syscache.h"
@@ -46,16 +45,6 @@ route_owners(const char *address)
 		named = by_transport;
 	return named == NIL && link != NULL && OidIsValid(link->owner) ? list_make1_oid(link->owner)
 																   : named;
-}
-
-static Oid
-database_owner(void)
-{
-	HeapTuple tuple = SearchSysCache1(DATABASEOID, ObjectIdGetDatum(MyDatabaseId));
-	Oid owner = ((Form_pg_database) GETSTRUCT(tuple))->datdba;
-
-	ReleaseSysCache(tuple);
-	return owner;
 }
 
 /* NULL if the mapping lacks the option. */

@@ -110,10 +110,11 @@ call(Batch *batch, Datum argument)
 	PushActiveSnapshot(GetTransactionSnapshot());
 	worker_start_timeout();
 	FunctionCallInvoke(fcinfo);
-	PopActiveSnapshot();
 	AfterTriggerFireDeferred();
 	worker_stop_timeout();
 	AtEOXact_GUC(false, settings);
+	worker_drop_leftovers();
+	PopActiveSnapshot();
 }
 
 static void
@@ -166,13 +167,6 @@ put_back(const Batch *batch, int from)
 	}
 }
 
-/* Only a commit empties or drops the tables that are marked ON COMMIT. */
-static bool
-has_used_temporary_tables(void)
-{
-	return (MyXactFlags & XACT_FLAGS_ACCESSEDTEMPNAMESPACE) != 0;
-}
-
 static void
 call_for_each(Batch *batch, Handling *handling)
 {
@@ -183,8 +177,7 @@ call_for_each(Batch *batch, Handling *handling)
 	int64 elapsed = 0;
 	int done = 0;
 
-	while (done < batch->count && elapsed < TRANSACTION_MICROSECONDS &&
-		   !(done > 0 && has_used_temporary_tables()))
+	while (done < batch->count && elapsed < TRANSACTION_MICROSECONDS)
 	{
 		const Received *item = &batch->items[done++];
 
@@ -203,9 +196,8 @@ call_for_each(Batch *batch, Handling *handling)
 
 	/* Half of what would fit, so that writing back stays rare. */
 	int64 fitting = (int64) done * TRANSACTION_MICROSECONDS / 2 / Max(elapsed, 1);
-	int64 most = has_used_temporary_tables() ? done : (int64) handling->limit * BATCH_GROWTH;
 
-	handling->limit = (int) Max(1, Min(fitting, most));
+	handling->limit = (int) Max(1, Min(fitting, (int64) handling->limit * BATCH_GROWTH));
 }
 
 static void

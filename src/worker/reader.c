@@ -102,11 +102,12 @@ apply_settings(Reader *reader, const Queue *queue)
 
 /* A routine that commits can leave settings behind, which must not reach its next call. */
 static void
-reset_settings(void *unused)
+reset_session(void *unused)
 {
 	SetPGVariable("session_authorization", NIL, false);
 	SetPGVariable("role", NIL, false);
 	ResetAllOptions();
+	worker_drop_leftovers();
 }
 
 /* Returns the queue, locked, if this reader is still to serve it. */
@@ -229,7 +230,7 @@ take_turn(Reader *reader)
 	bool has_failed = receives_failed > failed;
 
 	if (reader->called_own_loop)
-		worker_try(reset_settings, NULL);
+		worker_try(reset_session, NULL);
 
 	/* A failure that is charged to a message brings its own delay, or its own end. */
 	bool is_paced = has_failed && !(reader->called_own_loop && reader->ignores_poison);

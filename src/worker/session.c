@@ -5,6 +5,7 @@
 #include "postgres.h"
 
 #include "access/xact.h"
+#include "catalog/namespace.h"
 #include "executor/spi.h"
 #include "miscadmin.h"
 #include "pgstat.h"
@@ -123,6 +124,14 @@ worker_stop_timeout(void)
 	if (get_timeout_active(STATEMENT_TIMEOUT))
 		disable_timeout(STATEMENT_TIMEOUT, false);
 	CHECK_FOR_INTERRUPTS();
+}
+
+/* A call's cursors and temporary tables end with it, or the next would find its rows. */
+void
+worker_drop_leftovers(void)
+{
+	PortalHashTableDeleteAll();
+	ResetTempTableNamespace();
 }
 
 /*

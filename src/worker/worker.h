@@ -73,6 +73,7 @@ extern ErrorData *worker_try(Work work, void *argument);
 extern void worker_transaction(Work work, void *argument);
 extern void worker_start_timeout(void);
 extern void worker_stop_timeout(void);
+extern void worker_drop_leftovers(void);
 extern TimestampTz worker_rest(void);
 
 /* handler.c */

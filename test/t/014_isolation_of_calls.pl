@@ -36,11 +36,20 @@ BEGIN
     COMMIT;
 END $$;
 CREATE FUNCTION scratch(m broker.message) RETURNS void LANGUAGE plpgsql AS $$
+DECLARE
+    left_open refcursor := 'left_open';
 BEGIN
     CREATE TEMP TABLE IF NOT EXISTS emptied (body bytea) ON COMMIT DELETE ROWS;
+    CREATE TEMP TABLE IF NOT EXISTS kept (body bytea);
     CREATE TEMP TABLE dropped () ON COMMIT DROP;
     INSERT INTO emptied VALUES (m.message_body);
-    INSERT INTO seen (service) SELECT m.service_name FROM emptied;
+    INSERT INTO kept VALUES (m.message_body);
+    INSERT INTO seen (service) SELECT m.service_name FROM emptied, kept;
+    OPEN left_open FOR TABLE kept;
+END $$;
+CREATE PROCEDURE scratch_loop() LANGUAGE plpgsql AS $$
+BEGIN
+    PERFORM scratch(m) FROM broker.receive('scratch_loop_queue') m;
 END $$;
 CREATE FUNCTION durability(m broker.message) RETURNS void LANGUAGE sql AS $$
     INSERT INTO seen (service, body, state)
@@ -65,13 +74,15 @@ for my $case (
 }
 $db->is('SELECT DISTINCT state ' . seen('deferred'), 'tenant local session', 'but its deferred triggers have them');
 
-for my $size ('NULL', 100)
+for my $case ([ 'scratch', 'scratch', 'NULL' ], [ 'scratch_batch', 'scratch', 100 ], [ 'scratch_loop', 'scratch_loop', 'NULL' ])
 {
-	$db->create_service("scratch_\L$size", "'scratch'", "batch_size => $size");
-	post_many("scratch_\L$size", 40);
-	$db->wait_for("SELECT NOT EXISTS (TABLE scratch_\L$size\E_queue)");
-	$db->is('SELECT count(*), (SELECT count(*) FROM broker.activation_errors) ' . seen("scratch_\L$size"),
-		'40|0', "batch_size $size: each call finds its temporary tables as a new transaction would");
+	my ($name, $routine, $size) = @$case;
+
+	$db->create_service($name, "'$routine'", "batch_size => $size");
+	post_many($name, 40);
+	$db->wait_for("SELECT NOT EXISTS (TABLE ${name}_queue)");
+	$db->is('SELECT count(*), (SELECT count(*) FROM broker.activation_errors) ' . seen($name),
+		'40|0', "$name: temporary tables and cursors end with each call");
 }
 
 $db->create_service('durable', "'durability'");

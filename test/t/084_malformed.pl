@@ -93,6 +93,7 @@ my $storage = $db->sql("SELECT 'broker.messages_' || id FROM broker.queue_def WH
 $db->sql("SELECT broker.post_batch('server', ARRAY['one', NULL, '', repeat('x', 130), 'five'], key => 'k');
 	SELECT broker.send_batch(broker.begin_dialog('client', 'server'), '{one, two, three}'::text[])");
 $rounds /= 3;
+$db->sql("SELECT broker.alter_queue('server_queue', max_attempts => 1000000)");
 is( outcomes($db, "'UPDATE $storage SET bodies = mutate(bodies); $_'", ''),
 	'XX001 read', "a damaged row in storage is reported, or read: $_")
   for 'SELECT count(q::text) FROM server_queue q', "SELECT broker.receive(''server_queue''); $receive";

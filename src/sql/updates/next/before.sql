@@ -17,6 +17,7 @@ ALTER TABLE broker.dead_letter ADD half_poster broker.role_id;
 UPDATE broker.dead_letter SET half_poster = ''
 WHERE reason ~ '^This half message was not settled after [0-9]+ checks\.$';
 
+ALTER TABLE broker.dedup ADD was_delivered boolean;
 CREATE INDEX ON broker.dedup (message_id);
 
 ALTER TABLE broker.activation_error ADD detail text, ADD hint text;

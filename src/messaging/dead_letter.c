@@ -142,6 +142,15 @@ dead_letter_ended(const Queue *queue, const pg_uuid_t *handle)
 	return found;
 }
 
+/* For a side that has ended.  NULL if its application chose to, and so wants no more. */
+const char *
+forced_end_reason(const Queue *queue, const pg_uuid_t *handle)
+{
+	return dead_letter_ended(queue, handle)	  ? GIVEN_UP_REASON
+		   : endpoint_has_fault_event(handle) ? FAULT_REASON
+											  : NULL;
+}
+
 /*
  * Removes a row whose send was in flight when its side ended.  If broker ended that
  * side, or may have for its lifetime, nobody has asked for these messages to go.
@@ -153,11 +162,11 @@ stray_remove(Cursor *row, void *queue)
 	Burial burial = {queue};
 	Endpoint endpoint;
 
-	if (dead_letter_ended(queue, &handle))
-		burial.reason = GIVEN_UP_REASON;
-	else if (endpoint_fetch(&handle, &endpoint) && endpoint.lifetime != 0 &&
-			 endpoint.lifetime <= GetCurrentTimestamp())
+	if (endpoint_fetch(&handle, &endpoint) && endpoint.lifetime != 0 &&
+		endpoint.lifetime <= GetCurrentTimestamp())
 		burial.reason = LIFETIME_EXPIRED_REASON;
+	else
+		burial.reason = forced_end_reason(queue, &handle);
 	if (burial.reason != NULL)
 		return bury_row(row, &burial);
 	row_remove(row, NULL);
@@ -187,7 +196,6 @@ dead_letter_give_up(const Queue *queue, const Message *message, const char *reas
 		psprintf("Service \"%s\" gave up on a message. %s", side.service->named.name, reason);
 
 	dead_letters_bury(&side, BAND_LEASED, GIVEN_UP_REASON);
-	dead_letters_bury(&side, BAND_READY, GIVEN_UP_REASON);
 	unsent_give_up(&side.endpoint, description);
 	dialog_end(&side, DEAD_LETTER_ERROR_CODE, description);
 }

@@ -68,8 +68,11 @@ destination_in_side(Destination *to, const Side *far)
 	to->envelope = side_envelope(far);
 	if (far->endpoint.phase == PHASE_OPEN)
 		return;
-	if (dead_letter_ended(far->queue, &far->endpoint.handle))
-		destination_refuse(to, VERDICT_REJECT, DIALOG_FAR_ENDPOINT_GONE, GIVEN_UP_REASON);
+
+	const char *reason = forced_end_reason(far->queue, &far->endpoint.handle);
+
+	if (reason != NULL)
+		destination_refuse(to, VERDICT_REJECT, DIALOG_FAR_ENDPOINT_GONE, reason);
 	else
 		to->verdict = VERDICT_DISCARD;
 }

@@ -33,6 +33,7 @@
 /* What the far side is told when a dialog's message is given up on */
 #define DEAD_LETTER_ERROR_CODE 50000
 
+#define FAULT_REASON "Its dialog met an error, and was ended before it was read."
 #define GIVEN_UP_REASON "An earlier message of its dialog failed."
 #define FAR_ENDPOINT_GONE_REASON "The far endpoint no longer exists."
 #define LIFETIME_EXPIRED_REASON "The dialog has exceeded its lifetime."
@@ -142,7 +143,8 @@ extern bool try_lock_endpoint(const Endpoint *endpoint);
 
 /* end.c */
 extern void dialog_end(Side *side, int32 error_code, const char *description);
-extern void endpoint_discard_messages(const Endpoint *endpoint, const Queue *queue);
+extern void endpoint_discard_messages(const Endpoint *endpoint, const Queue *queue,
+									  bool spares_unread);
 extern void endpoint_remove(const Endpoint *endpoint, bool wait);
 extern void endpoint_close_if_ended(const pg_uuid_t *handle);
 

@@ -35,16 +35,19 @@ discard_leases(const Endpoint *endpoint, const Queue *queue)
 		transaction_discard_at_commit(queue->storage, &leased);
 }
 
-/* END-1.  The queue's history outlives the dialog. */
+/*
+ * END-1.  The queue's history outlives the dialog.  A caller that has buried the unread
+ * messages spares their stream: a send may have committed since, and is left as a stray.
+ */
 void
-endpoint_discard_messages(const Endpoint *endpoint, const Queue *queue)
+endpoint_discard_messages(const Endpoint *endpoint, const Queue *queue, bool spares_unread)
 {
 	pg_uuid_t handle = endpoint->handle;
 	const struct
 	{
 		pg_uuid_t stream;
 		bool may_exist;
-	} streams[] = {{handle, true},
+	} streams[] = {{handle, !spares_unread},
 				   {id_as(handle, ID_ERROR_STREAM), true},
 				   {id_as(handle, ID_TIMER_STREAM), endpoint->timer != 0},
 				   {stream_in_band(handle, BAND_RECEIVED), queue->retention},
@@ -78,11 +81,16 @@ endpoint_remove(const Endpoint *endpoint, bool wait)
 		drop_attachments(endpoint);
 }
 
+static TimestampTz
+closed_until(void)
+{
+	return GetCurrentTimestamp() + broker_closed_endpoint_retention * INT64CONST(1000);
+}
+
 static void
 enter_phase(Endpoint *endpoint, Phase phase)
 {
-	TimestampTz expiry =
-		GetCurrentTimestamp() + broker_closed_endpoint_retention * INT64CONST(1000);
+	TimestampTz expiry = closed_until();
 
 	endpoint->phase = phase;
 	endpoint->group = id_as(endpoint->handle, ID_GROUP);
@@ -141,6 +149,14 @@ announce_end(Side *side, int32 error_code, const char *description)
 	return true;
 }
 
+/* What is still on its way to a side that has closed on a fault becomes a dead letter. */
+static void
+remember_fault(const pg_uuid_t *handle)
+{
+	endpoint_add_event(handle, EVENT_FAULT);
+	agenda_at_commit(CHORE_UPKEEP, closed_until());
+}
+
 /* The side is open, and was locked after the send buffer was written.  0 is no error. */
 void
 dialog_end(Side *side, int32 error_code, const char *description)
@@ -156,10 +172,13 @@ dialog_end(Side *side, int32 error_code, const char *description)
 		buffer_flush();
 
 	/* An Error overtakes (SYS-2), so a reader that ends on it has not chosen to leave the rest. */
-	if (state == STATE_ER && endpoint_has_fault(endpoint))
-		dead_letters_bury(side, BAND_READY,
-						  "Its dialog met an error, and was ended before it was read.");
-	endpoint_discard_messages(endpoint, side->queue);
+	bool has_fault = state == STATE_ER && endpoint_has_fault(endpoint);
+	bool is_given_up =
+		error_code == DEAD_LETTER_ERROR_CODE && dead_letter_ended(side->queue, &endpoint->handle);
+
+	if (has_fault || is_given_up)
+		dead_letters_bury(side, BAND_READY, is_given_up ? GIVEN_UP_REASON : FAULT_REASON);
+	endpoint_discard_messages(endpoint, side->queue, has_fault || is_given_up);
 	if (waits)
 	{
 		timers_cancel(&(Endpoint){.handle = endpoint->handle, .timer = endpoint->timer});
@@ -171,6 +190,8 @@ dialog_end(Side *side, int32 error_code, const char *description)
 		if (error_code == 0)
 			unsent_give_up(endpoint, unsent_reason(endpoint));
 		close_endpoint(endpoint);
+		if (has_fault)
+			remember_fault(&endpoint->handle);
 		if (state != STATE_SO)
 			endpoint_close_if_ended(&far);
 	}
@@ -194,7 +215,7 @@ clean_up(const pg_uuid_t *handle)
 	} while (!side_lock(&side, GROUP_WAIT, &group, &none) ||
 			 row_lock(TABLE_ENDPOINT, &side.endpoint.tid, LockTupleExclusive, true) != TM_Ok);
 
-	endpoint_discard_messages(&side.endpoint, side.queue);
+	endpoint_discard_messages(&side.endpoint, side.queue, false);
 	endpoint_remove(&side.endpoint, true);
 	if (side.endpoint.phase == PHASE_OPEN)
 		group_leave(side.queue, &side.endpoint.group);

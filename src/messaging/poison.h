@@ -43,6 +43,7 @@ extern bool dead_letter_find_half(const pg_uuid_t *id, Row *message, Oid *poster
 extern void dead_letters_forget_unsent(const pg_uuid_t *handle);
 extern void dead_letters_bury(const Side *side, Band band, const char *reason);
 extern bool dead_letter_ended(const Queue *queue, const pg_uuid_t *handle);
+extern const char *forced_end_reason(const Queue *queue, const pg_uuid_t *handle);
 extern bool stray_remove(Cursor *row, void *queue);
 extern void dead_letter_give_up(const Queue *queue, const Message *message, const char *reason);
 extern bool dead_letter_discard(const Queue *queue, const pg_uuid_t *id);

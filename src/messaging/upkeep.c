@@ -30,7 +30,7 @@ discard_strays(const pg_uuid_t *handle)
 	if (!side_find(handle, RowExclusiveLock, &side))
 		return;
 	stream_each_row(side.queue->storage, handle, stray_remove, unconstify(Queue *, side.queue));
-	endpoint_discard_messages(&side.endpoint, side.queue);
+	endpoint_discard_messages(&side.endpoint, side.queue, true);
 }
 
 static void

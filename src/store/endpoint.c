@@ -250,18 +250,26 @@ endpoint_delete_events(const pg_uuid_t *handle)
 	cursor_close(&cursor);
 }
 
-/* Whether its dialog has failed, and not because either application said so. */
+/* The event outlasts the end that it leads to, and for a time the endpoint. */
 bool
-endpoint_has_fault(const Endpoint *endpoint)
+endpoint_has_fault_event(const pg_uuid_t *handle)
 {
-	bool has_fault = endpoint->lifetime != 0 && endpoint->lifetime <= GetCurrentTimestamp();
+	bool has_fault = false;
 	Cursor cursor;
 
-	cursor_find(&cursor, TABLE_ENDPOINT_EVENT, EVENT_HANDLE, PointerGetDatum(&endpoint->handle));
+	cursor_find(&cursor, TABLE_ENDPOINT_EVENT, EVENT_HANDLE, PointerGetDatum(handle));
 	while (cursor_next(&cursor))
 		has_fault |= DatumGetChar(cursor.values[EVENT_KIND]) == EVENT_FAULT;
 	cursor_close(&cursor);
 	return has_fault;
+}
+
+/* Whether its dialog has failed, and not because either application said so. */
+bool
+endpoint_has_fault(const Endpoint *endpoint)
+{
+	return (endpoint->lifetime != 0 && endpoint->lifetime <= GetCurrentTimestamp()) ||
+		   endpoint_has_fault_event(&endpoint->handle);
 }
 
 /* The state, were the lifetime not to count (ST-8). */

@@ -28,13 +28,16 @@ peer_fetch(const pg_uuid_t *handle, Peer *peer)
 	return true;
 }
 
-/* Inserts it if it has no tid. */
+/* Inserts it if it has no tid.  Its side may have closed since it was read, and deleted it. */
 void
 peer_write(const pg_uuid_t *handle, Peer *peer)
 {
 	Row row = {.tid = peer->tid};
 	bool exists = ItemPointerIsValid(&peer->tid);
 
+	if (exists &&
+		row_lock(TABLE_DIALOG_PEER, &peer->tid, LockTupleNoKeyExclusive, true) == TM_Deleted)
+		return;
 	row_set_pointer(&row, PEER_HANDLE, handle);
 	row_set_pointer(&row, PEER_BROKER, &peer->broker);
 	row_set(&row, PEER_NEXT_SEQUENCE, Int64GetDatum(peer->next_sequence), true);

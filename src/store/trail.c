@@ -103,9 +103,12 @@ trail_is_kept(void)
 	return own_trail != NULL;
 }
 
+/* The first queue of a transaction keeps the trail: what it gave is why the others were read. */
 void
 trail_write(Oid storage, Receipt receipt)
 {
+	if (OidIsValid(own_trail->database) && own_trail->storage != storage)
+		return;
 	trail_erase();
 	pg_compiler_barrier();
 	own_trail->storage = storage;

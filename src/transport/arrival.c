@@ -185,7 +185,12 @@ deliver_in_turn(const Message *messages, int count, Peer *peer, Destination *to)
 		if (is_error)
 			arrive(to, type, message->body, SEQUENCE_ERROR);
 		else if (message->sequence == peer->next_sequence)
-			arrive(to, type, message->body, peer->next_sequence++);
+		{
+			arrive(to, type, message->body, message->sequence);
+
+			/* A refused message leaves a gap, which stops those behind it. */
+			peer->next_sequence += to->verdict == VERDICT_DELIVER;
+		}
 	}
 	if (to->far_exists && peer->next_sequence != before)
 	{

@@ -49,6 +49,15 @@ typedef struct Batch
 	uint64 endings; /* the count of ended dialogs when the batch was received */
 } Batch;
 
+/* Only the end of a transaction undoes SET CONSTRAINTS, so the call that runs it ends the batch. */
+static bool has_set_constraints;
+
+void
+handler_note_set_constraints(void)
+{
+	has_set_constraints = true;
+}
+
 static void
 collect(Take *take, Message *messages, int count)
 {
@@ -177,7 +186,8 @@ call_for_each(Batch *batch, Handling *handling)
 	int64 elapsed = 0;
 	int done = 0;
 
-	while (done < batch->count && elapsed < TRANSACTION_MICROSECONDS)
+	has_set_constraints = false;
+	while (done < batch->count && elapsed < TRANSACTION_MICROSECONDS && !has_set_constraints)
 	{
 		const Received *item = &batch->items[done++];
 
@@ -195,7 +205,8 @@ call_for_each(Batch *batch, Handling *handling)
 	put_back(batch, done);
 
 	/* Half of what would fit, so that writing back stays rare. */
-	int64 fitting = (int64) done * TRANSACTION_MICROSECONDS / 2 / Max(elapsed, 1);
+	int64 fitting =
+		has_set_constraints ? done : (int64) done * TRANSACTION_MICROSECONDS / 2 / Max(elapsed, 1);
 
 	handling->limit = (int) Max(1, Min(fitting, (int64) handling->limit * BATCH_GROWTH));
 }

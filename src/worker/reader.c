@@ -232,8 +232,10 @@ take_turn(Reader *reader)
 	if (reader->called_own_loop)
 		worker_try(reset_session, NULL);
 
-	/* A failure that is charged to a message brings its own delay, or its own end. */
-	bool is_paced = has_failed && !(reader->called_own_loop && reader->ignores_poison);
+	/* A failure that is charged to a message brings its own delay or end, unless it is ignored. */
+	bool may_spin =
+		reader->called_own_loop && reader->ignores_poison && receives_committed == committed;
+	bool is_paced = has_failed && !may_spin;
 
 	if (error != NULL)
 	{

@@ -159,6 +159,8 @@ process_utility(PlannedStmt *statement, const char *sql, bool read_only_tree,
 					   may_open_route(node) || IsA(node, ReassignOwnedStmt) ||
 					   updates_extension(node);
 
+	if (IsA(node, ConstraintsSetStmt))
+		handler_note_set_constraints();
 	if (!OidIsValid(paused))
 		run(statement, sql, read_only_tree, context, parameters, environment, destination,
 			completion);

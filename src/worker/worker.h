@@ -86,6 +86,7 @@ typedef struct Handling
 	int64 culprit_position;
 } Handling;
 
+extern void handler_note_set_constraints(void);
 extern bool handler_run(const Queue *queue, const Routine *routine, Handling *handling,
 						TimestampTz *next_due);
 

@@ -132,6 +132,22 @@ $db->eventually("SELECT max(attempts) > 4, (@{[ enabled('ignore') ]}) FROM ignor
 mend('ignore');
 $db->eventually(handled('ignore') . " AND body <> 'other'", 'bad,behind', 'ignore: until one succeeds');
 
+# An own loop that is set back for each failure would take minutes over these.
+$db->sql(<<'SQL');
+CREATE PROCEDURE by_fifties() LANGUAGE plpgsql AS $$
+BEGIN
+    LOOP
+        PERFORM handle(m) FROM broker.receive('fifties_queue'::text, 50) m;
+        EXIT WHEN NOT FOUND;
+        COMMIT;
+    END LOOP;
+END $$;
+SQL
+create_service('fifties', 'by_fifties', 'ignore');
+$db->sql("SELECT broker.post('fifties', CASE n WHEN 5 THEN 'bad' ELSE n::text END) FROM generate_series(1, 200) n");
+$db->eventually("SELECT count(*) FROM handled WHERE service = 'fifties'", 199, "ignore: an own loop's good messages go on");
+mend('fifties');
+
 # One bad message in a thousand, however it fails. A slow machine may time good ones out too.
 for my $case (
 	[ 'bad', 'XY001', 'handle', 'hold' ],

@@ -75,6 +75,12 @@ BEGIN
         COMMIT;
     END LOOP;
 END $$;
+CREATE FUNCTION read_another(m broker.message) RETURNS void LANGUAGE plpgsql AS $$
+BEGIN
+    PERFORM broker.post('client', 'aside');
+    PERFORM broker.receive('client_queue'::text);
+    PERFORM handle_or_crash(m);
+END $$;
 CREATE PROCEDURE commit_once() LANGUAGE plpgsql AS $$
 BEGIN
     LOOP
@@ -89,6 +95,7 @@ for my $case (
 	[ 'all', 'dead_letter', 'handle_all', 3 ],
 	[ 'each', 'dead_letter', 'commit_each', 2 ],
 	[ 'once', 'dead_letter', 'commit_once', 3 ],
+	[ 'another', 'dead_letter', 'read_another', 2 ],
 	[ 'off', 'disable', 'handle_or_crash', 2 ],
 	[ 'held', 'hold', 'handle_or_crash', 1, '1 h' ])
 {

@@ -85,6 +85,23 @@ for my $case ([ 'scratch', 'scratch', 'NULL' ], [ 'scratch_batch', 'scratch', 10
 		'40|0', "$name: temporary tables and cursors end with each call");
 }
 
+$db->sql(<<'SQL');
+CREATE TABLE swapped (n int UNIQUE DEFERRABLE INITIALLY DEFERRED);
+CREATE FUNCTION checks_early(m broker.message) RETURNS void LANGUAGE plpgsql AS $$
+BEGIN
+    INSERT INTO swapped VALUES (1), (1);
+    DELETE FROM swapped;
+    INSERT INTO seen (service) VALUES (m.service_name);
+    IF broker.as_text(m.message_body)::int % 7 = 0 THEN
+        SET CONSTRAINTS ALL IMMEDIATE;
+    END IF;
+END $$;
+SQL
+$db->create_service('constraints', "'checks_early'", 'batch_size => 100');
+post_many('constraints', 100);
+$db->eventually('SELECT count(*), (SELECT count(*) FROM broker.activation_errors) ' . seen('constraints'),
+	'100|0', 'SET CONSTRAINTS ends with its call');
+
 $db->create_service('durable', "'durability'");
 for my $case ([ 'max_readers => 1', 'on' ], [ 'synchronous_commit => false', 'off' ],
 	[ 'synchronous_commit => true', 'on' ], [ 'synchronous_commit => NOT true', 'off' ],

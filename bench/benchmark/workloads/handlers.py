@@ -13,7 +13,7 @@ SQL = fragments.beside(__file__)
 
 
 def rate(count: int, durable: bool, contender: Contender) -> float:
-    with fresh_queue(contender, **SQL, count=count, durable_commit=durable) as queue:
+    with fresh_queue(contender, durable=True, **SQL, count=count, durable_commit=durable) as queue:
         session = queue.session
         queue.run("{create_handled}")
         traffic.send_batches(queue, count, "{send_batch}")
@@ -32,5 +32,6 @@ def run(plan: Plan) -> Iterator[Case]:
         (False, plan.size(20_000), at_least(2, "table")),
     ):
         rates = plan.medians(contenders, partial(rate, count, durable))
-        work = f"a handler drains {count:,}, {'a durable' if durable else 'an asynchronous'} commit each"
+        commit = "a durable" if durable else "an asynchronous"
+        work = f"a handler drains {count:,}, {commit} commit each"
         yield compare(work, rates, "msg/s", target)

@@ -39,6 +39,9 @@ include scripts/compat/compiler.mk
 include $(PGXS)
 override CFLAGS := $(filter-out $(UNPORTABLE_CFLAGS),$(CFLAGS))
 override PG_PROVE_FLAGS += -I test/perl
+
+# For tests that compile a program against the server's headers
+installcheck: export TEST_COMPILER = $(CC) $(CPPFLAGS)
 else
 all install installcheck clean:
 	$(error "$(PG_CONFIG)" leads to no PostgreSQL development files. Set PG_CONFIG, \

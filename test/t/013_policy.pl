@@ -7,12 +7,13 @@ use warnings FATAL => 'all';
 use BrokerDatabase;
 use PostgreSQL::Test::Utils;
 use Test::More;
+use Text::ParseWords qw(shellwords);
 
 my $db = BrokerDatabase->start('main');
 my $program = PostgreSQL::Test::Utils::tempdir() . '/policy';
-my ($headers) = run_command([ $ENV{PG_CONFIG} // 'pg_config', '--includedir-server' ]);
 
-system_or_bail('cc', '-D_GNU_SOURCE', '-Isrc', "-I$headers", '-o', $program, 'test/policy.c', 'src/store/policy.c');
+command_ok([ shellwords($ENV{TEST_COMPILER}), '-o', $program, 'test/policy.c', 'src/store/policy.c' ],
+	'the policy compiles alone');
 command_like([$program], qr/\A192 right\n\z/, 'the truth table');
 
 # Each round first lets a new message through, which must not hide the failures.

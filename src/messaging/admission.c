@@ -27,6 +27,7 @@
 #include "arguments.h"
 #include "messaging/copies.h"
 #include "messaging/output.h"
+#include "messaging/poison.h"
 #include "store/buffer.h"
 
 /* How far a read looks for the next id, since it may have to step over dead index entries */
@@ -224,9 +225,9 @@ remember_letter(const Queue *queue, Millisecond *millisecond, Cursor *letter)
 {
 	Row message;
 
-	if (DatumGetInt32(letter->values[letter_column("queue_id")]) != queue->id)
+	if (DatumGetInt32(letter->values[LETTER_QUEUE]) != queue->id)
 		return;
-	message_deform(message_descriptor(), letter->values[letter_column("message")], &message);
+	message_deform(message_descriptor(), letter->values[LETTER_MESSAGE], &message);
 	remember(millisecond, letter_service(&message), DatumGetUUIDP(message.values[MESSAGE_ID]));
 }
 
@@ -272,7 +273,7 @@ read_latest(const Queue *queue, Register *ids)
 	ids->empty_before = ids->latest->number + LOOKAHEAD_MILLISECONDS;
 	id_cursors_open(&cursors, queue);
 	read_table(queue, ids, &cursors.rows, ROW_MESSAGE_ID, remember_row);
-	read_table(queue, ids, &cursors.letters, letter_column("message_id"), remember_letter);
+	read_table(queue, ids, &cursors.letters, LETTER_MESSAGE_ID, remember_letter);
 	id_cursors_close(&cursors);
 }
 

@@ -5,23 +5,16 @@
 #include "postgres.h"
 
 #include "access/stratnum.h"
-#include "utils/lsyscache.h"
 
 #include "messaging/copies.h"
-
-/* Of the table of dead letters */
-int
-letter_column(const char *name)
-{
-	return get_attnum(table_oid(TABLE_DEAD_LETTER), name) - 1;
-}
+#include "messaging/poison.h"
 
 /* They share a snapshot, or a message that is redriven meanwhile could be missed by both. */
 void
 id_cursors_open(IdCursors *cursors, const Queue *queue)
 {
 	storage_open_cursor(&cursors->rows, queue->storage, ROW_MESSAGE_ID);
-	cursor_open_table(&cursors->letters, TABLE_DEAD_LETTER, letter_column("message_id"));
+	cursor_open_table(&cursors->letters, TABLE_DEAD_LETTER, LETTER_MESSAGE_ID);
 	cursor_use_snapshot(&cursors->letters, cursors->rows.snapshot);
 }
 
@@ -78,8 +71,7 @@ copies_of(const Queue *queue, const pg_uuid_t *id)
 
 	List *services = add_services_with_copies(NIL, &cursors.rows, ROW_MESSAGE_ID, id);
 
-	services =
-		add_services_with_copies(services, &cursors.letters, letter_column("message_id"), id);
+	services = add_services_with_copies(services, &cursors.letters, LETTER_MESSAGE_ID, id);
 	id_cursors_close(&cursors);
 	foreach (cell, services)
 	{

@@ -18,7 +18,6 @@ typedef struct IdCursors
 } IdCursors;
 
 /* copies.c */
-extern int letter_column(const char *name);
 extern void id_cursors_open(IdCursors *cursors, const Queue *queue);
 extern void id_cursors_close(IdCursors *cursors);
 extern void id_cursor_seek(Cursor *cursor, const pg_uuid_t *from, const pg_uuid_t *to);

@@ -20,17 +20,6 @@
 #include "messaging/post.h"
 #include "store/buffer.h"
 
-enum
-{
-	LETTER_QUEUE,
-	LETTER_ORDER,
-	LETTER_MESSAGE_ID,
-	LETTER_KEY_GROUP,
-	LETTER_REASON,
-	LETTER_MESSAGE,
-	LETTER_HALF_POSTER
-};
-
 static int32
 id_of(const Queue *queue)
 {
@@ -162,8 +151,7 @@ stray_remove(Cursor *row, void *queue)
 	Burial burial = {queue};
 	Endpoint endpoint;
 
-	if (endpoint_fetch(&handle, &endpoint) && endpoint.lifetime != 0 &&
-		endpoint.lifetime <= GetCurrentTimestamp())
+	if (endpoint_fetch(&handle, &endpoint) && endpoint_has_expired(&endpoint))
 		burial.reason = LIFETIME_EXPIRED_REASON;
 	else
 		burial.reason = forced_end_reason(queue, &handle);

@@ -44,10 +44,9 @@ state_of(const Queue *queue, Message *message)
 {
 	const Envelope *envelope = message->envelope;
 	TimestampTz now = GetCurrentTimestamp();
-	Endpoint endpoint;
 
 	if (LANE_BAND(envelope->lane) <= BAND_LEASED && !message_is_post(message) &&
-		!(endpoint_fetch(&envelope->stream, &endpoint) && endpoint.phase == PHASE_OPEN))
+		!endpoint_is_open(&envelope->stream))
 		return NULL;
 	switch (LANE_BAND(envelope->lane))
 	{

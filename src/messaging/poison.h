@@ -34,6 +34,17 @@ extern void poison_drop_settled_notes(const Queue *queue);
 extern bool poison_disable(const Queue *queue);
 
 /* dead_letter.c */
+enum
+{
+	LETTER_QUEUE,
+	LETTER_ORDER,
+	LETTER_MESSAGE_ID,
+	LETTER_KEY_GROUP,
+	LETTER_REASON,
+	LETTER_MESSAGE,
+	LETTER_HALF_POSTER
+};
+
 extern void dead_letter_add(const Queue *queue, const Message *message, const char *reason);
 extern void dead_letter_add_for(const Queue *queue, const text *service, const Message *message,
 								const char *reason);

@@ -9,6 +9,7 @@
 
 #include "messaging/copies.h"
 #include "messaging/output.h"
+#include "messaging/poison.h"
 #include "store/scan.h"
 #include "store/take.h"
 
@@ -41,20 +42,19 @@ static void
 renumber_letter(const Queue *queue, Cursor *cursor)
 {
 	TupleDesc descriptor = message_descriptor();
-	int message_column = letter_column("message");
 	Row message;
 	Row letter;
 
 	cursor_copy_row(cursor, &letter);
-	message_deform(descriptor, letter.values[message_column], &message);
+	message_deform(descriptor, letter.values[LETTER_MESSAGE], &message);
 
 	pg_uuid_t id = *DatumGetUUIDP(message.values[MESSAGE_ID]);
 
 	if (!readmit_if_shared(queue, letter_service(&message), &id))
 		return;
 	row_set_pointer(&message, MESSAGE_ID, &id);
-	row_set_pointer(&letter, letter_column("message_id"), &id);
-	letter.values[message_column] =
+	row_set_pointer(&letter, LETTER_MESSAGE_ID, &id);
+	letter.values[LETTER_MESSAGE] =
 		HeapTupleGetDatum(heap_form_tuple(descriptor, message.values, message.nulls));
 	row_update(TABLE_DEAD_LETTER, &letter);
 }
@@ -66,7 +66,7 @@ renumber_letters(const Queue *queue)
 		AllocSetContextCreate(CurrentMemoryContext, "broker renumber", ALLOCSET_DEFAULT_SIZES);
 	Cursor cursor;
 
-	cursor_find(&cursor, TABLE_DEAD_LETTER, letter_column("queue_id"), Int32GetDatum(queue->id));
+	cursor_find(&cursor, TABLE_DEAD_LETTER, LETTER_QUEUE, Int32GetDatum(queue->id));
 	while (cursor_next(&cursor))
 	{
 		MemoryContext caller = MemoryContextSwitchTo(scratch);

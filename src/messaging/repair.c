@@ -98,7 +98,6 @@ PG_FUNCTION_INFO_V1(broker_redrive);
 Datum
 broker_redrive(PG_FUNCTION_ARGS)
 {
-	admission_restart();
 	if (names_no_queue(fcinfo))
 		PG_RETURN_INT64(dead_letters_redrive(NULL, argument_id_or_any(fcinfo, 1)));
 

@@ -10,23 +10,16 @@
 
 #define HISTORY_GRAIN 250000
 
-/* An ack may come after its own transaction's END, which has deleted the retained copies. */
-static bool
-is_of_open_dialog(const Message *message)
-{
-	Endpoint endpoint;
-
-	return !message_is_post(message) && endpoint_fetch(&message->envelope->stream, &endpoint) &&
-		   endpoint.phase == PHASE_OPEN;
-}
-
 /* For messages of one row that an application has consumed for good. */
 void
 retain_received(const Queue *queue, const Message *messages, int count)
 {
 	if (messages[0].sequence == SEQUENCE_ERROR)
 		dead_letters_forget_unsent(&messages[0].envelope->stream);
-	if (queue->retention && is_of_open_dialog(&messages[0]))
+
+	/* An ack may come after its own transaction's END, which has deleted the retained copies. */
+	if (queue->retention && !message_is_post(messages) &&
+		endpoint_is_open(&messages[0].envelope->stream))
 		rows_write(messages_in_band(messages, count, BAND_RECEIVED, 0), count, count, false);
 	if (queue->history == 0)
 		return;

@@ -343,8 +343,7 @@ consider_all(const Service *topic, Fanout *fanout, Choice *choice)
 			consider(topic, audience->tagged[i].member, fanout, choice);
 }
 
-/* Returns the undecided offers to keep: the taker's, or if nobody takes it, the first there were.
- */
+/* Returns the undecided offers to keep: the taker's, or with no taker, the first there were. */
 static List *
 publish_to_one(const Service *topic, Fanout *fanout)
 {

@@ -120,7 +120,7 @@ far_side_has_ended(const Endpoint *endpoint)
 const char *
 unsent_reason(const Endpoint *endpoint)
 {
-	return endpoint->lifetime != 0 && endpoint->lifetime <= GetCurrentTimestamp()
+	return endpoint_has_expired(endpoint)
 			   ? LIFETIME_EXPIRED_REASON
 			   : "The dialog ended with an error before this message was delivered.";
 }

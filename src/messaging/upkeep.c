@@ -15,9 +15,9 @@
 #include "messaging/chores.h"
 #include "messaging/dialog.h"
 #include "messaging/poison.h"
-#include "store/take.h"
 #include "messaging/post.h"
 #include "store/fetch.h"
+#include "store/take.h"
 
 #define BLOCKS_PER_STEP 16
 

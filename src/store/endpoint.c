@@ -250,6 +250,20 @@ endpoint_delete_events(const pg_uuid_t *handle)
 	cursor_close(&cursor);
 }
 
+bool
+endpoint_is_open(const pg_uuid_t *handle)
+{
+	Endpoint endpoint;
+
+	return endpoint_fetch(handle, &endpoint) && endpoint.phase == PHASE_OPEN;
+}
+
+bool
+endpoint_has_expired(const Endpoint *endpoint)
+{
+	return endpoint->lifetime != 0 && endpoint->lifetime <= GetCurrentTimestamp();
+}
+
 /* The event outlasts the end that it leads to, and for a time the endpoint. */
 bool
 endpoint_has_fault_event(const pg_uuid_t *handle)
@@ -268,8 +282,7 @@ endpoint_has_fault_event(const pg_uuid_t *handle)
 bool
 endpoint_has_fault(const Endpoint *endpoint)
 {
-	return (endpoint->lifetime != 0 && endpoint->lifetime <= GetCurrentTimestamp()) ||
-		   endpoint_has_fault_event(&endpoint->handle);
+	return endpoint_has_expired(endpoint) || endpoint_has_fault_event(&endpoint->handle);
 }
 
 /* The state, were the lifetime not to count (ST-8). */
@@ -303,7 +316,7 @@ endpoint_state(const Endpoint *endpoint)
 {
 	DialogState state = endpoint_state_by_events(endpoint);
 
-	if (endpoint->lifetime == 0 || endpoint->lifetime > GetCurrentTimestamp())
+	if (!endpoint_has_expired(endpoint))
 		return state;
 	return state == STATE_DO ? STATE_CD : state <= STATE_CO ? STATE_ER : state;
 }

@@ -83,6 +83,8 @@ extern bool peer_fetch(const pg_uuid_t *handle, Peer *peer);
 extern void peer_write(const pg_uuid_t *handle, Peer *peer);
 
 extern void endpoint_add_event(const pg_uuid_t *handle, EventKind kind);
+extern bool endpoint_is_open(const pg_uuid_t *handle);
+extern bool endpoint_has_expired(const Endpoint *endpoint);
 extern bool endpoint_has_fault_event(const pg_uuid_t *handle);
 extern bool endpoint_has_fault(const Endpoint *endpoint);
 extern void endpoint_delete_events(const pg_uuid_t *handle);

@@ -83,13 +83,10 @@ ends_dialog(const Message *message)
 static bool
 is_still_wanted(const Batch *batch, const Message *message)
 {
-	pg_uuid_t handle = message->envelope->stream;
-	Endpoint endpoint;
-
 	if (catalog_by_id(TABLE_SERVICE, message->envelope->service_id) == NULL)
 		return false;
 	return message_is_post(message) || batch->endings == dialogs_ended ||
-		   (endpoint_fetch(&handle, &endpoint) && endpoint.phase == PHASE_OPEN);
+		   endpoint_is_open(&message->envelope->stream);
 }
 
 static bool
@@ -262,8 +259,7 @@ handler_run(const Queue *queue, const Routine *routine, Handling *handling, Time
 	handling->limit = top;
 	if (!dequeue(&batch.request))
 	{
-		/* The pieces are hidden until this commits, so it does that before any call, and at once.
-		 */
+		/* The pieces are hidden until this commits, so it does, at once and before any call. */
 		if (batch.request.take.has_cut)
 			set_config_option("synchronous_commit", "off", PGC_USERSET, PGC_S_SESSION,
 							  GUC_ACTION_LOCAL, true, 0, false);

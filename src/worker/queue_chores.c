@@ -338,6 +338,9 @@ record_failures(Oid storage, const Queue *queue)
 		states_forget(MyDatabaseId, storage);
 		return;
 	}
+
+	/* Stale notes would pass for a lack of room, and the newest be written under its retry. */
+	poison_drop_settled_notes(queue);
 	poison_report_incidents(queue);
 	chore_again(CHORE_FAILURES, poison_settle(queue, SETTLE_DUE));
 	if (failures_caution(queue->storage).disabled && !poison_disable(queue))

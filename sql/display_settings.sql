@@ -29,6 +29,16 @@ INSERT INTO plain DEFAULT VALUES;
 RESET quote_all_identifiers;
 SELECT key FROM receive('server_queue');
 
+-- An object's name has its schema, whatever the search path, and however deep it lies.
+CREATE DOMAIN tables AS regclass[];
+CREATE TABLE catalog_entry (names tables);
+CREATE TRIGGER capture AFTER INSERT ON catalog_entry FOR EACH ROW EXECUTE FUNCTION capture('server');
+INSERT INTO catalog_entry VALUES ('{plain}');
+SELECT as_json(message_body) -> 'new' FROM receive('server_queue');
+SELECT num_nonnulls(post('server', 'plain'::regclass), post('server', ROW('plain'::regclass)), post('server', catalog_entry)),
+       post_batch('server', ARRAY['plain'::regclass]) FROM catalog_entry;
+TABLE bodies;
+
 -- A time without a zone is in UTC.
 SELECT create_topic('news'), subscribe('news', 'server', filter => '$.body.datetime() == "2027-03-04 05:06:00+00".datetime()');
 SELECT post_batch('news', ARRAY['2027-03-04 05:06:00', '2027-03-04 14:06:00']);

@@ -9,6 +9,7 @@
 
 #include "messaging/dialog.h"
 #include "store/state.h"
+#include "store/trail.h"
 #include "store/transaction.h"
 #include "worker/worker.h"
 
@@ -61,8 +62,8 @@ void
 _PG_init(void)
 {
 	static const SharedArea *const areas[] = {
-		&state_area,   &agenda_area,	 &head_area, &fetch_area, &tally_area,
-		&monitor_area, &lock_table_area, &slot_area, &trail_area, NULL};
+		&state_area,	  &agenda_area, &head_area,	 &fetch_area,	 &tally_area, &monitor_area,
+		&lock_table_area, &slot_area,	&trail_area, &prepared_area, NULL};
 
 	/* pg_upgrade and a restore load the library to check its functions, which is allowed. */
 	if (!process_shared_preload_libraries_in_progress)
@@ -72,6 +73,7 @@ _PG_init(void)
 	shared_areas_register(areas);
 	catalog_init();
 	transaction_init();
+	trail_init();
 	utility_hook_init();
 	if (!IsBinaryUpgrade)
 		launcher_register();

@@ -84,11 +84,13 @@ main(void)
 			Queue queue = {.on_poison = truth->policy,
 						   .max_attempts = MAX_ATTEMPTS,
 						   .retry_delay = USECS_PER_SEC};
+			int isolated_at =
+				MAX_ATTEMPTS - (truth->policy == POISON_DISABLE && truth->way == WAY_RECEIVE);
 			Sentence sentence =
 				policy_judge(&queue, (Failure){truth->way, truth->company, n, n, n, n});
 
 			if (reads_as(sentence, truth->sentences[n - 1]) &&
-				sentence.isolates == (truth->company != COMPANY_NONE && n >= MAX_ATTEMPTS))
+				sentence.isolates == (truth->company != COMPANY_NONE && n >= isolated_at))
 				right++;
 			else
 				printf("row %d, failure %d\n", (int) (truth - table) + 1, n);

@@ -41,7 +41,8 @@ extern Body body_from_argument(FunctionCallInfo fcinfo, int argument);
 extern Body *bodies_from_argument(FunctionCallInfo fcinfo, int argument, int *count);
 
 /* settings.c */
-extern void with_fixed_settings(void (*action)(void *argument), void *argument);
+extern bool type_names_objects(Oid type, int32 modifier);
+extern void with_fixed_settings(bool names_objects, void (*action)(void *argument), void *argument);
 
 /* encoding.c; results are as convert.c's */
 extern Body body_from_text(const char *text, int length);

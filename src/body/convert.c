@@ -22,7 +22,9 @@
 typedef struct Converter
 {
 	bool is_bytea;
+	bool is_record;
 	bool follows_settings; /* its text may depend on them */
+	bool names_objects;	   /* and on search_path */
 	bool is_jsonb;		/* and alone, so that setting up to_text would cost more than running it */
 	ExprState *to_text; /* NULL if the value is laid out as text already */
 	ExprContext *context; /* of to_text, which reads its caseValue */
@@ -63,6 +65,7 @@ converter_make(FmgrInfo *flinfo, Oid type, bool is_for_batch)
 	Converter *converter = palloc0(sizeof(Converter));
 
 	converter->is_bytea = type == BYTEAOID;
+	converter->is_record = type == RECORDOID;
 	converter->is_jsonb = type == JSONBOID && !is_for_batch;
 	if (type != BYTEAOID && type != TEXTOID && type != VARCHAROID && type != JSONOID &&
 		type != XMLOID && !converter->is_jsonb)
@@ -70,6 +73,7 @@ converter_make(FmgrInfo *flinfo, Oid type, bool is_for_batch)
 		converter->to_text = ExecInitExpr(text_expression(type), NULL);
 		converter->context = CreateStandaloneExprContext();
 		converter->follows_settings = type != INT4OID && type != INT8OID && type != UUIDOID;
+		converter->names_objects = converter->follows_settings && type_names_objects(type, -1);
 	}
 	MemoryContextSwitchTo(caller);
 	return converter;
@@ -171,7 +175,16 @@ body_from_argument(FunctionCallInfo fcinfo, int argument)
 
 	if (!converter->follows_settings)
 		return convert(converter, PG_GETARG_DATUM(argument));
-	with_fixed_settings(convert_one, &(Conversion){converter, PG_GETARG_DATUM(argument), &body});
+
+	/* An anonymous record has its shape in the value. */
+	bool names_objects = converter->names_objects;
+
+	if (converter->is_record)
+		names_objects =
+			type_names_objects(HeapTupleHeaderGetTypeId(PG_GETARG_HEAPTUPLEHEADER(argument)),
+							   HeapTupleHeaderGetTypMod(PG_GETARG_HEAPTUPLEHEADER(argument)));
+	with_fixed_settings(names_objects, convert_one,
+						&(Conversion){converter, PG_GETARG_DATUM(argument), &body});
 	return body;
 }
 
@@ -192,8 +205,9 @@ bodies_from_argument(FunctionCallInfo fcinfo, int argument, int *count)
 	*count = ArrayGetNItems(ARR_NDIM(array), ARR_DIMS(array));
 
 	Body *bodies = palloc_extended(*count * sizeof(Body), MCXT_ALLOC_HUGE);
+	const Converter *converter = flinfo->fn_extra;
 
-	with_fixed_settings(convert_elements,
-						&(Conversion){flinfo->fn_extra, PointerGetDatum(array), bodies});
+	with_fixed_settings(converter->names_objects, convert_elements,
+						&(Conversion){converter, PointerGetDatum(array), bodies});
 	return bodies;
 }

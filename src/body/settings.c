@@ -8,13 +8,16 @@
  */
 #include "postgres.h"
 
+#include "catalog/pg_type.h"
 #include "miscadmin.h"
 #include "pgtime.h"
 #include "utils/builtins.h"
 #include "utils/bytea.h"
 #include "utils/float.h"
 #include "utils/guc.h"
+#include "utils/lsyscache.h"
 #include "utils/pg_locale.h"
+#include "utils/typcache.h"
 #if PG_VERSION_NUM >= 160000
 #include "utils/guc_hooks.h"
 #endif
@@ -54,9 +57,69 @@ settings_swap(Settings wanted)
 	return before;
 }
 
+static bool
+row_names_objects(Oid type, int32 modifier)
+{
+	TupleDesc columns = lookup_rowtype_tupdesc(type, modifier);
+	bool names_objects = false;
+
+	for (int i = 0; i < columns->natts && !names_objects; i++)
+		names_objects = !TupleDescAttr(columns, i)->attisdropped &&
+						type_names_objects(TupleDescAttr(columns, i)->atttypid,
+										   TupleDescAttr(columns, i)->atttypmod);
+	ReleaseTupleDesc(columns);
+	return names_objects;
+}
+
+/* Whether a value may have a regclass or the like in it, whose text follows search_path. */
+bool
+type_names_objects(Oid type, int32 modifier)
+{
+	check_stack_depth();
+	switch (type)
+	{
+		case REGCLASSOID:
+		case REGCOLLATIONOID:
+		case REGCONFIGOID:
+		case REGDICTIONARYOID:
+		case REGOPERATOROID:
+		case REGOPEROID:
+		case REGPROCEDUREOID:
+		case REGPROCOID:
+		case REGTYPEOID:
+			return true;
+		case RECORDOID:
+			return modifier < 0 || row_names_objects(type, modifier);
+	}
+	switch (get_typtype(type))
+	{
+		case TYPTYPE_COMPOSITE:
+			return row_names_objects(type, -1);
+		case TYPTYPE_DOMAIN:
+			return type_names_objects(getBaseType(type), -1);
+		case TYPTYPE_RANGE:
+			return type_names_objects(get_range_subtype(type), -1);
+		case TYPTYPE_MULTIRANGE:
+			return type_names_objects(get_multirange_range(type), -1);
+	}
+	return OidIsValid(get_element_type(type)) && type_names_objects(get_element_type(type), -1);
+}
+
+/* It has no variable that could be swapped. */
+static void
+with_empty_search_path(void (*action)(void *argument), void *argument)
+{
+	int level = NewGUCNestLevel();
+
+	set_config_option("search_path", "pg_catalog, pg_temp", PGC_USERSET, PGC_S_SESSION,
+					  GUC_ACTION_SAVE, true, 0, false);
+	action(argument);
+	AtEOXact_GUC(true, level);
+}
+
 /* lc_monetary says what a stored amount means, so it is the session's default and not "C". */
 void
-with_fixed_settings(void (*action)(void *argument), void *argument)
+with_fixed_settings(bool names_objects, void (*action)(void *argument), void *argument)
 {
 	static pg_tz *utc;
 
@@ -68,7 +131,10 @@ with_fixed_settings(void (*action)(void *argument), void *argument)
 
 	PG_TRY();
 	{
-		action(argument);
+		if (names_objects)
+			with_empty_search_path(action, argument);
+		else
+			action(argument);
 	}
 	PG_FINALLY();
 	{

@@ -126,7 +126,19 @@ row_read_named(TableId table, Datum name, Row *row)
 int32
 definition_new_id(void)
 {
-	return (int32) sequence_reserve(SEQUENCE_OBJECT_IDS, 1) + 1;
+	int32 highest = FIRST_USER_ID - 1;
+
+	for (TableId table = 0; table < TABLE_INSTANCE; table++)
+	{
+		Cursor cursor;
+
+		cursor_open_table(&cursor, table, DEF_ID);
+		cursor.direction = BackwardScanDirection;
+		if (cursor_next(&cursor))
+			highest = Max(highest, DatumGetInt32(cursor.values[DEF_ID]));
+		cursor_close(&cursor);
+	}
+	return (int32) sequence_reserve(SEQUENCE_OBJECT_IDS, highest, 1) + 1;
 }
 
 /* BID-2 */

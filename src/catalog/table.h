@@ -131,7 +131,7 @@ extern Oid table_oid_if_known(TableId table);
 extern void tables_forget(void);
 extern Oid tables_owner(void);
 extern LOCKTAG table_take_turn(TableId table, const pg_uuid_t *key);
-extern int64 sequence_reserve(TableId table, int64 more);
+extern int64 sequence_reserve(TableId table, int64 in_use, int64 more);
 
 extern void cursor_open(Cursor *cursor, Relation heap, int index_column);
 extern void cursor_open_table(Cursor *cursor, TableId table, int index_column);

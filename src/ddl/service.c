@@ -73,12 +73,14 @@ move_row(Cursor *row, void *argument)
 static void
 move_messages(const Row *old, const Queue *to)
 {
+	admission_lock_moves(ExclusiveLock);
+
 	const Queue *from = lock_out_traffic(old);
 	Change change = {.service_id = DatumGetInt32(old->values[DEF_ID]),
 					 .to = queue_lock(to->relation, RowExclusiveLock)};
 
 	admission_lock_out_arrivals(change.to);
-	positions_skip_range(change.to->storage);
+	positions_skip_range(change.to->storage, from->storage);
 	transaction_touch(change.to->storage)->arrived = true;
 	storage_each_row(from->storage, move_row, &change);
 }

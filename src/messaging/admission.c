@@ -355,6 +355,16 @@ admit_arrival(const Queue *queue, int32 service_id, pg_uuid_t *id)
 	return admit(neighbours_of(queue, ids, id), service_id, id);
 }
 
+/*
+ * A move locks one queue's traffic and another's arrivals, and a link's batch may come
+ * to those two in either order.  So each takes this first: a move exclusively.
+ */
+void
+admission_lock_moves(LOCKMODE mode)
+{
+	LockDatabaseObject(RelationRelationId, table_oid(TABLE_SERVICE), 0, mode);
+}
+
 void
 admission_lock_out_arrivals(const Queue *queue)
 {

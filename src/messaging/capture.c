@@ -27,6 +27,7 @@ typedef struct Capture
 	text *table_key;
 	char *names;   /* the members "schema" and "table" */
 	char *closing; /* "user", "xid" and "at" */
+	bool names_objects;
 	int key_count;
 	int *key_columns;
 } Capture;
@@ -88,6 +89,7 @@ capture_create(const TriggerData *data)
 						 .table_key = root_name(relation),
 						 .names = describe_table(relation),
 						 .closing = describe_writer(),
+						 .names_objects = type_names_objects(relation->rd_rel->reltype, -1),
 						 .key_count = trigger->tgnargs - 1,
 						 .key_columns = palloc(trigger->tgnargs * sizeof(int))};
 	for (int i = 0; i < capture->key_count; i++)
@@ -102,6 +104,17 @@ capture_create(const TriggerData *data)
 	return capture;
 }
 
+/* The table's key must not follow quote_all_identifiers. */
+static void
+capture_remember(void *argument)
+{
+	FunctionCallInfo fcinfo = argument;
+	MemoryContext caller = MemoryContextSwitchTo(fcinfo->flinfo->fn_mcxt);
+
+	fcinfo->flinfo->fn_extra = capture_create((TriggerData *) fcinfo->context);
+	MemoryContextSwitchTo(caller);
+}
+
 static const Capture *
 capture_get(FunctionCallInfo fcinfo, const TriggerData *data)
 {
@@ -109,13 +122,8 @@ capture_get(FunctionCallInfo fcinfo, const TriggerData *data)
 
 	if (capture == NULL || capture->relation != RelationGetRelid(data->tg_relation) ||
 		capture->user != GetUserId())
-	{
-		MemoryContext caller = MemoryContextSwitchTo(fcinfo->flinfo->fn_mcxt);
-
-		capture = fcinfo->flinfo->fn_extra = capture_create(data);
-		MemoryContextSwitchTo(caller);
-	}
-	return capture;
+		with_fixed_settings(false, capture_remember, fcinfo);
+	return fcinfo->flinfo->fn_extra;
 }
 
 /* One column's text, or for several a JSON array of their texts. */
@@ -177,7 +185,8 @@ check_firing(FunctionCallInfo fcinfo)
 /* One firing, and the message that it makes */
 typedef struct Change
 {
-	FunctionCallInfo fcinfo;
+	const TriggerData *data;
+	const Capture *capture;
 	Post post;
 	Body body;
 } Change;
@@ -186,8 +195,8 @@ static void
 describe_change(void *argument)
 {
 	Change *change = argument;
-	const TriggerData *data = (TriggerData *) change->fcinfo->context;
-	const Capture *capture = capture_get(change->fcinfo, data);
+	const TriggerData *data = change->data;
+	const Capture *capture = change->capture;
 	TriggerEvent event = data->tg_event;
 	TupleDesc columns = RelationGetDescr(data->tg_relation);
 	bool inserts = TRIGGER_FIRED_BY_INSERT(event);
@@ -214,11 +223,13 @@ PG_FUNCTION_INFO_V1(broker_capture);
 Datum
 broker_capture(PG_FUNCTION_ARGS)
 {
-	Change change = {fcinfo};
-
 	check_firing(fcinfo);
 	broker_enter(true);
-	with_fixed_settings(describe_change, &change);
+
+	const TriggerData *data = (TriggerData *) fcinfo->context;
+	Change change = {data, capture_get(fcinfo, data)};
+
+	with_fixed_settings(change.capture->names_objects, describe_change, &change);
 	post_one(&change.post, change.body, &(PostId){0});
 	return PointerGetDatum(NULL);
 }

@@ -26,6 +26,7 @@ extern List *copies_of(const Queue *queue, const pg_uuid_t *id);
 /* admission.c */
 extern void admission_restart(void);
 extern bool admit_arrival(const Queue *queue, int32 service_id, pg_uuid_t *id);
+extern void admission_lock_moves(LOCKMODE mode);
 extern void admission_lock_out_arrivals(const Queue *queue);
 extern void admit_moved(const Queue *queue, int32 service_id, pg_uuid_t *id);
 extern bool readmit_if_shared(const Queue *queue, int32 service_id, pg_uuid_t *id);

@@ -36,6 +36,7 @@ extern void take_dialog_group(Dequeue *request, const pg_uuid_t *group, const En
 
 /* lease.c */
 extern void lease_begin(const Take *take, const Message *messages, int count, int64 duration);
+extern void lease_keep_id(const Message *leased);
 extern bool lease_expire(const Queue *queue, Cursor *row);
 
 #endif

@@ -53,7 +53,7 @@ fire(const Queue *queue, Cursor *row)
 
 	Message *messages = row_remove(row, &count);
 
-	for (int i = 0; i < count && band != BAND_PAST; i++)
+	for (int i = 0; i < count && band < BAND_PAST; i++)
 	{
 		if (band == BAND_READY)
 			dead_letter_add(queue, &messages[i], "It expired.");

@@ -161,7 +161,7 @@ attempt(void (*action)(void *argument), void *argument)
 
 	PG_TRY();
 	{
-		with_fixed_settings(action, argument);
+		with_fixed_settings(false, action, argument);
 	}
 	PG_CATCH();
 	{

@@ -12,9 +12,11 @@
 #include "messaging/dequeue.h"
 #include "messaging/poison.h"
 #include "store/buffer.h"
+#include "store/state.h"
 #include "store/transaction.h"
 
 #define DELAY_BY_POLICY (-1)
+#define LAPSED_ID_KEPT_MICROSECONDS (7 * USECS_PER_DAY)
 
 /* How a lease ends, when not with an ack */
 typedef struct Setback
@@ -24,14 +26,54 @@ typedef struct Setback
 	const char *dead_letter_reason;
 } Setback;
 
-/* Leases are marked as cut if the call may take more, since they then do not fail alone. */
+/* The transaction's first lease was written as one that fails alone, and now has company. */
+static void
+mark_as_batch(Oid storage, const Receipt *first)
+{
+	Cursor row;
+	int count;
+
+	if (storage_find_row(&row, storage, LANE_IN_BAND(first->lane, BAND_LEASED), first->position) &&
+		!DatumGetBool(row.values[ROW_WAS_CUT]))
+	{
+		const Message *message = row_remove(&row, &count);
+
+		rows_write(message, count, count, true);
+	}
+	cursor_close(&row);
+}
+
+/* Leases are marked as cut if their transaction may take more: they then do not fail alone. */
 void
 lease_begin(const Take *take, const Message *messages, int count, int64 duration)
 {
-	bool is_batch = take->taken > 1 || take->wanted > 0;
+	Receipt so_far;
 
+	receipts_sum(take->queue->storage, &so_far);
+	if (so_far.count - count == 1)
+		mark_as_batch(take->queue->storage, &so_far);
 	rows_write(messages_in_band(messages, count, BAND_LEASED, GetCurrentTimestamp() + duration),
-			   count, count, is_batch);
+			   count, count, so_far.count > 1 || take->wanted > 0);
+}
+
+/*
+ * The holder may still call ack, after another worker has consumed the post.  If a
+ * further copy of it had arrived by then under the same id, with no attempts yet, that
+ * call would end the copy's lease.  So the queue keeps the id, and the copy gets another.
+ */
+void
+lease_keep_id(const Message *leased)
+{
+	Envelope envelope = {.storage = leased->envelope->storage,
+						 .lane = LANE_IN_BAND(LANE(0, true), BAND_LAPSED),
+						 .due_at = GetCurrentTimestamp() + LAPSED_ID_KEPT_MICROSECONDS};
+
+	if (message_is_post(leased))
+		rows_write(&(Message){.envelope = &envelope,
+							  .id = leased->id,
+							  .position = positions_take(envelope.storage, 1),
+							  .sequence = SEQUENCE_NONE},
+				   1, 1, false);
 }
 
 static bool
@@ -68,7 +110,7 @@ fail(const Queue *queue, const Message *leased, const Setback *setback)
 	int failures = message_failures(message);
 	Sentence sentence =
 		policy_judge(queue, (Failure){WAY_LEASE, setback->alone ? COMPANY_NONE : COMPANY_OTHERS,
-									  failures, failures});
+									  failures, failures, .of_split = failures});
 
 	if (setback->delay != DELAY_BY_POLICY)
 	{
@@ -103,7 +145,10 @@ lease_expire(const Queue *queue, Cursor *row)
 	if (messages == NULL || claim == CLAIM_ORPHAN)
 		return messages != NULL;
 	for (int i = 0; i < count; i++)
+	{
+		lease_keep_id(&messages[i]);
 		fail(queue, &messages[i], &setback);
+	}
 	free_group(messages);
 	return true;
 }

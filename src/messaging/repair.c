@@ -130,6 +130,8 @@ purge_row(Cursor *row, void *argument)
 	/* Only a row's first id can have the offset 0. */
 	if (messages != NULL && message_is_post(messages))
 		dedup_release(&messages[0].id);
+	for (int i = 0; i < count && ROW_BAND_OF(row) == BAND_LEASED; i++)
+		lease_keep_id(&messages[i]);
 	if (claim == CLAIM_LOCKED)
 		repair->count += count;
 }

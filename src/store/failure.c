@@ -112,7 +112,8 @@ static Company
 company_of(const Receipt *receipt)
 {
 	if (receipt->count == 1)
-		return COMPANY_NONE;
+		return receipt->spans_queues && !receipt->excludes_queues ? COMPANY_OWN_GROUP
+																  : COMPANY_NONE;
 	return receipt->several ? COMPANY_OTHERS : COMPANY_OWN_GROUP;
 }
 
@@ -130,6 +131,7 @@ suspect(Suspects *suspects, const Receipt *receipt, const Sentence *sentence, Ca
 	suspects->left = Max(suspects->left, receipt->count);
 	suspects->up_to = Max(suspects->up_to, receipt->newest);
 	suspects->one_to_a_transaction |= isolates;
+	suspects->spans_queues |= isolates && receipt->spans_queues;
 }
 
 static void
@@ -158,7 +160,7 @@ failure_charge(const Queue *queue, Way way, const Receipt *receipt, Cause cause)
 	Failure failure = {way, company_of(receipt), attempts - receipt->forgiven,
 					   .of_queue = failures->in_a_row};
 
-	if (receipt->count > 1)
+	if (failure.company != COMPANY_NONE)
 		count_batch(failures, receipt, &failure);
 
 	Sentence sentence = policy_judge(queue, failure);
@@ -178,7 +180,14 @@ void
 failure_of_lease(Oid storage, const Message *message, const Sentence *sentence)
 {
 	QueueState *state = state_lock(storage);
+	Suspects *suspects = &state->failures.caution.suspects;
 
+	if (sentence->isolates)
+	{
+		suspects->left++;
+		suspects->up_to = Max(suspects->up_to, message->position);
+		suspects->one_to_a_transaction = true;
+	}
 	sentence_queue(&state->failures, sentence, message_failures(message));
 	state_unlock(state);
 }
@@ -193,7 +202,7 @@ failures_note_success(Oid storage, const Receipt *receipt)
 	if (receipt->has_suspect)
 		caution->suspects.left = Max(caution->suspects.left - receipt->count, 0);
 	if (caution->suspects.left == 0)
-		caution->suspects.one_to_a_transaction = false;
+		caution->suspects.one_to_a_transaction = caution->suspects.spans_queues = false;
 	state_unlock(state);
 }
 

@@ -13,7 +13,6 @@
 #define MAX_NOTES 32
 #define MAX_INCIDENTS 32
 #define MAX_FAILED_BATCHES 16
-#define MAX_PREPARED_RECEIPTS 4
 
 /* Why a receiving transaction did not commit */
 typedef enum Cause
@@ -56,6 +55,7 @@ typedef struct Suspects
 	int64 left; /* how many must succeed before batches are tried again */
 	int64 up_to;
 	bool one_to_a_transaction; /* one to a call has not been enough */
+	bool spans_queues;		   /* they failed along with another queue's messages */
 } Suspects;
 
 /* What a receive must know before it starts */
@@ -85,9 +85,11 @@ typedef struct Receipt
 	int32 attempts;
 	int32 forgiven;
 	int16 lane;
-	bool several;	  /* groups, or unkeyed posts */
-	bool has_suspect; /* a message that was handed out singly */
-	bool shares_row;  /* with messages that were not taken */
+	bool several;		  /* groups, or unkeyed posts */
+	bool has_suspect;	  /* a message that was handed out singly */
+	bool spans_queues;	  /* another queue's messages stand or fall with these */
+	bool excludes_queues; /* a suspect, after which its transaction gets no other queue's */
+	bool shares_row;	  /* with messages that were not taken */
 
 	/* Once it has been rolled back */
 	int times;
@@ -101,12 +103,6 @@ typedef struct Receipts
 	Queue queue; /* for its policy; its strings are not to be used */
 	bool by_handler;
 } Receipts;
-
-typedef struct PreparedReceipt
-{
-	TransactionId xid;
-	Receipt receipt;
-} PreparedReceipt;
 
 /* A rolled-back batch comes again with the same oldest message. */
 typedef struct FailedBatch
@@ -127,7 +123,6 @@ typedef struct Failures
 	Note notes[MAX_NOTES];
 	Incident incidents[MAX_INCIDENTS];
 	FailedBatch batches[MAX_FAILED_BATCHES];
-	PreparedReceipt prepared[MAX_PREPARED_RECEIPTS];
 } Failures;
 
 /* What this backend's transactions have come to, so that a reader can tell if it gets anywhere */
@@ -140,12 +135,12 @@ extern void receipts_set_cause(Cause cause);
 extern void receipts_add(const Queue *queue, bool by_handler, Receipt receipt);
 extern void receipts_reach(Oid storage, int64 newest);
 extern bool receipts_sum(Oid storage, Receipt *sum);
+extern bool receipts_exclude(Oid storage);
 extern void receipts_consume(Oid storage, int16 lane, int64 from, int64 to);
 extern int receipts_failures(const Message *message);
 extern void receipts_end_subtransaction(Receipts *receipts, SubTransactionId id,
 										SubTransactionId parent, bool committed);
 extern void receipts_end_transaction(Receipts *receipts, XactEvent event);
-extern void receipts_finish_prepared(void);
 
 /* failure.c */
 extern void failure_charge(const Queue *queue, Way way, const Receipt *receipt, Cause cause);

@@ -25,9 +25,9 @@
  *	the others	 receive	N			  likewise
  *	any			 lease		as a receive  all, since each needs new attempts
  *
- * Splitting before the queue is disabled lets the good messages start its count
- * again.  A reader that receives many times in a transaction undoes a split, and
- * after N such failures its messages are isolated.  test/policy.c checks all this.
+ * A reader that receives many times in a transaction undoes a split, and after N such
+ * failures its messages are isolated.  Under disable they are so at once, to let a good
+ * message start the queue's count again.  test/policy.c checks all this.
  */
 #include "postgres.h"
 
@@ -59,7 +59,8 @@ policy_judge(const Queue *queue, Failure failure)
 		is_alone || failure.way == WAY_LEASE || (failure.company == COMPANY_OWN_GROUP && !is_wary);
 	sentence.splits =
 		!is_alone && (is_wary || failure.of_batch >= most - (policy == POISON_DISABLE));
-	sentence.isolates = !is_alone && failure.of_split >= most;
+	sentence.isolates = (!is_alone && failure.of_split >= most) ||
+						(sentence.splits && policy == POISON_DISABLE && failure.way == WAY_RECEIVE);
 	sentence.buries = is_alone && is_poison && policy == POISON_DEAD_LETTER;
 
 	/* A handler's or a lease's other messages succeed in between, which must not hide this one. */

@@ -18,8 +18,8 @@ typedef enum Way
 typedef enum Company
 {
 	COMPANY_NONE,
-	COMPANY_OWN_GROUP,
-	COMPANY_OTHERS /* other groups, or unkeyed posts */
+	COMPANY_OWN_GROUP, /* or only other queues' messages */
+	COMPANY_OTHERS	   /* other groups, or unkeyed posts */
 } Company;
 
 /* The counts include this failure. */

@@ -7,9 +7,39 @@
  */
 #include "postgres.h"
 
+#include "access/stratnum.h"
+#include "storage/lmgr.h"
+
 #include "store/state.h"
 
 #define RANGE (64 * (int64) IDS_PER_BASE)
+
+/* A position that none of the queue's messages lies beyond.  It costs a probe for each lane in use.
+ */
+static int64
+last_stored(Oid storage)
+{
+	int16 lane = PG_INT16_MAX;
+	int64 last = 0;
+	Version version;
+	Cursor row;
+
+	LockRelationOid(storage, AccessShareLock);
+	storage_open_cursor(&row, storage, ROW_LANE);
+	row.direction = BackwardScanDirection;
+	for (;;)
+	{
+		cursor_restart(&row);
+		cursor_where(&row, 0, BTLessStrategyNumber, Int16GetDatum(lane));
+		if (!cursor_next_version(&row, &version))
+			break;
+		lane = ROW_LANE_OF(&row);
+		last = Max(last, ROW_POSITION_OF(&row) + IDS_PER_BASE);
+	}
+	cursor_close(&row);
+	UnlockRelationOid(storage, AccessShareLock);
+	return last;
+}
 
 QueueState *
 state_lock_primed(Oid storage)
@@ -22,7 +52,7 @@ state_lock_primed(Oid storage)
 
 		state_unlock(state);
 
-		int64 last = sequence_reserve(SEQUENCE_POSITIONS, 0);
+		int64 last = sequence_reserve(SEQUENCE_POSITIONS, last_stored(storage), 0);
 
 		state = state_lock(storage);
 		if (state->incarnation == incarnation && !state->primed)
@@ -43,9 +73,11 @@ positions_take(Oid storage, int count)
 
 	while (state->next_position + count > state->position_limit)
 	{
+		int64 in_use = state->position_limit - 1;
+
 		state_unlock(state);
 
-		int64 start = sequence_reserve(SEQUENCE_POSITIONS, RANGE) + 1;
+		int64 start = sequence_reserve(SEQUENCE_POSITIONS, in_use, RANGE) + 1;
 
 		state = state_lock_primed(storage);
 		if (start >= state->position_limit)
@@ -62,11 +94,11 @@ positions_take(Oid storage, int count)
 	return first;
 }
 
-/* Makes the queue's next positions higher than any that another queue has had. */
+/* Makes the queue's next positions higher than any in the queue that messages come from. */
 void
-positions_skip_range(Oid storage)
+positions_skip_range(Oid storage, Oid from)
 {
-	int64 last = sequence_reserve(SEQUENCE_POSITIONS, 0);
+	int64 last = sequence_reserve(SEQUENCE_POSITIONS, last_stored(from), 0);
 	QueueState *state = state_lock_primed(storage);
 
 	state->next_position = state->position_limit = Max(state->position_limit, last + 1);

@@ -7,11 +7,9 @@
  */
 #include "postgres.h"
 
-#include "access/transam.h"
-#include "miscadmin.h"
 #include "utils/memutils.h"
 
-#include "store/state.h"
+#include "store/prepared.h"
 #include "store/trail.h"
 #include "store/transaction.h"
 
@@ -20,6 +18,9 @@ uint64 receives_failed;
 uint64 receives_empty;
 
 static Cause present_cause = CAUSE_ROLLBACK;
+
+/* The queue that has given this transaction a suspect which is to have no company */
+static Oid exclusive_storage;
 
 /* Says why this backend's transactions fail from now on. */
 void
@@ -36,6 +37,8 @@ absorb(Receipt *earlier, const Receipt *later)
 	earlier->oldest = Min(earlier->oldest, later->oldest);
 	earlier->newest = Max(earlier->newest, later->newest);
 	earlier->has_suspect |= later->has_suspect;
+	earlier->spans_queues |= later->spans_queues;
+	earlier->excludes_queues |= later->excludes_queues;
 	earlier->several |=
 		later->several || LANE_IS_UNKEYED(later->lane) || !id_equal(&earlier->group, &later->group);
 }
@@ -74,6 +77,8 @@ receipts_add(const Queue *queue, bool by_handler, Receipt receipt)
 {
 	Receipts *receipts = &transaction_touch(queue->storage)->receipts;
 
+	if (receipt.excludes_queues)
+		exclusive_storage = queue->storage;
 	receipts->queue = *queue;
 	receipts->by_handler |= by_handler;
 	receipt.subtransaction = GetCurrentSubTransactionId();
@@ -99,6 +104,16 @@ receipts_reach(Oid storage, int64 newest)
 	Receipt *open = transaction_touch(storage)->receipts.open;
 
 	open->newest = Max(open->newest, newest);
+}
+
+/* Whether another queue's suspect must be all that this transaction gets. */
+bool
+receipts_exclude(Oid storage)
+{
+	Receipt held;
+
+	return OidIsValid(exclusive_storage) && exclusive_storage != storage &&
+		   receipts_sum(exclusive_storage, &held) && held.excludes_queues;
 }
 
 static Receipt *
@@ -182,20 +197,6 @@ receipts_end_subtransaction(Receipts *receipts, SubTransactionId id, SubTransact
 	}
 }
 
-static void
-leave_for_prepared(Oid storage, const Receipt *receipt)
-{
-	QueueState *state = state_lock(storage);
-
-	for (int i = 0; i < MAX_PREPARED_RECEIPTS; i++)
-		if (!TransactionIdIsValid(state->failures.prepared[i].xid))
-		{
-			state->failures.prepared[i] = (PreparedReceipt){GetTopTransactionIdIfAny(), *receipt};
-			break;
-		}
-	state_unlock(state);
-}
-
 /*
  * A rollback of the whole ends its savepoints one by one, which looks like so many
  * failures of their own.  They are one batch's.
@@ -221,7 +222,7 @@ receipts_end_transaction(Receipts *receipts, XactEvent event)
 		if (event == XACT_EVENT_ABORT)
 			add_failed(receipts, receipts->open);
 		else if (event == XACT_EVENT_PREPARE)
-			leave_for_prepared(receipts->queue.storage, receipts->open);
+			prepared_leave_receipt(receipts->queue.storage, receipts->open);
 		else
 		{
 			failures_note_success(receipts->queue.storage, receipts->open);
@@ -239,48 +240,5 @@ receipts_end_transaction(Receipts *receipts, XactEvent event)
 		failure_charge(&receipts->queue, receipts->by_handler ? WAY_HANDLER : WAY_RECEIVE, failed,
 					   present_cause);
 		receives_failed++;
-	}
-}
-
-static void
-finish_if_ended(Oid storage, int slot, PreparedReceipt *prepared)
-{
-	bool aborted = TransactionIdDidAbort(prepared->xid);
-
-	if (!aborted && !TransactionIdDidCommit(prepared->xid))
-		return;
-
-	const Queue *queue = queue_of_storage(storage);
-	QueueState *state = state_lock(storage);
-	bool is_ours = state->failures.prepared[slot].xid == prepared->xid;
-
-	if (is_ours)
-		state->failures.prepared[slot].xid = InvalidTransactionId;
-	state_unlock(state);
-
-	prepared->receipt.times = 1;
-	if (is_ours && queue != NULL && aborted)
-		failure_charge(queue, WAY_RECEIVE, &prepared->receipt, CAUSE_ROLLBACK);
-	else if (is_ours)
-		failures_note_success(storage, &prepared->receipt);
-}
-
-/* After COMMIT PREPARED or ROLLBACK PREPARED */
-void
-receipts_finish_prepared(void)
-{
-	QueueState *state;
-	int index = 0;
-
-	while ((state = state_lock_next(MyDatabaseId, &index)) != NULL)
-	{
-		PreparedReceipt prepared[MAX_PREPARED_RECEIPTS];
-		Oid storage = state->storage;
-
-		memcpy(prepared, state->failures.prepared, sizeof(prepared));
-		state_unlock(state);
-		for (int i = 0; i < MAX_PREPARED_RECEIPTS; i++)
-			if (TransactionIdIsValid(prepared[i].xid))
-				finish_if_ended(storage, i, &prepared[i]);
 	}
 }

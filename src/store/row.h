@@ -57,7 +57,8 @@ typedef enum Band
 	BAND_LEASED,
 	BAND_RECEIVED, /* this and the next are kept by retention (QUE-3) */
 	BAND_SENT,
-	BAND_PAST, /* the queue's history */
+	BAND_PAST,	 /* the queue's history */
+	BAND_LAPSED, /* only the id of a post whose lease ended without its holder */
 	BANDS
 } Band;
 

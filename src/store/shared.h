@@ -27,5 +27,6 @@ extern const SharedArea lock_table_area;
 extern const SharedArea tally_area;
 extern const SharedArea fetch_area;
 extern const SharedArea trail_area;
+extern const SharedArea prepared_area;
 
 #endif

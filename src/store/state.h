@@ -55,6 +55,6 @@ state_unlock(QueueState *state)
 /* position.c */
 extern QueueState *state_lock_primed(Oid storage);
 extern int64 positions_take(Oid storage, int count);
-extern void positions_skip_range(Oid storage);
+extern void positions_skip_range(Oid storage, Oid from);
 
 #endif

@@ -152,6 +152,8 @@ has_had_enough(const Take *take, bool goes_alone)
 {
 	Receipt held;
 
+	if (!take->is_named && receipts_exclude(take->queue->storage))
+		return true;
 	if (!take->caution.suspects.one_to_a_transaction || !receipts_sum(take->queue->storage, &held))
 		return false;
 	return (goes_alone || held.has_suspect) &&
@@ -171,6 +173,8 @@ hand_on(Take *take, Cursor *row, const Message *first, bool goes_alone)
 					   .forgiven = first->forgiven,
 					   .lane = ROW_LANE_OF(row),
 					   .has_suspect = goes_alone,
+					   .excludes_queues =
+						   goes_alone && take->caution.suspects.spans_queues && !take->by_handler,
 					   .shares_row = taken < count};
 
 	if (take->group != NULL)

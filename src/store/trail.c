@@ -4,8 +4,11 @@
  *
  * A process that crashes leaves no note, and shared memory is then wiped.  So each
  * reader keeps its receipt in a mapped file, which outlives both.  The postmaster
- * has the other processes quit, and they erase theirs, so that only the culprit's
- * is left.  The file is never synced: a power failure is no message's fault.
+ * has the other processes quit, and they mark theirs, so that only the culprit's
+ * is left.  If a parallel worker of a reader's crashes, that is as much its message's
+ * doing.  So those sign in and out, and a receipt stays if one has not signed out.
+ *
+ * The file is never synced: a power failure is no message's fault.
  */
 #include "postgres.h"
 
@@ -13,10 +16,13 @@
 #include <unistd.h>
 
 #include "access/parallel.h"
+#include "executor/executor.h"
 #include "miscadmin.h"
 #include "pgstat.h"
 #include "postmaster/interrupt.h"
 #include "storage/fd.h"
+#include "storage/ipc.h"
+#include "storage/proc.h"
 
 #include "store/shared.h"
 #include "store/trail.h"
@@ -30,12 +36,17 @@ typedef struct Trail
 	volatile Oid database; /* invalid while there is no receipt */
 	Oid storage;
 	Receipt receipt;
+	pid_t reader;
+	volatile bool has_quit;	  /* at the postmaster's word */
+	pg_atomic_uint32 helpers; /* a bit for each parallel worker that has signed in */
 } Trail;
 
 /* The file as the last run left it.  Only its own database's keeper touches an entry. */
 static Trail *remains;
 
 static Trail *own_trail;
+static Trail *leader_trail;
+static ExecutorStart_hook_type next_executor_start;
 
 static Size
 trail_size(void)
@@ -71,17 +82,9 @@ trail_start(void *memory, bool is_new)
 
 const SharedArea trail_area = {"broker crashed readers", trail_size, trail_start};
 
-/* If one of our parallel workers has crashed, that is as much our message's doing. */
-static void
-quit_as_bystander(SIGNAL_ARGS)
-{
-	if (!ParallelContextActive())
-		trail_erase();
-	SignalHandlerForCrashExit(postgres_signal_arg);
-}
-
-void
-trail_begin(int slot)
+/* NULL on failure. */
+static Trail *
+map_file(void)
 {
 	int file = OpenTransientFile(TRAIL_FILE, O_RDWR | PG_BINARY);
 	Trail *all = file >= 0 && lseek(file, 0, SEEK_END) == trail_size()
@@ -90,11 +93,78 @@ trail_begin(int slot)
 
 	if (all == MAP_FAILED)
 		report_file_failure();
-	else
-		own_trail = &all[slot];
 	if (file >= 0)
 		CloseTransientFile(file);
+	return all == MAP_FAILED ? NULL : all;
+}
+
+static uint32
+helper_bit(void)
+{
+	return 1U << ParallelWorkerNumber % 32;
+}
+
+static void
+sign_out(int code, Datum unused)
+{
+	pg_atomic_fetch_and_u32(&leader_trail->helpers, ~helper_bit());
+}
+
+static void
+quit_as_bystander(SIGNAL_ARGS)
+{
+	if (own_trail != NULL)
+		own_trail->has_quit = true;
+	else
+		sign_out(0, 0);
+	SignalHandlerForCrashExit(postgres_signal_arg);
+}
+
+void
+trail_begin(int slot)
+{
+	Trail *all = map_file();
+
+	if (all == NULL)
+		return;
+	all[slot] = (Trail){.reader = MyProcPid};
+	pg_atomic_init_u32(&all[slot].helpers, 0);
+	own_trail = &all[slot];
 	pqsignal(SIGQUIT, quit_as_bystander);
+}
+
+static void
+sign_in(void)
+{
+	Trail *all = map_file();
+
+	for (int i = 0; all != NULL && i < max_worker_processes; i++)
+		if (all[i].reader == MyProc->lockGroupLeader->pid && OidIsValid(all[i].database))
+			leader_trail = &all[i];
+	if (leader_trail == NULL)
+		return;
+	pqsignal(SIGQUIT, quit_as_bystander);
+	before_shmem_exit(sign_out, 0);
+	pg_atomic_fetch_or_u32(&leader_trail->helpers, helper_bit());
+}
+
+/* A parallel worker has no earlier hook. */
+static void
+start_executor(QueryDesc *query, int flags)
+{
+	static bool has_started;
+
+	if (IsParallelWorker() && !has_started)
+		sign_in();
+	has_started = true;
+	(next_executor_start ? next_executor_start : standard_ExecutorStart)(query, flags);
+}
+
+void
+trail_init(void)
+{
+	next_executor_start = ExecutorStart_hook;
+	ExecutorStart_hook = start_executor;
 }
 
 bool
@@ -128,7 +198,8 @@ static Trail *
 find_remains(Oid storage)
 {
 	for (Trail *trail = remains; trail < remains + max_worker_processes; trail++)
-		if (trail->database == MyDatabaseId && trail->storage == storage)
+		if (trail->database == MyDatabaseId && trail->storage == storage &&
+			(!trail->has_quit || pg_atomic_read_u32(&trail->helpers) != 0))
 			return trail;
 	return NULL;
 }

@@ -7,6 +7,8 @@
 
 #include "store/failure.h"
 
+extern void trail_init(void);
+
 /* For a reader */
 extern void trail_begin(int slot);
 extern bool trail_is_kept(void);

@@ -122,6 +122,25 @@ write_before_commit(XactEvent event)
 	tally_begin_commit();
 }
 
+static bool
+has_received_in(const Touch *touch, SubTransactionId id)
+{
+	return touch->receipts.open != NULL && touch->receipts.open->subtransaction == id;
+}
+
+/* For a subtransaction that may fail.  A handler's message is why the others were read. */
+static void
+note_company(SubTransactionId id)
+{
+	int queues = 0;
+
+	for (const Touch *touch = touches; touch != NULL; touch = touch->next)
+		queues += has_received_in(touch, id);
+	for (const Touch *touch = touches; touch != NULL && queues > 1; touch = touch->next)
+		if (has_received_in(touch, id) && !touch->receipts.by_handler)
+			touch->receipts.open->spans_queues = true;
+}
+
 static void
 on_transaction_event(XactEvent event, void *unused)
 {
@@ -133,6 +152,8 @@ on_transaction_event(XactEvent event, void *unused)
 	checks_epoch++;
 	buffer_forget();
 	group_locks_forget();
+	if (event != XACT_EVENT_COMMIT)
+		note_company(TopSubTransactionId);
 	for (Touch *touch = touches; touch != NULL; touch = touch->next)
 	{
 		receipts_end_transaction(&touch->receipts, event);
@@ -154,7 +175,10 @@ on_subtransaction_event(SubXactEvent event, SubTransactionId id, SubTransactionI
 	bool commits = event == SUBXACT_EVENT_COMMIT_SUB;
 
 	if (!commits)
+	{
 		checks_epoch++;
+		note_company(id);
+	}
 	buffer_end_subtransaction(id, parent, commits);
 	for (Touch *touch = touches; touch != NULL; touch = touch->next)
 	{

@@ -10,6 +10,7 @@
 #include "utils/memutils.h"
 
 #include "arguments.h"
+#include "messaging/copies.h"
 #include "messaging/dialog.h"
 #include "transport/transport.h"
 
@@ -262,6 +263,7 @@ broker_link_receive(PG_FUNCTION_ARGS)
 		if (LockTimeout == 0)
 			set_config_option("lock_timeout", LONGEST_LOCK_WAIT, PGC_USERSET, PGC_S_SESSION,
 							  GUC_ACTION_LOCAL, true, 0, false);
+		admission_lock_moves(ShareLock);
 		receive_batch(&inbound);
 	}
 	else if (kind == REQUEST_HELLO)

@@ -16,6 +16,7 @@
 #include "ddl/ddl.h"
 #include "store/agenda.h"
 #include "store/head.h"
+#include "store/prepared.h"
 #include "store/state.h"
 #include "store/transaction.h"
 #include "worker/worker.h"
@@ -137,7 +138,7 @@ after_statement(const Node *node, Oid paused)
 	}
 	else if (finishes_prepared(node) && tables_exist())
 	{
-		receipts_finish_prepared();
+		prepared_finish_receipts();
 		transaction_finishes_prepared();
 	}
 }

@@ -8,9 +8,11 @@
 #include "nodes/nodeFuncs.h"
 #include "optimizer/optimizer.h"
 #include "utils/array.h"
+#include "utils/builtins.h"
 #include "utils/syscache.h"
 
 #include "arguments.h"
+#include "values.h"
 
 static int
 argument_names(Oid function, char ***names)
@@ -24,7 +26,7 @@ argument_names(Oid function, char ***names)
 	return count;
 }
 
-char *
+static char *
 argument_name(Oid function, int argument)
 {
 	char **names;

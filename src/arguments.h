@@ -5,13 +5,11 @@
 #ifndef BROKER_ARGUMENTS_H
 #define BROKER_ARGUMENTS_H
 
+#include "datatype/timestamp.h"
 #include "fmgr.h"
 #include "nodes/primnodes.h"
 #include "utils/uuid.h"
 
-#include "values.h"
-
-extern char *argument_name(Oid function, int argument);
 extern int argument_named(Oid function, const char *name);
 extern Const *argument_default(Oid function, int argument);
 extern Datum argument_required(FunctionCallInfo fcinfo, int argument);

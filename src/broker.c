@@ -5,58 +5,28 @@
 #include "postgres.h"
 
 #include "miscadmin.h"
-#include "utils/guc.h"
 
-#include "messaging/dialog.h"
+#include "catalog/access.h"
+#include "catalog/cache.h"
+#include "settings.h"
+#include "store/agenda.h"
+#include "store/fetch.h"
+#include "store/head.h"
+#include "store/lock_table.h"
+#include "store/monitor.h"
+#include "store/prepared.h"
+#include "store/shared.h"
 #include "store/state.h"
+#include "store/tally.h"
 #include "store/trail.h"
 #include "store/transaction.h"
-#include "worker/worker.h"
+#include "worker/launcher.h"
+#include "worker/slot.h"
+#include "worker/utility.h"
 
 PG_MODULE_MAGIC;
 
 PGDLLEXPORT void _PG_init(void);
-
-/* Only SQL reads it. */
-static int stall_threshold;
-
-static void
-define_settings(void)
-{
-	DefineCustomBoolVariable("broker.activation_enabled",
-							 "Starts readers for activated queues, in all databases.",
-							 "When it is off, running readers finish their transactions and exit.",
-							 &broker_activation_enabled, true, PGC_SIGHUP, 0, NULL, NULL, NULL);
-	DefineCustomIntVariable("broker.max_active_queues",
-							"Sets how many queues shared memory keeps track of at once.",
-							"More can be in use, at some cost in time.", &broker_max_queues, 1024,
-							1, 1000000, PGC_POSTMASTER, 0, NULL, NULL, NULL);
-	DefineCustomIntVariable("broker.group_lock_slots",
-							"Sets how many group locks shared memory holds at once.",
-							"More can be held, at some cost in time.", &broker_group_lock_slots,
-							32768, 1, 100000000, PGC_POSTMASTER, 0, NULL, NULL, NULL);
-	DefineCustomIntVariable("broker.max_readers",
-							"Sets the maximum number of activated readers, in all databases.",
-							"-1 means three fewer than max_worker_processes.", &broker_max_readers,
-							-1, -1, INT_MAX, PGC_SIGHUP, 0, NULL, NULL, NULL);
-	DefineCustomIntVariable("broker.worker_idle_timeout",
-							"Sets how long a worker waits for more work before it exits.", NULL,
-							&broker_worker_idle_timeout, 2000, 0, INT_MAX, PGC_SIGHUP, GUC_UNIT_MS,
-							NULL, NULL, NULL);
-	DefineCustomIntVariable("broker.closed_endpoint_retention",
-							"Sets how long the target's endpoint of a closed dialog is kept.", NULL,
-							&broker_closed_endpoint_retention, 30 * 60 * 1000, 0, INT_MAX,
-							PGC_SUSET, GUC_UNIT_MS, NULL, NULL, NULL);
-	DefineCustomIntVariable("broker.notification_timeout",
-							"Sets how soon queue_activation is sent again if nobody receives.",
-							NULL, &broker_notification_timeout, 60 * 1000, 100, INT_MAX, PGC_SIGHUP,
-							GUC_UNIT_MS, NULL, NULL, NULL);
-	DefineCustomIntVariable("broker.stall_threshold",
-							"Sets how long something must stand still before it is diagnosed.",
-							NULL, &stall_threshold, 60 * 1000, 0, INT_MAX, PGC_USERSET, GUC_UNIT_MS,
-							NULL, NULL, NULL);
-	MarkGUCPrefixReserved("broker");
-}
 
 void
 _PG_init(void)
@@ -69,7 +39,7 @@ _PG_init(void)
 	if (!process_shared_preload_libraries_in_progress)
 		return;
 	broker_preloaded = true;
-	define_settings();
+	settings_define();
 	shared_areas_register(areas);
 	catalog_init();
 	transaction_init();

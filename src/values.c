@@ -6,6 +6,7 @@
 
 #include "catalog/pg_type.h"
 #include "utils/array.h"
+#include "utils/builtins.h"
 
 #include "values.h"
 
@@ -55,4 +56,11 @@ interval_microseconds(Datum interval)
 	double length = days * USECS_PER_DAY + (double) value->time;
 
 	return (int64) Max(-limit, Min(limit, length));
+}
+
+long
+milliseconds_until(TimestampTz time)
+{
+	return Min(TimestampDifferenceMilliseconds(GetCurrentTimestamp(), Min(time, END_TIMESTAMP)),
+			   INT_MAX);
 }

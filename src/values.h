@@ -6,8 +6,6 @@
 #define BROKER_VALUES_H
 
 #include "nodes/pg_list.h"
-#include "utils/builtins.h"
-#include "utils/timestamp.h"
 
 #include "compat.h"
 
@@ -17,6 +15,7 @@ extern List *text_array_to_list(Datum array);
 extern Datum list_to_text_array(const List *strings);
 extern bool list_has_string(const List *strings, const char *string);
 extern int64 interval_microseconds(Datum interval);
+extern long milliseconds_until(TimestampTz time);
 
 /* Compares bytes.  NULL equals only NULL. */
 static inline bool

@@ -17,7 +17,9 @@
 #include "utils/jsonb.h"
 #include "utils/lsyscache.h"
 
-#include "body/body.h"
+#include "body/convert.h"
+#include "body/encoding.h"
+#include "body/settings.h"
 
 typedef struct Converter
 {

@@ -13,6 +13,7 @@
 #include "mb/pg_wchar.h"
 
 #include "body/encoding.h"
+#include "body/error_body.h"
 #include "body/xml_scan.h"
 
 #define ESCAPE_LENGTH 7 /* _xHHHH_ */

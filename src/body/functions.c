@@ -8,6 +8,8 @@
 #include "utils/builtins.h"
 
 #include "body/encoding.h"
+#include "body/error_body.h"
+#include "body/functions.h"
 #include "body/xml_scan.h"
 
 PG_FUNCTION_INFO_V1(broker_as_text);

@@ -18,6 +18,9 @@
 #include "utils/lsyscache.h"
 #include "utils/pg_locale.h"
 #include "utils/typcache.h"
+
+#include "body/settings.h"
+
 #if PG_VERSION_NUM >= 160000
 #include "utils/guc_hooks.h"
 #endif

@@ -13,6 +13,7 @@
 
 #include "body/encoding.h"
 #include "body/scratch.h"
+#include "body/validate_json.h"
 
 #define MAX_JSON_DEPTH 1000
 

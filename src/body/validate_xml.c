@@ -5,6 +5,7 @@
 #include "postgres.h"
 
 #include "body/scratch.h"
+#include "body/validate_xml.h"
 #include "body/xml_scan.h"
 #include "body/xml_schema.h"
 

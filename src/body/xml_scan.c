@@ -29,7 +29,7 @@ typedef const xmlError *XmlErrorArgument;
 typedef xmlError *XmlErrorArgument;
 #endif
 
-typedef struct Scan
+typedef struct XmlScan
 {
 	XmlGuard guard;
 	xmlParserCtxtPtr parser;
@@ -39,7 +39,7 @@ typedef struct Scan
 	const xmlSAXHandler *listener;
 	void *listener_data;
 	StringInfoData text; /* since the last tag, if there is a listener */
-} Scan;
+} XmlScan;
 
 /* Making a parser costs about as much as reading a small document. */
 static xmlParserCtxtPtr spare_parser;
@@ -118,7 +118,7 @@ xml_decode(Body body, Body *utf8)
 static int
 read_more(void *data, char *buffer, int size)
 {
-	Scan *scan = data;
+	XmlScan *scan = data;
 	int length = scan->guard.problem != NULL ? 0 : Min(size, scan->unread.length);
 
 	memcpy(buffer, scan->unread.data, length);
@@ -130,7 +130,7 @@ read_more(void *data, char *buffer, int size)
 static void
 refuse_doctype(void *data, const xmlChar *name, const xmlChar *public_id, const xmlChar *system_id)
 {
-	Scan *scan = data;
+	XmlScan *scan = data;
 
 	if (scan->guard.problem == NULL)
 		scan->guard.problem = pstrdup("A document type declaration is not allowed.");
@@ -144,7 +144,7 @@ refuse_doctype(void *data, const xmlChar *name, const xmlChar *public_id, const 
 static void
 collect_text(void *data, const xmlChar *characters, int length)
 {
-	Scan *scan = data;
+	XmlScan *scan = data;
 
 	if (scan->listener != NULL)
 		appendBinaryStringInfo(&scan->text, (const char *) characters, length);
@@ -152,7 +152,7 @@ collect_text(void *data, const xmlChar *characters, int length)
 
 /* Called at each tag; says whether the listener should hear of the tag too. */
 static bool
-deliver_text(Scan *scan)
+deliver_text(XmlScan *scan)
 {
 	if (scan->listener == NULL || scan->guard.problem != NULL)
 		return false;
@@ -165,7 +165,7 @@ deliver_text(Scan *scan)
 
 /* The validator does not know the parser, so its errors come without a line. */
 static void
-note_line(Scan *scan)
+note_line(XmlScan *scan)
 {
 	if (scan->guard.problem != NULL && scan->guard.line == 0)
 		scan->guard.line = xmlSAX2GetLineNumber(scan->parser);
@@ -176,7 +176,7 @@ start_element(void *data, const xmlChar *name, const xmlChar *prefix, const xmlC
 			  int namespace_count, const xmlChar **namespaces, int attribute_count,
 			  int defaulted_count, const xmlChar **attributes)
 {
-	Scan *scan = data;
+	XmlScan *scan = data;
 
 	if (++scan->depth > MAX_XML_DEPTH && scan->guard.problem == NULL)
 		scan->guard.problem = psprintf("Elements are nested more than %d deep.", MAX_XML_DEPTH);
@@ -189,7 +189,7 @@ start_element(void *data, const xmlChar *name, const xmlChar *prefix, const xmlC
 static void
 end_element(void *data, const xmlChar *name, const xmlChar *prefix, const xmlChar *uri)
 {
-	Scan *scan = data;
+	XmlScan *scan = data;
 
 	/* Here, unlike in a start tag, all the parser's memory hangs from its context. */
 	CHECK_FOR_INTERRUPTS();
@@ -204,7 +204,7 @@ end_element(void *data, const xmlChar *name, const xmlChar *prefix, const xmlCha
 static void
 note_instruction(void *data, const xmlChar *target, const xmlChar *content)
 {
-	((Scan *) data)->keep_parser = false;
+	((XmlScan *) data)->keep_parser = false;
 }
 
 static const xmlSAXHandler scan_handler = {
@@ -219,7 +219,7 @@ static const xmlSAXHandler scan_handler = {
 };
 
 static void
-parse(Scan *scan)
+parse(XmlScan *scan)
 {
 	xmlParserCtxtPtr parser = spare_parser != NULL ? spare_parser : xmlNewParserCtxt();
 
@@ -262,9 +262,9 @@ xml_scan(Body utf8, const xmlSAXHandler *listener, void *listener_data)
 	if (utf8.length == 0)
 		return pstrdup("The document is empty.");
 
-	Scan *scan = palloc(sizeof(Scan));
+	XmlScan *scan = palloc(sizeof(XmlScan));
 
-	*scan = (Scan){.unread = utf8, .listener = listener, .listener_data = listener_data};
+	*scan = (XmlScan){.unread = utf8, .listener = listener, .listener_data = listener_data};
 	if (listener != NULL)
 		initStringInfo(&scan->text);
 

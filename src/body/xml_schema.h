@@ -15,4 +15,7 @@ struct XmlSchemas
 	MemoryContextCallback on_reset;
 };
 
+/* Raises on a bad schema; the result lives until owner is reset or deleted */
+extern XmlSchemas *xml_schemas_compile(List *documents, MemoryContext owner);
+
 #endif

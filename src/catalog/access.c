@@ -4,15 +4,17 @@
  */
 #include "postgres.h"
 
+#include "access/htup_details.h"
 #include "catalog/pg_authid.h"
 #include "catalog/pg_database.h"
 #include "miscadmin.h"
-#include "tcop/utility.h"
+#include "utils/acl.h"
 #include "utils/inval.h"
 #include "utils/lsyscache.h"
 #include "utils/syscache.h"
 
-#include "catalog/definitions.h"
+#include "catalog/access.h"
+#include "catalog/table.h"
 
 bool broker_preloaded;
 
@@ -33,21 +35,6 @@ broker_enter(bool writes)
 
 	/* A long transaction must notice a disabled queue or a revoked privilege. */
 	AcceptInvalidationMessages();
-}
-
-/* Invalid if the relation is gone. */
-Oid
-relation_owner(Oid relation)
-{
-	HeapTuple tuple = SearchSysCache1(RELOID, ObjectIdGetDatum(relation));
-
-	if (!HeapTupleIsValid(tuple))
-		return InvalidOid;
-
-	Oid owner = ((Form_pg_class) GETSTRUCT(tuple))->relowner;
-
-	ReleaseSysCache(tuple);
-	return owner;
 }
 
 bool

@@ -14,7 +14,11 @@
 #include "utils/memutils.h"
 #include "utils/syscache.h"
 
+#include "catalog/cache.h"
+#include "catalog/cursor.h"
 #include "catalog/definitions.h"
+#include "catalog/table.h"
+#include "catalog/version.h"
 
 /* An object by its id or name, or the list of those that match in another column, or of all. */
 typedef struct CacheKey
@@ -91,12 +95,6 @@ catalog_init(void)
 	CacheRegisterSyscacheCallback(AUTHOID, on_privilege_change, 0);
 	CacheRegisterSyscacheCallback(AUTHMEMROLEMEM, on_privilege_change, 0);
 	CacheRegisterSyscacheCallback(DATABASEOID, on_privilege_change, 0);
-}
-
-void
-catalog_changed(void)
-{
-	CacheInvalidateRelcacheByRelid(table_oid(TABLE_INSTANCE));
 }
 
 uint64
@@ -219,6 +217,6 @@ broker_definitions_restored(PG_FUNCTION_ARGS)
 	if (!CALLED_AS_TRIGGER(fcinfo))
 		ereport(ERROR, errcode(ERRCODE_E_R_I_E_TRIGGER_PROTOCOL_VIOLATED),
 				errmsg("broker.definitions_restored can be called only as a trigger"));
-	catalog_changed();
+	definitions_changed();
 	return PointerGetDatum(NULL);
 }

@@ -6,7 +6,11 @@
 
 #include "utils/memutils.h"
 
-#include "catalog/definitions.h"
+#include "body/xml_schema.h"
+#include "catalog/collection.h"
+#include "catalog/cursor.h"
+#include "catalog/lookup.h"
+#include "catalog/table.h"
 #include "values.h"
 
 typedef struct CompiledCollection

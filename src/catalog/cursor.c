@@ -13,21 +13,22 @@
 #include "access/xact.h"
 #include "miscadmin.h"
 #include "storage/bufmgr.h"
-#include "storage/procarray.h"
 #include "utils/fmgroids.h"
 #include "utils/lsyscache.h"
 #include "utils/snapmgr.h"
 
+#include "catalog/cursor.h"
+#include "catalog/index.h"
 #include "catalog/table.h"
+#include "compat.h"
 
 static Relation
 open_index_on(Relation heap, int column)
 {
-	const Indexes *indexes = indexes_of(heap);
+	Oid index = index_on(heap, column);
 
-	for (int i = 0; i < indexes->count; i++)
-		if (indexes->shapes[i].is_valid && indexes->shapes[i].columns[0] == column)
-			return index_open(indexes->shapes[i].oid, AccessShareLock);
+	if (OidIsValid(index))
+		return index_open(index, AccessShareLock);
 	ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
 			errmsg("table \"broker.%s\" lacks an index", RelationGetRelationName(heap)),
 			errhint("If the database is being restored, wait for that to finish."));

@@ -6,6 +6,7 @@
 
 #include "catalog/namespace.h"
 #include "miscadmin.h"
+#include "utils/builtins.h"
 #include "utils/lsyscache.h"
 
 #include "catalog/definitions.h"

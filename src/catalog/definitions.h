@@ -5,16 +5,13 @@
  * A pointer to a definition stays valid until the transaction ends, though the
  * definition may by then be out of date.
  */
-#ifndef BROKER_DEFINITIONS_H
-#define BROKER_DEFINITIONS_H
+#ifndef BROKER_CATALOG_DEFINITIONS_H
+#define BROKER_CATALOG_DEFINITIONS_H
 
-#include "nodes/parsenodes.h"
-#include "utils/timestamp.h"
+#include "nodes/pg_list.h"
 #include "utils/uuid.h"
 
-#include "body/body.h"
 #include "catalog/table.h"
-#include "errors.h"
 
 #define DEFAULT_NAME "DEFAULT"
 #define DEFAULT_ID 1 /* of the message type, and of the contract */
@@ -288,84 +285,10 @@ typedef struct Instance
 	bool has_default_route;
 } Instance;
 
-/*
- * Changes whenever something that a call has checked may no longer hold: a
- * definition, a privilege, or a lock of this transaction.
- */
-extern uint64 checks_epoch;
-
-/* version.c */
-extern bool version_fits(void);
-extern bool version_check(void);
-
-/* cache.c; lookups return NULL for an unknown object */
-extern void catalog_init(void);
-extern void catalog_changed(void);
-extern uint64 catalog_generation(void);
-extern const void *catalog_by_name(TableId table, const char *name);
-extern const void *catalog_by_id(TableId table, int32 id);
-extern const Queue *catalog_queue(Oid relation);
-extern const List *catalog_all(TableId table);
-extern const List *catalog_services_of(Oid queue);
-extern const List *catalog_placements(const char *service);
-extern const List *catalog_subscriptions(const char *topic);
-
-/* definitions.c */
 extern void *definition_build(TableId table, const Datum *values, const bool *nulls);
 extern const char *definition_noun(TableId table);
 extern int definition_choice(const char *const *names, Datum value, const char *option);
 extern text *stored_name(const Named *named);
 extern char *storage_name(int32 queue_id);
-
-/* lookup.c */
-extern int errhint_other_case(TableId table, const char *name);
-extern pg_noreturn void catalog_report_unknown(TableId table, const char *name);
-extern pg_noreturn void report_is_topic(const char *name);
-extern const void *catalog_require(TableId table, const char *name);
-extern const Instance *catalog_instance(void);
-extern bool instance_is_active(void);
-extern void warn_if_copy(void);
-extern bool row_read_named(TableId table, Datum name, Row *row);
-extern int32 definition_new_id(void);
-extern void check_name_length(const char *what, const char *name, int max_characters);
-
-/* queue.c */
-extern const Queue *queue_require(Oid relation);
-extern const Queue *queue_of_storage(Oid storage);
-extern const Queue *queue_lock_storage(Oid storage);
-extern const Queue *queue_lock(Oid relation, LOCKMODE mode);
-extern const Queue *service_lock(int32 service_id, LOCKMODE mode, const Service **service);
-extern const Queue *queue_argument(FunctionCallInfo fcinfo, AclMode privilege);
-extern const char *queue_name(const Queue *queue);
-extern Oid queue_reader_role(const Queue *queue);
-extern bool queue_has_notification(const Queue *queue, QueueEvent event);
-
-/* priority.c */
-extern int catalog_priority(const char *contract, const char *local, const char *remote);
-extern int check_priority(int level);
-
-/* collection.c */
-extern const XmlSchemas *catalog_xml_schemas(const char *collection);
-
-/* validation.c */
-extern char *body_fault(const MessageType *type, Body body);
-
-/* role.c */
-extern bool role_exists(Oid role);
-extern const char *role_name(Oid role);
-
-/* access.c */
-extern void broker_enter(bool writes);
-extern Oid relation_owner(Oid relation);
-extern bool relation_permits(Oid relation, Oid role, AclMode any_of);
-extern void relation_check_privilege(const char *noun, Oid relation, Oid role, AclMode mode);
-extern bool queue_permits(const Queue *queue, Oid role, AclMode any_of);
-extern bool queue_may_watch(const Queue *queue, AclMode any_of);
-extern void queue_check_privilege(const Queue *queue, Oid role, AclMode mode);
-extern void relation_check_owner(const char *noun, Oid relation);
-extern Oid database_owner(void);
-extern bool is_database_owner(void);
-extern void check_database_owner(const char *action);
-extern bool broker_preloaded;
 
 #endif

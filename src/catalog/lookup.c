@@ -9,7 +9,12 @@
 #include "utils/builtins.h"
 #include "utils/formatting.h"
 
+#include "catalog/cache.h"
+#include "catalog/cursor.h"
 #include "catalog/definitions.h"
+#include "catalog/lookup.h"
+#include "catalog/sequence.h"
+#include "errors.h"
 
 static char *
 lower_case(const char *name)
@@ -18,7 +23,7 @@ lower_case(const char *name)
 }
 
 /* For use within ereport */
-int
+static int
 errhint_other_case(TableId table, const char *name)
 {
 	char *wanted = lower_case(name);
@@ -55,6 +60,23 @@ report_is_topic(const char *name)
 {
 	ereport(ERROR, errcode(ERRCODE_WRONG_OBJECT_TYPE),
 			errmsg("\"%s\" is a topic, not a service", name));
+}
+
+const Service *
+find_topic(const char *name, bool missing_ok)
+{
+	const Service *topic = catalog_by_name(TABLE_SERVICE, name);
+
+	if (topic != NULL && !topic->is_topic)
+		ereport(ERROR, errcode(ERRCODE_WRONG_OBJECT_TYPE),
+				errmsg("\"%s\" is a service, not a topic", name));
+	if (topic == NULL && !missing_ok)
+		ereport(ERROR, errcode(ERRCODE_BROKER_UNKNOWN_SERVICE),
+				errmsg("topic \"%s\" does not exist", name),
+				errhint_other_case(TABLE_SERVICE, name));
+	if (topic == NULL)
+		ereport(NOTICE, errmsg("topic \"%s\" does not exist, skipping", name));
+	return topic;
 }
 
 const void *

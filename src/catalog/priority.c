@@ -4,7 +4,8 @@
  */
 #include "postgres.h"
 
-#include "catalog/definitions.h"
+#include "catalog/cache.h"
+#include "catalog/priority.h"
 
 int
 check_priority(int level)

@@ -4,11 +4,18 @@
  */
 #include "postgres.h"
 
+#include "miscadmin.h"
 #include "storage/lmgr.h"
+#include "utils/builtins.h"
 #include "utils/lsyscache.h"
 
 #include "arguments.h"
-#include "catalog/definitions.h"
+#include "catalog/access.h"
+#include "catalog/cache.h"
+#include "catalog/queue.h"
+#include "catalog/role.h"
+#include "catalog/table.h"
+#include "errors.h"
 
 const Queue *
 queue_require(Oid relation)
@@ -152,4 +159,35 @@ queue_argument(FunctionCallInfo fcinfo, AclMode privilege)
 
 	queue_check_privilege(queue, GetUserId(), privilege);
 	return queue;
+}
+
+static Oid
+storage_of(int32 service_id)
+{
+	const Service *service = catalog_by_id(TABLE_SERVICE, service_id);
+	const Queue *queue = service ? catalog_queue(service->queue) : NULL;
+
+	return queue ? queue->storage : InvalidOid;
+}
+
+/*
+ * For the keeper, whose transaction serves every queue and so must not wait for DDL.  False if
+ * the lock is busy, or brings news that the service has moved.  A service that does not exist
+ * needs no lock.
+ */
+bool
+try_lock_queue_of(int32 service_id)
+{
+	Oid storage = storage_of(service_id);
+
+	return !OidIsValid(storage) || (ConditionalLockRelationOid(storage, RowExclusiveLock) &&
+									storage_of(service_id) == storage);
+}
+
+bool
+try_lock_service(const text *name)
+{
+	const Service *service = catalog_by_name(TABLE_SERVICE, text_to_cstring(name));
+
+	return service == NULL || try_lock_queue_of(service->named.id);
 }

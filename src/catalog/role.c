@@ -10,9 +10,12 @@
  */
 #include "postgres.h"
 
+#include "fmgr.h"
+#include "miscadmin.h"
+#include "utils/acl.h"
 #include "utils/syscache.h"
 
-#include "catalog/definitions.h"
+#include "catalog/role.h"
 
 /* Too low ever to be given to a role.  InvalidOid would mean PUBLIC, or that none is needed. */
 #define MISSING_ROLE ((Oid) 1)

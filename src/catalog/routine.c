@@ -7,6 +7,7 @@
 #include "catalog/namespace.h"
 #include "catalog/pg_proc.h"
 #include "storage/sinval.h"
+#include "utils/builtins.h"
 #include "utils/catcache.h"
 #include "utils/fmgrprotos.h"
 #include "utils/inval.h"
@@ -14,9 +15,9 @@
 #include "utils/memutils.h"
 #include "utils/syscache.h"
 
-#include "arguments.h"
-#include "catalog/definitions.h"
 #include "catalog/routine.h"
+#include "catalog/table.h"
+#include "values.h"
 
 /* Two quoted identifiers, each all quotes */
 #define QUALIFIED_NAME_BYTES (4UL * NAMEDATALEN + 4)

@@ -2,8 +2,8 @@
  * routine.h
  *	  Finding the routine that a queue's activation names.
  */
-#ifndef BROKER_ROUTINE_H
-#define BROKER_ROUTINE_H
+#ifndef BROKER_CATALOG_ROUTINE_H
+#define BROKER_CATALOG_ROUTINE_H
 
 #include "nodes/pg_list.h"
 

@@ -6,8 +6,10 @@
 
 #include "catalog/pg_foreign_server.h"
 
-#include "arguments.h"
+#include "catalog/cache.h"
+#include "catalog/lookup.h"
 #include "catalog/routing.h"
+#include "values.h"
 
 /* The steps of RTE-4, best first */
 typedef enum Fit

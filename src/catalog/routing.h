@@ -2,8 +2,8 @@
  * routing.h
  *	  Which routes lead to a service (RTE-4, RTE-5).
  */
-#ifndef BROKER_ROUTING_H
-#define BROKER_ROUTING_H
+#ifndef BROKER_CATALOG_ROUTING_H
+#define BROKER_CATALOG_ROUTING_H
 
 #include "foreign/foreign.h"
 

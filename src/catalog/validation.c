@@ -4,7 +4,10 @@
  */
 #include "postgres.h"
 
-#include "catalog/definitions.h"
+#include "body/validate_json.h"
+#include "body/validate_xml.h"
+#include "catalog/collection.h"
+#include "catalog/validation.h"
 
 /* NULL for a body that is valid (MSG-1), and otherwise what is wrong with it. */
 char *

@@ -15,8 +15,9 @@
 #include "miscadmin.h"
 #include "utils/builtins.h"
 #include "utils/fmgroids.h"
+#include "utils/rel.h"
 
-#include "catalog/definitions.h"
+#include "catalog/version.h"
 #include "errors.h"
 
 /* NULL if the extension is not in this database. */

@@ -4,11 +4,16 @@
  */
 #include "postgres.h"
 
-#include "arguments.h"
-#include "ddl/ddl.h"
-#include "messaging/dialog.h"
+#include "catalog/lookup.h"
+#include "ddl/contract.h"
+#include "ddl/object.h"
+#include "ddl/priority.h"
+#include "ddl/reference.h"
+#include "ddl/service.h"
+#include "messaging/codes.h"
+#include "messaging/error.h"
 #include "store/buffer.h"
-#include "store/scan.h"
+#include "store/endpoint.h"
 
 static void
 prepare_contract(Row *row, const Row *old)

@@ -7,9 +7,14 @@
 #include "commands/event_trigger.h"
 #include "executor/spi.h"
 
-#include "ddl/ddl.h"
-
-const char *dropped_view_name;
+#include "catalog/access.h"
+#include "catalog/cache.h"
+#include "catalog/queue.h"
+#include "catalog/table.h"
+#include "ddl/object.h"
+#include "ddl/queue.h"
+#include "ddl/reference.h"
+#include "ddl/topic.h"
 
 /* pg_restore --clean drops a storage table's indexes, and then its view without CASCADE. */
 static bool

@@ -4,10 +4,15 @@
  */
 #include "postgres.h"
 
+#include "utils/builtins.h"
 #include "utils/memutils.h"
 
-#include "arguments.h"
-#include "ddl/ddl.h"
+#include "body/xml_schema.h"
+#include "catalog/definitions.h"
+#include "catalog/lookup.h"
+#include "ddl/contract.h"
+#include "ddl/object.h"
+#include "ddl/reference.h"
 
 static void
 prepare_type(Row *row, const Row *old)

@@ -5,10 +5,19 @@
 #include "postgres.h"
 
 #include "miscadmin.h"
+#include "utils/builtins.h"
 
-#include "arguments.h"
-#include "ddl/ddl.h"
-#include "store/transaction.h"
+#include "catalog/access.h"
+#include "catalog/definitions.h"
+#include "catalog/lookup.h"
+#include "catalog/queue.h"
+#include "ddl/notification.h"
+#include "ddl/object.h"
+#include "ddl/owner.h"
+#include "ddl/reference.h"
+#include "errors.h"
+#include "store/touch.h"
+#include "values.h"
 
 static void
 check_notification_right(const Row *row)

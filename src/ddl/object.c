@@ -10,11 +10,20 @@
 
 #include "catalog/namespace.h"
 #include "miscadmin.h"
+#include "utils/builtins.h"
 #include "utils/datum.h"
 
 #include "arguments.h"
-#include "ddl/ddl.h"
+#include "catalog/access.h"
+#include "catalog/definitions.h"
+#include "catalog/lookup.h"
+#include "catalog/table.h"
+#include "catalog/write.h"
+#include "ddl/object.h"
+#include "ddl/owner.h"
+#include "ddl/reference.h"
 #include "store/buffer.h"
+#include "values.h"
 
 static TupleDesc
 columns_of(TableId table)
@@ -271,4 +280,21 @@ object_drop(const Kind *kind, FunctionCallInfo fcinfo)
 		object_remove(kind, &row, REQUIRED_BOOL(2));
 	else
 		object_report_missing(kind->table, REQUIRED_STRING(0), REQUIRED_BOOL(1));
+}
+
+/* Drops the objects of a kind that refer to a row of a table, or refuses. */
+void
+drop_referrers(const Kind *kind, int column, TableId table, const Row *row, bool cascade)
+{
+	List *referrers = objects_referring(kind->table, column, row->values[DEF_NAME]);
+	ListCell *cell;
+
+	foreach (cell, referrers)
+	{
+		if (!cascade)
+			report_in_use(table, row,
+						  psprintf("It is needed by %s \"%s\".", definition_noun(kind->table),
+								   object_name(kind->table, lfirst(cell))));
+		object_remove(kind, lfirst(cell), true);
+	}
 }

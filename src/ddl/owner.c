@@ -6,7 +6,11 @@
 
 #include "commands/dbcommands.h"
 
-#include "ddl/ddl.h"
+#include "catalog/access.h"
+#include "catalog/definitions.h"
+#include "catalog/write.h"
+#include "ddl/owner.h"
+#include "ddl/reference.h"
 
 void
 check_may_create(void)

@@ -4,8 +4,16 @@
  */
 #include "postgres.h"
 
-#include "arguments.h"
-#include "ddl/ddl.h"
+#include "utils/builtins.h"
+
+#include "catalog/access.h"
+#include "catalog/cursor.h"
+#include "catalog/lookup.h"
+#include "catalog/priority.h"
+#include "ddl/object.h"
+#include "ddl/priority.h"
+#include "ddl/reference.h"
+#include "values.h"
 
 static void
 check_priority_right(const Row *row)

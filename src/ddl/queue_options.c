@@ -7,11 +7,18 @@
 #include "catalog/namespace.h"
 #include "commands/tablespace.h"
 #include "miscadmin.h"
+#include "utils/builtins.h"
 #include "utils/lsyscache.h"
 
 #include "arguments.h"
+#include "catalog/definitions.h"
+#include "catalog/queue.h"
+#include "catalog/role.h"
 #include "catalog/routine.h"
-#include "ddl/ddl.h"
+#include "catalog/table.h"
+#include "ddl/object.h"
+#include "ddl/queue_options.h"
+#include "ddl/reference.h"
 
 #define MAX_READERS 32767
 #define MAX_BATCH_SIZE 1000000

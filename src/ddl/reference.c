@@ -9,11 +9,21 @@
 
 #include "catalog/pg_type.h"
 #include "storage/lmgr.h"
+#include "utils/builtins.h"
 #include "utils/inval.h"
 #include "utils/lsyscache.h"
 
-#include "arguments.h"
-#include "ddl/ddl.h"
+#include "catalog/access.h"
+#include "catalog/cursor.h"
+#include "catalog/definitions.h"
+#include "catalog/lookup.h"
+#include "catalog/queue.h"
+#include "catalog/write.h"
+#include "ddl/reference.h"
+#include "values.h"
+
+/* For errors, while the rest of its queue is removed */
+const char *dropped_view_name;
 
 const char *
 object_name(TableId table, const Row *row)
@@ -152,21 +162,4 @@ report_in_use(TableId table, const Row *row, const char *detail)
 			   is_topic ? "topic" : definition_noun(table), object_name(table, row)),
 		errdetail_internal("%s", detail),
 		errhint(by_drop_view ? "Use DROP ... CASCADE." : "Use cascade => true to drop those too."));
-}
-
-/* Drops the objects of a kind that refer to a row of a table, or refuses. */
-void
-drop_referrers(const Kind *kind, int column, TableId table, const Row *row, bool cascade)
-{
-	List *referrers = objects_referring(kind->table, column, row->values[DEF_NAME]);
-	ListCell *cell;
-
-	foreach (cell, referrers)
-	{
-		if (!cascade)
-			report_in_use(table, row,
-						  psprintf("It is needed by %s \"%s\".", definition_noun(kind->table),
-								   object_name(kind->table, lfirst(cell))));
-		object_remove(kind, lfirst(cell), true);
-	}
 }

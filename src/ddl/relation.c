@@ -9,9 +9,10 @@
 #include "executor/spi.h"
 #include "miscadmin.h"
 #include "utils/builtins.h"
+#include "utils/guc.h"
 #include "utils/lsyscache.h"
 
-#include "ddl/ddl.h"
+#include "ddl/relation.h"
 
 /* Runs SQL as a role, with nothing of the caller's on the search path. */
 void

@@ -10,10 +10,14 @@
 
 #include "access/xact.h"
 #include "utils/builtins.h"
-#include "utils/lsyscache.h"
 
+#include "catalog/cursor.h"
 #include "catalog/routine.h"
-#include "ddl/ddl.h"
+#include "catalog/version.h"
+#include "catalog/write.h"
+#include "ddl/object.h"
+#include "ddl/reference.h"
+#include "ddl/rename.h"
 
 typedef struct Followed
 {

@@ -8,10 +8,15 @@
 #include "postgres.h"
 
 #include "miscadmin.h"
+#include "utils/builtins.h"
 
 #include "arguments.h"
-#include "ddl/ddl.h"
+#include "catalog/access.h"
+#include "catalog/lookup.h"
+#include "ddl/instance.h"
+#include "ddl/object.h"
 #include "messaging/outbox.h"
+#include "messaging/routes.h"
 
 static void
 check_route_right(const Row *row)

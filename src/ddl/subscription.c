@@ -5,10 +5,21 @@
 #include "postgres.h"
 
 #include "storage/lmgr.h"
+#include "utils/builtins.h"
 
 #include "arguments.h"
-#include "ddl/ddl.h"
-#include "messaging/post.h"
+#include "catalog/access.h"
+#include "catalog/cache.h"
+#include "catalog/lookup.h"
+#include "catalog/table.h"
+#include "catalog/write.h"
+#include "ddl/object.h"
+#include "ddl/reference.h"
+#include "ddl/subscription.h"
+#include "messaging/remote_post.h"
+#include "messaging/standing.h"
+#include "messaging/target.h"
+#include "values.h"
 
 const Kind subscription_kind = {.table = TABLE_SUBSCRIPTION};
 

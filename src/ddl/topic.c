@@ -11,10 +11,20 @@
 #include "catalog/pg_type.h"
 #include "nodes/makefuncs.h"
 #include "utils/array.h"
+#include "utils/builtins.h"
 #include "utils/lsyscache.h"
 
 #include "arguments.h"
-#include "ddl/ddl.h"
+#include "catalog/access.h"
+#include "catalog/definitions.h"
+#include "catalog/lookup.h"
+#include "ddl/object.h"
+#include "ddl/owner.h"
+#include "ddl/reference.h"
+#include "ddl/relation.h"
+#include "ddl/service.h"
+#include "ddl/subscription.h"
+#include "ddl/topic.h"
 
 /* The name as it stands, capitals and all, except that it may start with a schema and a dot. */
 static RangeVar *
@@ -101,23 +111,6 @@ before_topic_drop(const Row *row, bool cascade)
 }
 
 const Kind topic_kind = {.table = TABLE_SERVICE, .before_drop = before_topic_drop};
-
-const Service *
-find_topic(const char *name, bool missing_ok)
-{
-	const Service *topic = catalog_by_name(TABLE_SERVICE, name);
-
-	if (topic != NULL && !topic->is_topic)
-		ereport(ERROR, errcode(ERRCODE_WRONG_OBJECT_TYPE),
-				errmsg("\"%s\" is a service, not a topic", name));
-	if (topic == NULL && !missing_ok)
-		ereport(ERROR, errcode(ERRCODE_BROKER_UNKNOWN_SERVICE),
-				errmsg("topic \"%s\" does not exist", name),
-				errhint_other_case(TABLE_SERVICE, name));
-	if (topic == NULL)
-		ereport(NOTICE, errmsg("topic \"%s\" does not exist, skipping", name));
-	return topic;
-}
 
 PG_FUNCTION_INFO_V1(broker_drop_topic);
 Datum

@@ -4,12 +4,13 @@
  */
 #include "postgres.h"
 
-#include "access/stratnum.h"
 #include "mb/pg_wchar.h"
 #include "utils/builtins.h"
 
-#include "arguments.h"
-#include "messaging/poison.h"
+#include "catalog/cursor.h"
+#include "catalog/write.h"
+#include "messaging/activation_error.h"
+#include "store/ids.h"
 
 #define ERRORS_KEPT 1000
 #define ERRORS_BETWEEN_TRIMS 100

@@ -24,11 +24,16 @@
 #include "utils/hsearch.h"
 #include "utils/memutils.h"
 
-#include "arguments.h"
+#include "catalog/cache.h"
+#include "catalog/cursor.h"
+#include "catalog/table.h"
+#include "messaging/admission.h"
 #include "messaging/copies.h"
 #include "messaging/output.h"
-#include "messaging/poison.h"
 #include "store/buffer.h"
+#include "store/ids.h"
+#include "store/letter.h"
+#include "store/row.h"
 
 /* How far a read looks for the next id, since it may have to step over dead index entries */
 #define LOOKAHEAD_MILLISECONDS 1000
@@ -206,18 +211,6 @@ remember_row(const Queue *queue, Millisecond *millisecond, Cursor *row)
 
 	for (int i = 0; i < count; i++)
 		remember(millisecond, service_id, &messages[i].id);
-}
-
-/* Of a dead letter's message; 0 if the service is gone. */
-int32
-letter_service(const Row *message)
-{
-	const Service *service =
-		message->nulls[MESSAGE_SERVICE]
-			? NULL
-			: catalog_by_name(TABLE_SERVICE, TextDatumGetCString(message->values[MESSAGE_SERVICE]));
-
-	return service ? service->named.id : 0;
 }
 
 static void

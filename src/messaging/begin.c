@@ -5,11 +5,20 @@
 #include "postgres.h"
 
 #include "miscadmin.h"
+#include "utils/builtins.h"
 
 #include "arguments.h"
-#include "messaging/dialog.h"
+#include "catalog/access.h"
+#include "catalog/cache.h"
+#include "catalog/lookup.h"
+#include "catalog/priority.h"
+#include "catalog/queue.h"
+#include "messaging/side.h"
 #include "store/deadline.h"
-#include "store/transaction.h"
+#include "store/endpoint.h"
+#include "store/ids.h"
+#include "store/touch.h"
+#include "values.h"
 
 static void
 require_open(const Side *side, const char *action)

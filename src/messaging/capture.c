@@ -11,11 +11,13 @@
 #include "executor/spi.h"
 #include "mb/pg_wchar.h"
 #include "miscadmin.h"
+#include "utils/builtins.h"
 #include "utils/json.h"
 #include "utils/lsyscache.h"
-#include "utils/memutils.h"
 
-#include "arguments.h"
+#include "body/encoding.h"
+#include "body/settings.h"
+#include "catalog/access.h"
 #include "messaging/post.h"
 
 /* What stays the same through a statement's firings of one trigger on one table */

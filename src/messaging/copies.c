@@ -6,8 +6,12 @@
 
 #include "access/stratnum.h"
 
+#include "catalog/cache.h"
+#include "catalog/cursor.h"
 #include "messaging/copies.h"
-#include "messaging/poison.h"
+#include "store/ids.h"
+#include "store/letter.h"
+#include "store/row.h"
 
 /* They share a snapshot, or a message that is redriven meanwhile could be missed by both. */
 void

@@ -10,12 +10,16 @@
 #include "postgres.h"
 
 #include "common/hashfn.h"
-#include "miscadmin.h"
 #include "storage/lmgr.h"
 
-#include "arguments.h"
-#include "messaging/post.h"
+#include "catalog/cache.h"
+#include "catalog/cursor.h"
+#include "catalog/table.h"
+#include "catalog/write.h"
+#include "messaging/dedup.h"
 #include "store/agenda.h"
+#include "store/ids.h"
+#include "values.h"
 
 enum
 {

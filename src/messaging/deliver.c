@@ -7,12 +7,27 @@
 #include "postgres.h"
 
 #include "miscadmin.h"
+#include "utils/builtins.h"
 
-#include "arguments.h"
-#include "messaging/dialog.h"
-#include "messaging/poison.h"
+#include "body/error_body.h"
+#include "catalog/access.h"
+#include "catalog/cache.h"
+#include "catalog/definitions.h"
+#include "catalog/priority.h"
+#include "catalog/queue.h"
+#include "catalog/validation.h"
+#include "messaging/codes.h"
+#include "messaging/deliver.h"
+#include "messaging/error.h"
+#include "messaging/side.h"
+#include "messaging/stray.h"
+#include "messaging/unsent.h"
 #include "store/buffer.h"
 #include "store/deadline.h"
+#include "store/endpoint.h"
+#include "store/group.h"
+#include "store/ids.h"
+#include "values.h"
 
 void
 destination_refuse(Destination *to, Verdict verdict, int32 code, const char *reason)
@@ -195,33 +210,4 @@ deliver(Destination *to, const MessageType *type, Body body, int64 sequence)
 		to->verdict = VERDICT_FAILED;
 	}
 	return to->verdict != VERDICT_FAILED;
-}
-
-/* Gives up what an endpoint has yet to send, and queues an Error for it unless it has had one. */
-void
-dialog_error(const pg_uuid_t *handle, int32 code, const char *description)
-{
-	Side side;
-
-	if (!side_find(handle, RowExclusiveLock, &side))
-		return;
-	unsent_give_up(&side.endpoint, description);
-
-	DialogState state = endpoint_state_by_events(&side.endpoint);
-
-	if (state == STATE_ER || state == STATE_DI)
-		return;
-	if (side.endpoint.phase != PHASE_OPEN)
-	{
-		if (state == STATE_DO)
-			endpoint_add_event(handle, EVENT_FAULT);
-		endpoint_close_if_ended(handle);
-		return;
-	}
-
-	Envelope envelope = side_envelope(&side);
-
-	envelope.type = cstring_to_text(ERROR_TYPE);
-	enqueue(&envelope, error_body_make(code, description), SEQUENCE_ERROR);
-	endpoint_add_event(handle, EVENT_FAULT);
 }

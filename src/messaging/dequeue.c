@@ -8,16 +8,29 @@
  */
 #include "postgres.h"
 
-#include "miscadmin.h"
 #include "storage/lmgr.h"
 #include "utils/memutils.h"
 
-#include "arguments.h"
+#include "catalog/cache.h"
+#include "catalog/cursor.h"
+#include "catalog/queue.h"
+#include "errors.h"
 #include "messaging/dequeue.h"
+#include "messaging/dialog_group.h"
 #include "messaging/poison.h"
+#include "messaging/side.h"
+#include "messaging/stray.h"
 #include "store/buffer.h"
+#include "store/endpoint.h"
+#include "store/failure.h"
+#include "store/group.h"
+#include "store/ids.h"
 #include "store/monitor.h"
-#include "store/transaction.h"
+#include "store/nominate.h"
+#include "store/row.h"
+#include "store/take.h"
+#include "store/touch.h"
+#include "values.h"
 
 typedef struct Search
 {
@@ -62,7 +75,7 @@ take_nominated_dialog(Dequeue *request, Cursor *row, GroupLock *group, Obstacle 
 			take_dialog_group(request, &group->id, &side.endpoint, ROW_POSITION_OF(row), obstacle);
 	}
 	else if (!XactReadOnly)
-		stray_remove(row, unconstify(Queue *, take->queue));
+		request->has_written = stray_remove(row, unconstify(Queue *, take->queue));
 }
 
 static void
@@ -141,6 +154,7 @@ offer(Nomination *nomination, Cursor *row, Obstacle *obstacle)
 
 			take_nominated_group(&probe, row, obstacle);
 			take->has_met_yielding = probe.take.has_met_yielding;
+			request->has_written |= probe.has_written;
 		}
 		if (!obstacle->present && cursor_version(row) == VERSION_LIVE)
 			take_nominated_group(request, row, obstacle);
@@ -173,7 +187,6 @@ dequeue_any(Dequeue *request)
 	if (search.scratch != NULL)
 		MemoryContextDelete(search.scratch);
 	request->next_due = search.nomination.next_due;
-	receives_empty += request->take.taken == 0 && request->locking != GROUP_PROBE;
 }
 
 static bool
@@ -271,12 +284,10 @@ queue_is_enabled(const Queue *queue)
 
 /* What it rewrites is hidden until its commit, so it must not go on to sleep. */
 static void
-settle_notes(const Dequeue *request)
+clear_way(Dequeue *request)
 {
-	if (!request->may_wait)
-		poison_settle(request->take.queue, SETTLE_IN_THE_WAY);
-	else if (!request->take.is_named && !request->groups_only)
-		poison_settle(request->take.queue, SETTLE_YIELDING);
+	if (!request->may_wait || (!request->take.is_named && !request->groups_only))
+		request->has_written |= poison_clear_way(request->take.queue, request->may_wait);
 }
 
 bool
@@ -293,7 +304,7 @@ dequeue(Dequeue *request)
 				errmsg("queue \"%s\" is disabled", queue_name(queue)),
 				errhint("Enable it with broker.alter_queue(..., enabled => true)."));
 	if (take->caution.must_settle && request->locking != GROUP_PROBE)
-		settle_notes(request);
+		clear_way(request);
 
 	request->next_due = NEVER;
 	if (take->wanted == 0 || request->max_groups == 0)

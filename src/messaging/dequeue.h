@@ -2,10 +2,9 @@
  * dequeue.h
  *	  Choosing groups, locking them, and taking their messages in order.
  */
-#ifndef BROKER_DEQUEUE_H
-#define BROKER_DEQUEUE_H
+#ifndef BROKER_MESSAGING_DEQUEUE_H
+#define BROKER_MESSAGING_DEQUEUE_H
 
-#include "messaging/dialog.h"
 #include "store/take.h"
 
 typedef struct Dequeue
@@ -21,6 +20,7 @@ typedef struct Dequeue
 	const pg_uuid_t *group;
 
 	/* Results */
+	bool has_written; /* even if it found nothing */
 	pg_uuid_t last_group;
 	TimestampTz next_due; /* when a held message comes back, or NEVER */
 } Dequeue;
@@ -29,14 +29,5 @@ typedef struct Dequeue
 extern bool dequeue(Dequeue *request);
 extern bool queue_has_work(const Queue *queue, TimestampTz *next_due);
 extern bool queue_is_enabled(const Queue *queue);
-
-/* dialog_group.c */
-extern void take_dialog_group(Dequeue *request, const pg_uuid_t *group, const Endpoint *first,
-							  int64 near, Obstacle *obstacle);
-
-/* lease.c */
-extern void lease_begin(const Take *take, const Message *messages, int count, int64 duration);
-extern void lease_keep_id(const Message *leased);
-extern bool lease_expire(const Queue *queue, Cursor *row);
 
 #endif

@@ -4,24 +4,21 @@
  */
 #include "postgres.h"
 
-#include "messaging/dialog.h"
+#include "utils/builtins.h"
+
+#include "catalog/lookup.h"
+#include "catalog/routing.h"
+#include "catalog/table.h"
+#include "messaging/codes.h"
+#include "messaging/deliver.h"
+#include "messaging/destination.h"
+#include "messaging/exit.h"
 #include "messaging/outbox.h"
-#include "values.h"
+#include "messaging/side.h"
+#include "store/ids.h"
+#include "store/peer.h"
 
 #define RETRY_BEHIND_LINK USECS_PER_SEC
-
-/* Zero until it is named or has answered (RTE-7). */
-pg_uuid_t
-far_broker_of(const Endpoint *endpoint)
-{
-	Peer peer = {0};
-
-	if (endpoint->far_broker_instance != NULL)
-		return *endpoint->far_broker_instance;
-	if (endpoint->address != NULL)
-		peer_fetch(&endpoint->handle, &peer);
-	return peer.broker;
-}
 
 /* Nothing may overtake what is still on its way by another address. */
 static bool

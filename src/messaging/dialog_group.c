@@ -4,8 +4,15 @@
  */
 #include "postgres.h"
 
-#include "messaging/dequeue.h"
-#include "store/transaction.h"
+#include "messaging/dialog_group.h"
+#include "store/endpoint.h"
+#include "store/failure.h"
+#include "store/find.h"
+#include "store/ids.h"
+#include "store/nominate.h"
+#include "store/row.h"
+#include "store/take.h"
+#include "store/touch.h"
 
 #define FIRST_BUDGET 32
 #define BUDGET_GROWTH 8

@@ -6,40 +6,22 @@
 
 #include "utils/memutils.h"
 
-#include "arguments.h"
-#include "messaging/chores.h"
-#include "messaging/dequeue.h"
-#include "messaging/poison.h"
-#include "messaging/post.h"
+#include "catalog/cursor.h"
+#include "messaging/due.h"
+#include "messaging/half.h"
+#include "messaging/lease.h"
+#include "messaging/target.h"
+#include "messaging/timer.h"
 #include "store/agenda.h"
-#include "store/buffer.h"
+#include "store/deadline.h"
+#include "store/failure.h"
+#include "store/find.h"
+#include "store/letter.h"
+#include "store/row.h"
+#include "store/window.h"
+#include "values.h"
 
 #define ROWS_PER_TRANSACTION 1000
-
-/*
- * Puts a stored message at the end of the queue, under its own id and with its
- * failures forgiven.  A dialog's message cannot rejoin its dialog, so it becomes a post keyed by
- * the handle.
- */
-void
-enqueue_as_post(const Message *message, const Queue *queue)
-{
-	Envelope envelope = *message->envelope;
-
-	if (!message_is_post(message))
-		envelope.key = cstring_to_text(id_to_string(&envelope.stream));
-	envelope.storage = queue->storage;
-	envelope.lane = LANE(LANE_PRIORITY(envelope.lane), envelope.key == NULL);
-	envelope.due_at = 0;
-	if (envelope.key != NULL)
-		envelope.stream = id_of_key(envelope.service_id, envelope.key);
-
-	Message *copy = enqueue(&envelope, message->body, SEQUENCE_NONE);
-
-	copy->id = message->id;
-	copy->enqueued_at = message->enqueued_at;
-	copy->attempts = copy->forgiven = message->attempts;
-}
 
 /* False if another transaction is in the way. */
 static bool

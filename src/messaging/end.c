@@ -1,6 +1,6 @@
 /*
  * end.c
- *	  Ending a dialog, and closing and removing endpoints.
+ *	  Ending a dialog.
  *
  * The first side to end stays in DO.  The second closes both.  If two ENDs
  * cross, neither sees the other: the events that they leave make both sides CD,
@@ -9,124 +9,24 @@
 #include "postgres.h"
 
 #include "mb/pg_wchar.h"
-#include "miscadmin.h"
+#include "utils/builtins.h"
 
 #include "arguments.h"
-#include "messaging/dialog.h"
-#include "messaging/poison.h"
-#include "store/agenda.h"
+#include "body/error_body.h"
+#include "catalog/access.h"
+#include "catalog/write.h"
+#include "messaging/close.h"
+#include "messaging/codes.h"
+#include "messaging/end.h"
+#include "messaging/send.h"
+#include "messaging/side.h"
+#include "messaging/stray.h"
+#include "messaging/unsent.h"
 #include "store/buffer.h"
-#include "store/take.h"
-#include "store/transaction.h"
+#include "store/endpoint.h"
+#include "store/ids.h"
 
 #define MAX_DESCRIPTION_CHARACTERS 3000
-
-int broker_closed_endpoint_retention;
-uint64 dialogs_ended;
-
-/* They stay until the commit, so that this transaction can still ack what it has handled. */
-static void
-discard_leases(const Endpoint *endpoint, const Queue *queue)
-{
-	pg_uuid_t leased = stream_in_band(endpoint->handle, BAND_LEASED);
-	Take probe = {.queue = queue};
-
-	if (take_may_meet_leases(&probe) && stream_has_rows(queue->storage, &leased))
-		transaction_discard_at_commit(queue->storage, &leased);
-}
-
-/*
- * END-1.  The queue's history outlives the dialog.  A caller that has buried the unread
- * messages spares their stream: a send may have committed since, and is left as a stray.
- */
-void
-endpoint_discard_messages(const Endpoint *endpoint, const Queue *queue, bool spares_unread)
-{
-	pg_uuid_t handle = endpoint->handle;
-	const struct
-	{
-		pg_uuid_t stream;
-		bool may_exist;
-	} streams[] = {{handle, !spares_unread},
-				   {id_as(handle, ID_ERROR_STREAM), true},
-				   {id_as(handle, ID_TIMER_STREAM), endpoint->timer != 0},
-				   {stream_in_band(handle, BAND_RECEIVED), queue->retention},
-				   {stream_in_band(handle, BAND_SENT), queue->retention}};
-
-	dialogs_ended++;
-	for (int i = 0; i < lengthof(streams); i++)
-		if (streams[i].may_exist)
-			stream_discard(queue->storage, &streams[i].stream);
-	discard_leases(endpoint, queue);
-}
-
-static void
-drop_attachments(const Endpoint *endpoint)
-{
-	Peer peer;
-
-	unsent_discard(endpoint);
-	timers_cancel(endpoint);
-	endpoint_delete_events(&endpoint->handle);
-	if (endpoint->address != NULL && peer_fetch(&endpoint->handle, &peer))
-		row_delete(TABLE_DIALOG_PEER, &peer.tid, false);
-	checks_epoch++;
-}
-
-/* Deletes an endpoint and all that hangs on it, except its group and its queued messages. */
-void
-endpoint_remove(const Endpoint *endpoint, bool wait)
-{
-	if (row_delete(TABLE_ENDPOINT, unconstify(ItemPointerData *, &endpoint->tid), wait))
-		drop_attachments(endpoint);
-}
-
-static TimestampTz
-closed_until(void)
-{
-	return GetCurrentTimestamp() + broker_closed_endpoint_retention * INT64CONST(1000);
-}
-
-static void
-enter_phase(Endpoint *endpoint, Phase phase)
-{
-	TimestampTz expiry = closed_until();
-
-	endpoint->phase = phase;
-	endpoint->group = id_as(endpoint->handle, ID_GROUP);
-	if (!id_is_initiator(&endpoint->handle))
-		endpoint->security_timestamp = expiry;
-	endpoint_update(endpoint);
-	agenda_at_commit(CHORE_UPKEEP, expiry);
-	checks_epoch++;
-}
-
-/* ST-9, ST-10 */
-static void
-close_endpoint(Endpoint *endpoint)
-{
-	if (id_is_initiator(&endpoint->handle))
-	{
-		endpoint_remove(endpoint, true);
-		return;
-	}
-	drop_attachments(endpoint);
-	enter_phase(endpoint, PHASE_CLOSED);
-}
-
-/* For an endpoint in DO that has nothing left to wait for.  Never waits for its row. */
-void
-endpoint_close_if_ended(const pg_uuid_t *handle)
-{
-	Endpoint endpoint;
-
-	if (!endpoint_fetch(handle, &endpoint) || endpoint.phase != PHASE_ENDED)
-		return;
-	if (row_lock(TABLE_ENDPOINT, &endpoint.tid, LockTupleExclusive, false) == TM_Ok)
-		close_endpoint(&endpoint);
-	else
-		endpoint_add_event(handle, EVENT_FAR_ENDED);
-}
 
 /* Tells the far side, and returns whether there is one to wait for (END-2, END-3). */
 static bool
@@ -147,14 +47,6 @@ announce_end(Side *side, int32 error_code, const char *description)
 	else
 		send_system_message(side, &to, END_DIALOG_TYPE, NO_BODY);
 	return true;
-}
-
-/* What is still on its way to a side that has closed on a fault becomes a dead letter. */
-static void
-remember_fault(const pg_uuid_t *handle)
-{
-	endpoint_add_event(handle, EVENT_FAULT);
-	agenda_at_commit(CHORE_UPKEEP, closed_until());
 }
 
 /* The side is open, and was locked after the send buffer was written.  0 is no error. */
@@ -182,16 +74,16 @@ dialog_end(Side *side, int32 error_code, const char *description)
 	if (waits)
 	{
 		timers_cancel(&(Endpoint){.handle = endpoint->handle, .timer = endpoint->timer});
-		enter_phase(endpoint, PHASE_ENDED);
+		endpoint_enter_phase(endpoint, PHASE_ENDED);
 	}
 	else
 	{
 		/* The lifetime may be over, and the keeper yet to come. */
 		if (error_code == 0)
 			unsent_give_up(endpoint, unsent_reason(endpoint));
-		close_endpoint(endpoint);
+		endpoint_close(endpoint);
 		if (has_fault)
-			remember_fault(&endpoint->handle);
+			endpoint_remember_fault(&endpoint->handle);
 		if (state != STATE_SO)
 			endpoint_close_if_ended(&far);
 	}

@@ -9,9 +9,12 @@
 
 #include "common/hashfn.h"
 #include "common/pg_prng.h"
+#include "utils/builtins.h"
 
-#include "arguments.h"
-#include "messaging/outbox.h"
+#include "catalog/cache.h"
+#include "catalog/routing.h"
+#include "messaging/exit.h"
+#include "store/ids.h"
 
 bool
 address_is_down(const char *address)

@@ -12,11 +12,15 @@
 #include "postgres.h"
 
 #include "miscadmin.h"
+#include "utils/builtins.h"
 #include "utils/fmgrprotos.h"
 #include "utils/jsonb.h"
 
-#include "arguments.h"
+#include "body/encoding.h"
+#include "body/settings.h"
+#include "body/validate_json.h"
 #include "messaging/filter.h"
+#include "messaging/filter_path.h"
 
 /* One filter's verdict on one message */
 typedef struct Trial

@@ -2,12 +2,12 @@
  * filter.h
  *	  A subscription's jsonpath filter.
  */
-#ifndef BROKER_FILTER_H
-#define BROKER_FILTER_H
+#ifndef BROKER_MESSAGING_FILTER_H
+#define BROKER_MESSAGING_FILTER_H
 
 #include "utils/jsonpath.h"
 
-#include "messaging/post.h"
+#include "messaging/target.h"
 
 /* A post as its filters see it.  The rest is zero until one needs it. */
 typedef struct Filtered
@@ -26,11 +26,6 @@ typedef enum Match
 	MATCH_YES
 } Match;
 
-/* filter.c */
 extern Match filter_match(const JsonPath *filter, Filtered *message, const char **fault);
-
-/* filter_path.c */
-extern bool filter_reads_body(const JsonPathItem *item);
-extern JsonPath *filter_part(const JsonPath *filter, const JsonPathItem *item);
 
 #endif

@@ -6,7 +6,8 @@
 
 #include "miscadmin.h"
 
-#include "messaging/filter.h"
+#include "compat.h"
+#include "messaging/filter_path.h"
 
 static bool path_reads_body(JsonPathItem item, bool at_is_root);
 

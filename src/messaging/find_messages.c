@@ -5,16 +5,25 @@
 #include "postgres.h"
 
 #include "funcapi.h"
-#include "miscadmin.h"
+#include "utils/builtins.h"
 #include "utils/memutils.h"
 
 #include "arguments.h"
+#include "catalog/cache.h"
+#include "catalog/cursor.h"
+#include "catalog/queue.h"
 #include "messaging/copies.h"
-#include "messaging/dequeue.h"
 #include "messaging/output.h"
-#include "messaging/poison.h"
 #include "store/buffer.h"
+#include "store/endpoint.h"
+#include "store/failure.h"
+#include "store/find.h"
+#include "store/ids.h"
+#include "store/letter.h"
+#include "store/row.h"
 #include "store/scan.h"
+#include "store/stream.h"
+#include "values.h"
 
 typedef struct Lookup
 {

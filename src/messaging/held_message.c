@@ -6,11 +6,19 @@
 
 #include "funcapi.h"
 #include "miscadmin.h"
+#include "utils/builtins.h"
 
-#include "arguments.h"
-#include "messaging/dialog.h"
+#include "catalog/access.h"
+#include "catalog/routing.h"
+#include "messaging/held_message.h"
 #include "messaging/outbox.h"
 #include "messaging/output.h"
+#include "messaging/side.h"
+#include "messaging/transmission.h"
+#include "store/ids.h"
+#include "store/message.h"
+#include "store/row.h"
+#include "store/waybill.h"
 
 /* A dialog's rows are shown to those who may read its queue; a post, to its poster. */
 bool

@@ -5,16 +5,25 @@
 #include "postgres.h"
 
 #include "funcapi.h"
-#include "miscadmin.h"
+#include "utils/builtins.h"
 
 #include "arguments.h"
+#include "catalog/access.h"
+#include "catalog/cache.h"
+#include "catalog/lookup.h"
+#include "catalog/queue.h"
 #include "catalog/routing.h"
-#include "messaging/dialog.h"
+#include "messaging/side.h"
 #include "store/buffer.h"
+#include "store/census.h"
 #include "store/deadline.h"
-#include "store/state.h"
-#include "store/take.h"
-#include "store/tally.h"
+#include "store/endpoint.h"
+#include "store/find.h"
+#include "store/ids.h"
+#include "store/monitor.h"
+#include "store/peer.h"
+#include "store/stream.h"
+#include "values.h"
 
 static Datum
 record_datum(FunctionCallInfo fcinfo, Row *row)
@@ -110,15 +119,12 @@ broker_monitor_status(PG_FUNCTION_ARGS)
 		(queue->activation == NULL && !queue_has_notification(queue, EVENT_QUEUE_ACTIVATION)))
 		PG_RETURN_NULL();
 
-	QueueState *state = state_lock(queue->storage);
-	Monitor monitor = state->monitor;
+	MonitorStatus monitor = monitor_status(queue->storage);
 
-	state_unlock(state);
 	row_set_pointer(&row, 0,
-					cstring_to_text(monitor.notified || monitor.setbacks > 0 ? "NOTIFIED"
-									: monitor.readers > 0 || monitor.takers > 0
-										? "RECEIVES_OCCURRING"
-										: "INACTIVE"));
+					cstring_to_text(monitor.is_notified || monitor.is_set_back ? "NOTIFIED"
+									: monitor.has_receivers ? "RECEIVES_OCCURRING"
+															: "INACTIVE"));
 	row_set(&row, 1, TimestampTzGetDatum(monitor.last_empty), monitor.last_empty != 0);
 	row_set(&row, 2, TimestampTzGetDatum(monitor.last_activated), monitor.last_activated != 0);
 	row_set(&row, 3, Int32GetDatum(monitor.sleepers), true);
@@ -190,12 +196,10 @@ broker_queue_progress(PG_FUNCTION_ARGS)
 		PG_RETURN_NULL();
 
 	int failed = census_failed(queue, &held);
-	QueueState *state = state_lock(queue->storage);
-	Monitor monitor = state->monitor;
+	MonitorStatus monitor = monitor_status(queue->storage);
 
-	state_unlock(state);
 	table_close(heap, AccessShareLock);
-	row_set(&row, 0, BoolGetDatum(failed > 0 || monitor.setbacks > 0), true);
+	row_set(&row, 0, BoolGetDatum(failed > 0 || monitor.is_set_back), true);
 	row_set(&row, 1, Int32GetDatum(held), true);
 	row_set(&row, 2, Int32GetDatum(monitor.sleepers), true);
 	row_set(&row, 3, TimestampTzGetDatum(monitor.last_found), monitor.last_found != 0);

@@ -8,12 +8,27 @@
  */
 #include "postgres.h"
 
+#include "utils/builtins.h"
+
 #include "arguments.h"
-#include "messaging/dequeue.h"
+#include "catalog/cursor.h"
+#include "catalog/queue.h"
+#include "messaging/give_up.h"
+#include "messaging/lease.h"
 #include "messaging/poison.h"
+#include "messaging/retention.h"
+#include "messaging/side.h"
 #include "store/buffer.h"
-#include "store/state.h"
-#include "store/transaction.h"
+#include "store/failure.h"
+#include "store/find.h"
+#include "store/message.h"
+#include "store/policy.h"
+#include "store/position.h"
+#include "store/receipt.h"
+#include "store/row.h"
+#include "store/touch.h"
+#include "store/window.h"
+#include "store/writer.h"
 
 #define DELAY_BY_POLICY (-1)
 #define LAPSED_ID_KEPT_MICROSECONDS (7 * USECS_PER_DAY)

@@ -10,10 +10,13 @@
 #include "access/stratnum.h"
 #include "catalog/pg_type.h"
 #include "utils/array.h"
-#include "utils/fmgrprotos.h"
+#include "utils/builtins.h"
 
-#include "arguments.h"
-#include "messaging/outbox.h"
+#include "catalog/cursor.h"
+#include "catalog/lookup.h"
+#include "catalog/write.h"
+#include "messaging/link.h"
+#include "store/ids.h"
 
 enum
 {

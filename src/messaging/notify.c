@@ -8,13 +8,18 @@
 #include "commands/async.h"
 #include "commands/dbcommands.h"
 #include "miscadmin.h"
+#include "utils/builtins.h"
 #include "utils/json.h"
 #include "utils/lsyscache.h"
 #include "utils/xml.h"
 
-#include "arguments.h"
-#include "messaging/chores.h"
+#include "body/encoding.h"
+#include "catalog/cache.h"
+#include "catalog/definitions.h"
+#include "catalog/queue.h"
+#include "messaging/notify.h"
 #include "messaging/post.h"
+#include "messaging/standing.h"
 
 static const char *
 schema_of(const Queue *queue)

@@ -7,12 +7,24 @@
 #include "access/stratnum.h"
 #include "miscadmin.h"
 #include "storage/lmgr.h"
+#include "utils/builtins.h"
 
-#include "arguments.h"
-#include "messaging/dialog.h"
+#include "body/error_body.h"
+#include "catalog/cache.h"
+#include "catalog/cursor.h"
+#include "catalog/lookup.h"
+#include "catalog/routing.h"
+#include "catalog/table.h"
+#include "messaging/exit.h"
 #include "messaging/outbox.h"
 #include "store/buffer.h"
-#include "store/take.h"
+#include "store/find.h"
+#include "store/ids.h"
+#include "store/peer.h"
+#include "store/row.h"
+#include "store/stream.h"
+#include "store/writer.h"
+#include "values.h"
 
 Oid
 outbox_lock(LOCKMODE mode)

@@ -8,8 +8,9 @@
 #include "utils/lsyscache.h"
 #include "utils/typcache.h"
 
+#include "catalog/cache.h"
+#include "catalog/table.h"
 #include "messaging/output.h"
-#include "store/endpoint.h"
 
 static void
 set(Output *output, MessageColumn column, Datum value, bool present)
@@ -112,17 +113,4 @@ message_deform(TupleDesc descriptor, Datum message, Row *columns)
 	HeapTupleData tuple = {.t_len = HeapTupleHeaderGetDatumLength(header), .t_data = header};
 
 	heap_deform_tuple(&tuple, descriptor, columns->values, columns->nulls);
-}
-
-/* Fills in and returns a message's group, or NULL if it has none. */
-const pg_uuid_t *
-message_group(const Message *message, pg_uuid_t *group)
-{
-	Endpoint endpoint;
-
-	*group = message->envelope->stream;
-	if (message_is_post(message))
-		return message->envelope->key ? group : NULL;
-	*group = endpoint_fetch(group, &endpoint) ? endpoint.group : id_as(*group, ID_GROUP);
-	return group;
 }

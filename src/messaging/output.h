@@ -2,10 +2,10 @@
  * output.h
  *	  Turning messages into the columns of broker.message.
  */
-#ifndef BROKER_OUTPUT_H
-#define BROKER_OUTPUT_H
+#ifndef BROKER_MESSAGING_OUTPUT_H
+#define BROKER_MESSAGING_OUTPUT_H
 
-#include "store/row.h"
+#include "store/message.h"
 
 typedef enum MessageColumn
 {
@@ -38,7 +38,6 @@ typedef struct Output
 	Size body_capacity;
 } Output;
 
-extern const pg_uuid_t *message_group(const Message *message, pg_uuid_t *group);
 extern void output_begin_row(Output *output, const Message *first, const pg_uuid_t *group);
 extern void output_message(Output *output, const Message *message);
 extern Datum output_datum(Output *output, TupleDesc descriptor);

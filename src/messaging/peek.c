@@ -8,14 +8,22 @@
 #include "executor/executor.h"
 #include "funcapi.h"
 #include "miscadmin.h"
-#include "storage/lmgr.h"
 #include "utils/memutils.h"
 #include "utils/snapmgr.h"
 
+#include "body/encoding.h"
+#include "catalog/access.h"
+#include "catalog/cache.h"
+#include "catalog/cursor.h"
+#include "catalog/queue.h"
+#include "errors.h"
+#include "messaging/held_message.h"
 #include "messaging/outbox.h"
 #include "messaging/output.h"
 #include "store/buffer.h"
-#include "store/take.h"
+#include "store/endpoint.h"
+#include "store/failure.h"
+#include "store/row.h"
 
 static const Band queue_bands[] = {BAND_READY, BAND_RECEIVED, BAND_SENT, BANDS};
 static const Band transmission_bands[] = {BAND_READY, BAND_DELAYED, BANDS};

@@ -4,16 +4,26 @@
  */
 #include "postgres.h"
 
-#include "miscadmin.h"
-
-#include "arguments.h"
-#include "messaging/chores.h"
-#include "messaging/dialog.h"
+#include "catalog/cursor.h"
+#include "catalog/queue.h"
+#include "catalog/role.h"
+#include "catalog/write.h"
+#include "messaging/activation_error.h"
+#include "messaging/give_up.h"
+#include "messaging/notify.h"
 #include "messaging/poison.h"
+#include "messaging/side.h"
 #include "store/agenda.h"
-#include "store/take.h"
+#include "store/endpoint.h"
+#include "store/failure.h"
+#include "store/find.h"
+#include "store/group.h"
+#include "store/ids.h"
+#include "store/row.h"
+#include "store/touch.h"
 #include "store/trail.h"
-#include "store/transaction.h"
+#include "store/writer.h"
+#include "values.h"
 
 /* Locks the group of a row that was not nominated, without waiting. */
 Claim
@@ -72,14 +82,15 @@ rewrite(const Queue *queue, Cursor *row, const Note *note, const char *last_erro
 	return true;
 }
 
-/* Makes the tables say what a note says.  False if another transaction is in the way. */
-bool
+/* Makes the tables say what a note says. */
+Recorded
 poison_record(const Queue *queue, const Note *note, const char *last_error)
 {
+	Recorded recorded = RECORDED_BEFORE;
 	Cursor row;
-	bool recorded = !storage_find_row(&row, queue->storage, note->lane, note->position) ||
-					shows(&row, note) || rewrite(queue, &row, note, last_error);
 
+	if (storage_find_row(&row, queue->storage, note->lane, note->position) && !shows(&row, note))
+		recorded = rewrite(queue, &row, note, last_error) ? RECORDED_NOW : RECORDED_NOT_YET;
 	cursor_close(&row);
 	CommandCounterIncrement();
 	return recorded;
@@ -97,18 +108,26 @@ poison_explain(const Queue *queue, int64 position, int sqlstate, const char *mes
 						  psprintf("%s: %s", unpack_sql_state(sqlstate), message));
 }
 
-static bool
-is_to_settle(const Note *note, Settling what, bool is_due)
+/*
+ * For a receiver: records the notes that stand in the way of other messages, or only those
+ * that leave it something to take.  Returns whether there were any.
+ */
+bool
+poison_clear_way(const Queue *queue, bool only_yielding)
 {
-	if (what == SETTLE_DUE)
-		return is_due;
-	return note->in_the_way &&
-		   (what == SETTLE_IN_THE_WAY || (note->held_until == 0 && !note->is_dead));
+	Note notes[MAX_NOTES];
+	int count = failures_copy_notes(queue->storage, notes);
+	bool has_recorded = false;
+
+	for (const Note *note = notes; note < notes + count; note++)
+		if (note->in_the_way && (!only_yielding || (note->held_until == 0 && !note->is_dead)))
+			has_recorded |= poison_record(queue, note, NULL) == RECORDED_NOW;
+	return has_recorded;
 }
 
-/* Returns when the keeper should come back. */
+/* For the keeper, and returns when it should come back. */
 TimestampTz
-poison_settle(const Queue *queue, Settling what)
+poison_record_due(const Queue *queue)
 {
 	TimestampTz now = GetCurrentTimestamp();
 	TimestampTz next = NEVER;
@@ -118,9 +137,9 @@ poison_settle(const Queue *queue, Settling what)
 	/* With little room for more notes, none is kept waiting. */
 	for (int i = 0; i < count; i++)
 	{
-		if (!is_to_settle(&notes[i], what, notes[i].settle_at <= now || count > MAX_NOTES / 2))
+		if (notes[i].settle_at > now && count <= MAX_NOTES / 2)
 			next = Min(next, notes[i].settle_at);
-		else if (!poison_record(queue, &notes[i], NULL))
+		else if (poison_record(queue, &notes[i], NULL) == RECORDED_NOT_YET)
 			next = Min(next, now + RETRY_WHEN_BUSY);
 	}
 	return next;

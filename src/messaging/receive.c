@@ -14,11 +14,18 @@
 #include "utils/tuplestore.h"
 
 #include "arguments.h"
+#include "catalog/access.h"
+#include "catalog/queue.h"
 #include "client.h"
 #include "messaging/dequeue.h"
+#include "messaging/lease.h"
 #include "messaging/output.h"
+#include "messaging/own_loop.h"
+#include "messaging/retention.h"
 #include "store/monitor.h"
-#include "store/transaction.h"
+#include "store/receipt.h"
+#include "store/touch.h"
+#include "values.h"
 
 /* A try that takes this long may have waited for a lock, which its client need not outlive. */
 #define LONG_TRY_MICROSECONDS 1000
@@ -75,21 +82,22 @@ dequeue_until(Dequeue *request, Oid relation, TimestampTz deadline)
 		TimestampTz start = GetCurrentTimestamp();
 		uint64 changes = 0;
 		const Queue *queue = open_queue(relation, request->may_wait ? &changes : NULL);
-		uint64 removed = rows_removed;
 
-		if (!is_filtered && monitor_interrupts(queue->storage, false))
+		if (!is_filtered && own_loop_must_end(queue->storage, false))
 			break;
 		request->take.queue = queue;
 		found = dequeue(request);
 		if (found)
 			check_client(start);
+		else if (!is_filtered && wants_any)
+			own_loop_note_empty();
 		if (found || request->take.has_had_enough || !wants_any || deadline == 0 ||
 			deadline <= GetCurrentTimestamp() ||
-			(!is_filtered && monitor_interrupts(queue->storage, true)))
+			(!is_filtered && own_loop_must_end(queue->storage, true)))
 			break;
 
 		/* DDL must not wait for a receive that has nothing (RCV-7). */
-		if (removed == rows_removed)
+		if (!request->has_written)
 			UnlockRelationOid(queue->storage, RowExclusiveLock);
 
 		/* If it is woken for a message and then fails, its abort wakes another. */
@@ -226,7 +234,7 @@ wait_for_work(Oid relation, TimestampTz deadline)
 		SPI_commit();
 		InvalidateCatalogSnapshot();
 		if (found || deadline == 0 || deadline <= GetCurrentTimestamp() ||
-			monitor_interrupts(storage, true))
+			own_loop_must_end(storage, true))
 			return found;
 
 		/* It does not count as a taker: its caller may never receive. */

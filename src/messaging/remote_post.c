@@ -5,13 +5,17 @@
 #include "postgres.h"
 
 #include "access/xact.h"
-#include "miscadmin.h"
+#include "utils/builtins.h"
 #include "utils/memutils.h"
 
-#include "arguments.h"
-#include "messaging/dialog.h"
+#include "catalog/cache.h"
+#include "catalog/definitions.h"
+#include "catalog/lookup.h"
+#include "catalog/priority.h"
+#include "catalog/routing.h"
+#include "messaging/exit.h"
 #include "messaging/outbox.h"
-#include "messaging/post.h"
+#include "messaging/remote_post.h"
 
 /* A post that has arrived stays if it can, whatever this database's own posters would do. */
 bool

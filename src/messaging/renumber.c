@@ -7,11 +7,17 @@
 #include "funcapi.h"
 #include "utils/memutils.h"
 
-#include "messaging/copies.h"
+#include "catalog/access.h"
+#include "catalog/cursor.h"
+#include "catalog/queue.h"
+#include "catalog/write.h"
+#include "messaging/admission.h"
 #include "messaging/output.h"
-#include "messaging/poison.h"
+#include "store/find.h"
+#include "store/letter.h"
+#include "store/row.h"
 #include "store/scan.h"
-#include "store/take.h"
+#include "store/writer.h"
 
 typedef struct Pass
 {

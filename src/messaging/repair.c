@@ -11,12 +11,24 @@
 #include "postgres.h"
 
 #include "arguments.h"
+#include "catalog/access.h"
+#include "catalog/cursor.h"
+#include "catalog/queue.h"
+#include "catalog/table.h"
 #include "messaging/copies.h"
-#include "messaging/dequeue.h"
+#include "messaging/dedup.h"
+#include "messaging/lease.h"
 #include "messaging/poison.h"
-#include "messaging/post.h"
+#include "messaging/redrive.h"
 #include "store/buffer.h"
+#include "store/failure.h"
+#include "store/find.h"
+#include "store/ids.h"
+#include "store/letter.h"
+#include "store/row.h"
 #include "store/scan.h"
+#include "store/window.h"
+#include "store/writer.h"
 
 typedef struct Repair
 {

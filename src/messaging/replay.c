@@ -7,9 +7,12 @@
 #include "utils/memutils.h"
 
 #include "arguments.h"
-#include "messaging/chores.h"
-#include "messaging/dequeue.h"
-#include "messaging/post.h"
+#include "catalog/queue.h"
+#include "messaging/dedup.h"
+#include "messaging/target.h"
+#include "store/find.h"
+#include "store/message.h"
+#include "store/row.h"
 #include "store/scan.h"
 
 /*

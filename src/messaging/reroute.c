@@ -4,19 +4,30 @@
  */
 #include "postgres.h"
 
-#include "miscadmin.h"
+#include "utils/builtins.h"
 #include "utils/memutils.h"
 
-#include "arguments.h"
-#include "messaging/copies.h"
-#include "messaging/dialog.h"
+#include "catalog/cache.h"
+#include "catalog/lookup.h"
+#include "catalog/queue.h"
+#include "catalog/routing.h"
+#include "messaging/admission.h"
+#include "messaging/exit.h"
+#include "messaging/link.h"
 #include "messaging/outbox.h"
-#include "messaging/poison.h"
 #include "messaging/post.h"
+#include "messaging/remote_post.h"
+#include "messaging/reroute.h"
+#include "messaging/target.h"
 #include "store/agenda.h"
 #include "store/buffer.h"
+#include "store/find.h"
+#include "store/ids.h"
+#include "store/letter.h"
+#include "store/row.h"
 #include "store/scan.h"
-#include "store/take.h"
+#include "store/waybill.h"
+#include "values.h"
 
 typedef struct Pass
 {
@@ -183,24 +194,4 @@ reroute(Reroute what)
 	band_scan_end(&scan);
 	MemoryContextDelete(scratch);
 	return pass.next_retry;
-}
-
-PG_FUNCTION_INFO_V1(broker_reset_link);
-Datum
-broker_reset_link(PG_FUNCTION_ARGS)
-{
-	const char *address = REQUIRED_STRING(0);
-
-	broker_enter(true);
-	check_database_owner("reset a link");
-	outbox_lock(ShareRowExclusiveLock);
-
-	const Link *link = catalog_link(address);
-
-	if (link == NULL)
-		ereport(ERROR, errcode(ERRCODE_UNDEFINED_OBJECT),
-				errmsg("there is no link to \"%s\"", address));
-	link_restart(address, link->owner);
-	routes_changed();
-	PG_RETURN_VOID();
 }

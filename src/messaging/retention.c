@@ -4,9 +4,14 @@
  */
 #include "postgres.h"
 
-#include "messaging/dialog.h"
-#include "messaging/poison.h"
+#include "catalog/definitions.h"
+#include "messaging/retention.h"
+#include "messaging/side.h"
 #include "store/buffer.h"
+#include "store/endpoint.h"
+#include "store/letter.h"
+#include "store/message.h"
+#include "store/writer.h"
 
 #define HISTORY_GRAIN 250000
 

@@ -5,11 +5,25 @@
 #include "postgres.h"
 
 #include "miscadmin.h"
+#include "storage/lmgr.h"
 
-#include "messaging/dialog.h"
+#include "body/error_body.h"
+#include "catalog/access.h"
+#include "catalog/cache.h"
+#include "catalog/definitions.h"
+#include "catalog/queue.h"
+#include "catalog/table.h"
+#include "errors.h"
+#include "messaging/side.h"
 #include "store/buffer.h"
-#include "store/take.h"
-#include "store/transaction.h"
+#include "store/endpoint.h"
+#include "store/failure.h"
+#include "store/find.h"
+#include "store/group.h"
+#include "store/ids.h"
+#include "store/row.h"
+#include "store/touch.h"
+#include "store/window.h"
 
 bool
 side_find(const pg_uuid_t *handle, LOCKMODE mode, Side *side)
@@ -174,4 +188,13 @@ group_leave(const Queue *queue, const pg_uuid_t *id)
 	if ((caution.has_leases || caution.holds_until > GetCurrentTransactionStartTimestamp()) &&
 		group_service(id) != 0)
 		window_release_holds(queue->storage);
+}
+
+/* As try_lock_queue_of: its own queue, and the outbox if it has used that. */
+bool
+try_lock_endpoint(const Endpoint *endpoint)
+{
+	return try_lock_queue_of(endpoint->service_id) &&
+		   (!endpoint->has_held ||
+			ConditionalLockRelationOid(table_oid(TABLE_TRANSMISSION), RowExclusiveLock));
 }

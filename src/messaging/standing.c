@@ -8,10 +8,18 @@
  */
 #include "postgres.h"
 
-#include "utils/syscache.h"
+#include "utils/builtins.h"
 
 #include "arguments.h"
-#include "messaging/post.h"
+#include "catalog/access.h"
+#include "catalog/cache.h"
+#include "catalog/lookup.h"
+#include "catalog/role.h"
+#include "catalog/table.h"
+#include "messaging/remote_post.h"
+#include "messaging/standing.h"
+#include "messaging/target.h"
+#include "values.h"
 
 /* The owner of its queue or topic, or of this database if it is in another. */
 Oid

@@ -6,17 +6,20 @@
  */
 #include "postgres.h"
 
+#include "utils/builtins.h"
+
 #include "arguments.h"
-#include "messaging/dialog.h"
+#include "catalog/access.h"
+#include "catalog/lookup.h"
+#include "errors.h"
+#include "messaging/codes.h"
+#include "messaging/error.h"
+#include "messaging/side.h"
+#include "messaging/timer.h"
 #include "store/buffer.h"
 #include "store/deadline.h"
-
-void
-timers_cancel(const Endpoint *endpoint)
-{
-	deadline_cancel((Deadline){endpoint->timer, endpoint->handle, DEADLINE_TIMER});
-	deadline_cancel((Deadline){endpoint->lifetime, endpoint->handle, DEADLINE_LIFETIME});
-}
+#include "store/endpoint.h"
+#include "store/ids.h"
 
 PG_FUNCTION_INFO_V1(broker_begin_conversation_timer);
 Datum

@@ -7,10 +7,17 @@
 #include "common/hashfn.h"
 #include "common/pg_prng.h"
 #include "miscadmin.h"
+#include "utils/builtins.h"
 #include "utils/memutils.h"
 
-#include "arguments.h"
+#include "catalog/cache.h"
+#include "catalog/queue.h"
 #include "messaging/filter.h"
+#include "messaging/standing.h"
+#include "messaging/target.h"
+#include "messaging/topic.h"
+#include "store/ids.h"
+#include "values.h"
 
 typedef struct Member
 {

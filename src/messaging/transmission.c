@@ -9,14 +9,33 @@
 
 #include "access/stratnum.h"
 #include "miscadmin.h"
+#include "utils/builtins.h"
 #include "utils/memutils.h"
 
 #include "arguments.h"
-#include "messaging/dialog.h"
+#include "catalog/access.h"
+#include "catalog/cache.h"
+#include "catalog/cursor.h"
+#include "catalog/queue.h"
+#include "catalog/table.h"
+#include "catalog/write.h"
+#include "messaging/close.h"
+#include "messaging/deliver.h"
+#include "messaging/destination.h"
 #include "messaging/outbox.h"
+#include "messaging/side.h"
+#include "messaging/transmission.h"
+#include "messaging/unsent.h"
 #include "store/agenda.h"
 #include "store/buffer.h"
-#include "store/take.h"
+#include "store/endpoint.h"
+#include "store/find.h"
+#include "store/ids.h"
+#include "store/peer.h"
+#include "store/row.h"
+#include "store/stream.h"
+#include "store/waybill.h"
+#include "values.h"
 
 /* DDL delivers this many dialogs itself, and leaves the rest to the keeper. */
 #define DIALOGS_BEFORE_COMMIT 1000
@@ -223,7 +242,7 @@ transmission_retry(bool after_commit)
 {
 	MemoryContext scratch =
 		AllocSetContextCreate(CurrentMemoryContext, "broker retries", ALLOCSET_DEFAULT_SIZES);
-	TimestampTz next = after_commit ? reroute(REROUTE_HELD) : NEVER;
+	TimestampTz next = NEVER;
 	pg_uuid_t previous = {0};
 	int dialogs = 0;
 	Cursor row;
@@ -294,15 +313,4 @@ broker_get_transmission_status(PG_FUNCTION_ARGS)
 		queue_permits(side.queue, GetUserId(), ACL_SELECT | ACL_DELETE))
 		status = transmission_status(&side);
 	PG_RETURN_TEXT_P(cstring_to_text(status));
-}
-
-/* Gives an endpoint an Error in place of all that it has yet to send, and a remote far side too. */
-void
-dialog_abort(const Endpoint *endpoint, int32 code, int32 far_code, const char *description)
-{
-	const Service *service = catalog_by_id(TABLE_SERVICE, endpoint->service_id);
-
-	if (service != NULL)
-		outbox_tell_far_side(endpoint, service->named.name_text, far_code, description);
-	dialog_error(&endpoint->handle, code, description);
 }

@@ -14,12 +14,20 @@
 
 #include "utils/memutils.h"
 
-#include "arguments.h"
-#include "messaging/dialog.h"
+#include "body/error_body.h"
+#include "catalog/definitions.h"
+#include "catalog/table.h"
+#include "messaging/codes.h"
 #include "messaging/outbox.h"
-#include "messaging/poison.h"
-#include "store/state.h"
-#include "store/take.h"
+#include "messaging/side.h"
+#include "messaging/unsent.h"
+#include "store/endpoint.h"
+#include "store/find.h"
+#include "store/ids.h"
+#include "store/letter.h"
+#include "store/position.h"
+#include "store/row.h"
+#include "store/stream.h"
 
 /* For a message that has been removed from the transmission table. */
 void

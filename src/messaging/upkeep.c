@@ -11,13 +11,17 @@
 #include "storage/bufmgr.h"
 #include "storage/lmgr.h"
 
-#include "arguments.h"
-#include "messaging/chores.h"
-#include "messaging/dialog.h"
-#include "messaging/poison.h"
-#include "messaging/post.h"
+#include "catalog/cursor.h"
+#include "catalog/write.h"
+#include "messaging/close.h"
+#include "messaging/dedup.h"
+#include "messaging/side.h"
+#include "messaging/stray.h"
+#include "messaging/unsent.h"
+#include "messaging/upkeep.h"
+#include "store/endpoint.h"
 #include "store/fetch.h"
-#include "store/take.h"
+#include "store/find.h"
 
 #define BLOCKS_PER_STEP 16
 

@@ -9,9 +9,9 @@
 
 #include "miscadmin.h"
 
-#include "arguments.h"
 #include "store/agenda.h"
 #include "store/shared.h"
+#include "values.h"
 
 #define MAX_DATABASES 4096
 

@@ -2,11 +2,13 @@
  * agenda.h
  *	  When each database next needs its keeper or its transmitter, and for what.
  */
-#ifndef BROKER_AGENDA_H
-#define BROKER_AGENDA_H
+#ifndef BROKER_STORE_AGENDA_H
+#define BROKER_STORE_AGENDA_H
 
+#include "datatype/timestamp.h"
 #include "storage/latch.h"
-#include "utils/timestamp.h"
+
+#include "store/shared.h"
 
 /* How soon to try again for a row or a group that an open transaction has */
 #define RETRY_WHEN_BUSY 200000
@@ -48,5 +50,6 @@ extern void agenda_wake_launcher(void);
 extern bool agenda_next_worker(int *index, Oid *database, WorkerKind *kind, TimestampTz *due);
 extern bool agenda_overflowed(void);
 extern void agenda_forget(Oid database, WorkerKind kind);
+extern const SharedArea agenda_area;
 
 #endif

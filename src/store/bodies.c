@@ -19,6 +19,7 @@
 #include "utils/datum.h"
 
 #include "store/bodies.h"
+#include "store/ids.h"
 
 #define WORTH_COMPRESSING_BYTES 1024
 #define ROWS_TO_SPARE 32

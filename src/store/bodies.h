@@ -2,10 +2,10 @@
  * bodies.h
  *	  The column that holds the bodies of a row's messages.
  */
-#ifndef BROKER_BODIES_H
-#define BROKER_BODIES_H
+#ifndef BROKER_STORE_BODIES_H
+#define BROKER_STORE_BODIES_H
 
-#include "store/row.h"
+#include "store/message.h"
 
 /* What packing adds to a body, at most: to a row's first, and to one that shares a page */
 #define MAX_PREFIX_BYTES 8

@@ -13,16 +13,17 @@
 #include "postgres.h"
 
 #include "access/xact.h"
-
 #include "lib/ilist.h"
-#include "storage/lmgr.h"
 #include "utils/memutils.h"
 #include "utils/syscache.h"
 
 #include "store/buffer.h"
 #include "store/endpoint.h"
-#include "store/state.h"
-#include "store/transaction.h"
+#include "store/ids.h"
+#include "store/message.h"
+#include "store/position.h"
+#include "store/touch.h"
+#include "store/writer.h"
 
 #define BATCH_MESSAGES IDS_PER_BASE
 #define BATCH_BYTES (4 * 1024 * 1024)

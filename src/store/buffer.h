@@ -2,10 +2,10 @@
  * buffer.h
  *	  The one way into a queue: a transaction's send buffer.
  */
-#ifndef BROKER_BUFFER_H
-#define BROKER_BUFFER_H
+#ifndef BROKER_STORE_BUFFER_H
+#define BROKER_STORE_BUFFER_H
 
-#include "store/row.h"
+#include "store/message.h"
 
 /*
  * The caller has done every check, and holds RowExclusiveLock on the storage.

@@ -12,23 +12,17 @@
 #include "access/xlog.h"
 #include "utils/snapmgr.h"
 
-#include "arguments.h"
-#include "store/state.h"
-#include "store/transaction.h"
+#include "catalog/cursor.h"
+#include "catalog/lookup.h"
+#include "store/census.h"
+#include "store/row.h"
+#include "store/tally.h"
+#include "store/touch.h"
+#include "store/window.h"
+#include "values.h"
 
 #define TRIES_TO_AGREE 100
 #define ROWS_AT_FRONT 256
-
-static Tally
-read_tally(Oid storage, uint64 *incarnation)
-{
-	QueueState *state = state_lock(storage);
-	Tally tally = state->tally;
-
-	*incarnation = state->incarnation;
-	state_unlock(state);
-	return tally;
-}
 
 static void
 count_rows(Cursor *cursor, int64 *stored)
@@ -41,28 +35,29 @@ count_rows(Cursor *cursor, int64 *stored)
 
 /* Gives the cursor a new snapshot, and returns whether the tally is as of that. */
 static bool
-agree(Cursor *cursor, Tally *tally, uint64 *incarnation)
+agree(Cursor *cursor, Tally *tally)
 {
 	Oid storage = RelationGetRelid(cursor->heap);
-	uint64 incarnation_after;
 
-	*tally = read_tally(storage, incarnation);
+	*tally = tally_read(storage);
 	cursor_use_snapshot(cursor, GetLatestSnapshot());
-	return !tally_is_behind(cursor->snapshot) &&
-		   read_tally(storage, &incarnation_after).commits == tally->commits &&
-		   incarnation_after == *incarnation;
+	if (tally_is_behind(cursor->snapshot))
+		return false;
+
+	Tally after = tally_read(storage);
+
+	return after.commits == tally->commits && after.incarnation == tally->incarnation;
 }
 
 static Counts
 count_afresh(Oid storage, bool may_remember)
 {
-	uint64 incarnation;
 	Tally tally;
 	Cursor cursor;
 	bool agrees;
 
 	storage_open_cursor(&cursor, storage, NO_INDEX);
-	for (int tries = 1; !(agrees = agree(&cursor, &tally, &incarnation)); tries++)
+	for (int tries = 1; !(agrees = agree(&cursor, &tally)); tries++)
 	{
 		if (!may_remember || tries == TRIES_TO_AGREE)
 			break;
@@ -74,16 +69,8 @@ count_afresh(Oid storage, bool may_remember)
 	count_rows(&cursor, counts.stored);
 	cursor_close(&cursor);
 
-	QueueState *state = state_lock(storage);
-
-	if (may_remember && agrees && state->incarnation == incarnation &&
-		state->tally.doubts == tally.doubts)
-	{
-		for (int band = 0; band < TALLIED_BANDS; band++)
-			state->tally.stored_before[band] = counts.stored[band] - tally.counts.stored[band];
-		state->tally.knows_stored_before = true;
-	}
-	state_unlock(state);
+	if (may_remember && agrees)
+		tally_learn(storage, &tally, counts.stored);
 	return counts;
 }
 
@@ -93,8 +80,7 @@ census_counts(Oid storage)
 {
 	const Touch *touch = transaction_touched(storage);
 	const TallyChange *own = touch ? touch->tally : NULL;
-	uint64 unused;
-	Tally tally = read_tally(storage, &unused);
+	Tally tally = tally_read(storage);
 
 	/* Recovery and restores write rows that no tally hears of. */
 	if (!tally.knows_stored_before)

@@ -7,9 +7,11 @@
 
 #include "access/stratnum.h"
 
-#include "arguments.h"
+#include "catalog/cursor.h"
+#include "catalog/write.h"
 #include "store/agenda.h"
 #include "store/deadline.h"
+#include "values.h"
 
 enum
 {

@@ -2,10 +2,11 @@
  * deadline.h
  *	  Things to be done at a time, kept in time order and outside the ready path.
  */
-#ifndef BROKER_DEADLINE_H
-#define BROKER_DEADLINE_H
+#ifndef BROKER_STORE_DEADLINE_H
+#define BROKER_STORE_DEADLINE_H
 
-#include "catalog/definitions.h"
+#include "datatype/timestamp.h"
+#include "utils/uuid.h"
 
 typedef enum DeadlineKind
 {

@@ -5,10 +5,14 @@
 #include "postgres.h"
 
 #include "storage/lmgr.h"
-#include "utils/builtins.h"
+#include "utils/memutils.h"
 
+#include "catalog/cache.h"
+#include "catalog/cursor.h"
+#include "catalog/write.h"
 #include "store/endpoint.h"
 #include "store/fetch.h"
+#include "store/ids.h"
 
 enum
 {
@@ -319,4 +323,38 @@ endpoint_state(const Endpoint *endpoint)
 	if (!endpoint_has_expired(endpoint))
 		return state;
 	return state == STATE_DO ? STATE_CD : state <= STATE_CO ? STATE_ER : state;
+}
+
+void
+each_endpoint(EndpointAction action, void *argument)
+{
+	MemoryContext scratch =
+		AllocSetContextCreate(CurrentMemoryContext, "broker scan", ALLOCSET_DEFAULT_SIZES);
+	Endpoint endpoint;
+	Cursor cursor;
+
+	cursor_open_table(&cursor, TABLE_ENDPOINT, NO_INDEX);
+	while (endpoint_next(&cursor, &endpoint))
+	{
+		MemoryContext caller = MemoryContextSwitchTo(scratch);
+
+		action(&endpoint, argument);
+		MemoryContextSwitchTo(caller);
+		MemoryContextReset(scratch);
+	}
+	cursor_close(&cursor);
+	MemoryContextDelete(scratch);
+}
+
+/* Fills in and returns a message's group, or NULL if it has none. */
+const pg_uuid_t *
+message_group(const Message *message, pg_uuid_t *group)
+{
+	Endpoint endpoint;
+
+	*group = message->envelope->stream;
+	if (message_is_post(message))
+		return message->envelope->key ? group : NULL;
+	*group = endpoint_fetch(group, &endpoint) ? endpoint.group : id_as(*group, ID_GROUP);
+	return group;
 }

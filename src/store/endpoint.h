@@ -6,11 +6,11 @@
  * side or the broker does to it is appended as an event, so that neither side
  * ever waits for the other (LCK-2).
  */
-#ifndef BROKER_ENDPOINT_H
-#define BROKER_ENDPOINT_H
+#ifndef BROKER_STORE_ENDPOINT_H
+#define BROKER_STORE_ENDPOINT_H
 
-#include "catalog/definitions.h"
-#include "store/ids.h"
+#include "catalog/cursor.h"
+#include "store/message.h"
 
 typedef enum Phase
 {
@@ -58,6 +58,8 @@ typedef struct Endpoint
 	const text *address; /* where its messages last went; NULL unless the far side is remote */
 } Endpoint;
 
+typedef void (*EndpointAction)(const Endpoint *endpoint, void *argument);
+
 extern const char *const dialog_state_names[];
 
 extern bool endpoint_fetch(const pg_uuid_t *handle, Endpoint *endpoint);
@@ -70,18 +72,6 @@ extern void endpoint_insert(Endpoint *endpoint);
 extern void endpoint_update(Endpoint *endpoint);
 extern int64 endpoint_take_sequence(const pg_uuid_t *handle, int count);
 
-/* Who speaks for a remote far side, and how far it has got.  Only its own link changes this. */
-typedef struct Peer
-{
-	ItemPointerData tid;
-	pg_uuid_t broker;
-	int64 next_sequence;
-	Oid role;
-} Peer;
-
-extern bool peer_fetch(const pg_uuid_t *handle, Peer *peer);
-extern void peer_write(const pg_uuid_t *handle, Peer *peer);
-
 extern void endpoint_add_event(const pg_uuid_t *handle, EventKind kind);
 extern bool endpoint_is_open(const pg_uuid_t *handle);
 extern bool endpoint_has_expired(const Endpoint *endpoint);
@@ -90,5 +80,7 @@ extern bool endpoint_has_fault(const Endpoint *endpoint);
 extern void endpoint_delete_events(const pg_uuid_t *handle);
 extern DialogState endpoint_state(const Endpoint *endpoint);
 extern DialogState endpoint_state_by_events(const Endpoint *endpoint);
+extern void each_endpoint(EndpointAction action, void *argument);
+extern const pg_uuid_t *message_group(const Message *message, pg_uuid_t *group);
 
 #endif

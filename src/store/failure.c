@@ -12,6 +12,9 @@
 #include "miscadmin.h"
 
 #include "store/agenda.h"
+#include "store/failure.h"
+#include "store/policy.h"
+#include "store/queue_state.h"
 #include "store/state.h"
 
 /* Writing a note down locks its group for a moment, which a prompt retry should not meet. */

@@ -2,13 +2,11 @@
  * failure.h
  *	  Counting receives that are rolled back.
  */
-#ifndef BROKER_FAILURE_H
-#define BROKER_FAILURE_H
+#ifndef BROKER_STORE_FAILURE_H
+#define BROKER_STORE_FAILURE_H
 
-#include "access/xact.h"
-
+#include "store/message.h"
 #include "store/policy.h"
-#include "store/row.h"
 
 #define MAX_NOTES 32
 #define MAX_INCIDENTS 32
@@ -96,14 +94,6 @@ typedef struct Receipt
 	SubTransactionId consumed_in;
 } Receipt;
 
-typedef struct Receipts
-{
-	Receipt *open; /* innermost subtransaction first */
-	Receipt *failed;
-	Queue queue; /* for its policy; its strings are not to be used */
-	bool by_handler;
-} Receipts;
-
 /* A rolled-back batch comes again with the same oldest message. */
 typedef struct FailedBatch
 {
@@ -125,24 +115,6 @@ typedef struct Failures
 	FailedBatch batches[MAX_FAILED_BATCHES];
 } Failures;
 
-/* What this backend's transactions have come to, so that a reader can tell if it gets anywhere */
-extern uint64 receives_committed;
-extern uint64 receives_failed;
-extern uint64 receives_empty; /* that would have taken any message */
-
-/* receipt.c */
-extern void receipts_set_cause(Cause cause);
-extern void receipts_add(const Queue *queue, bool by_handler, Receipt receipt);
-extern void receipts_reach(Oid storage, int64 newest);
-extern bool receipts_sum(Oid storage, Receipt *sum);
-extern bool receipts_exclude(Oid storage);
-extern void receipts_consume(Oid storage, int16 lane, int64 from, int64 to);
-extern int receipts_failures(const Message *message);
-extern void receipts_end_subtransaction(Receipts *receipts, SubTransactionId id,
-										SubTransactionId parent, bool committed);
-extern void receipts_end_transaction(Receipts *receipts, XactEvent event);
-
-/* failure.c */
 extern void failure_charge(const Queue *queue, Way way, const Receipt *receipt, Cause cause);
 extern void failure_of_lease(Oid storage, const Message *message, const Sentence *sentence);
 extern void failures_note_success(Oid storage, const Receipt *receipt);

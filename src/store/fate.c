@@ -8,8 +8,10 @@
 #include "postgres.h"
 
 #include "access/xact.h"
+#include "utils/rel.h"
 
-#include "catalog/definitions.h"
+#include "catalog/cache.h"
+#include "catalog/cursor.h"
 #include "store/fate.h"
 
 /* Any id of our own time tells the epoch; this saves taking XidGenLock for each. */

@@ -2,12 +2,12 @@
  * fate.h
  *	  What became of a transaction that shared memory still mentions.
  */
-#ifndef BROKER_FATE_H
-#define BROKER_FATE_H
+#ifndef BROKER_STORE_FATE_H
+#define BROKER_STORE_FATE_H
 
 #include "access/transam.h"
 
-#include "catalog/table.h"
+#include "catalog/cursor.h"
 
 typedef enum Fate
 {

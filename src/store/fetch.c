@@ -8,15 +8,19 @@
  */
 #include "postgres.h"
 
+#include "access/heapam.h"
+#include "access/table.h"
 #include "common/hashfn.h"
 #include "miscadmin.h"
 #include "port/atomics.h"
 #include "storage/bufmgr.h"
-#include "storage/smgr.h"
+#include "utils/rel.h"
 #include "utils/snapmgr.h"
 
+#include "catalog/cursor.h"
+#include "catalog/table.h"
 #include "store/fetch.h"
-#include "store/shared.h"
+#include "store/ids.h"
 
 #define SLOTS 65536
 

@@ -6,11 +6,13 @@
 
 #include "access/stratnum.h"
 
+#include "catalog/cursor.h"
+#include "store/find.h"
 #include "store/head.h"
-#include "store/take.h"
-#include "store/transaction.h"
-
-uint64 rows_removed;
+#include "store/ids.h"
+#include "store/receipt.h"
+#include "store/row.h"
+#include "store/writer.h"
 
 void
 stream_scan_range(Cursor *cursor, const pg_uuid_t *stream, int64 from, int64 to)
@@ -59,7 +61,7 @@ row_remove(Cursor *row, int *count)
 
 	if (!storage_delete(row, false, NULL))
 		return NULL;
-	rows_removed++;
+
 	if (count != NULL)
 		messages = row_unpack(row, count);
 	receipts_consume(storage, ROW_LANE_OF(row), ROW_POSITION_OF(row), ROW_POSITION_OF(row));

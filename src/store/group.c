@@ -19,7 +19,11 @@
 #include "storage/lmgr.h"
 #include "utils/memutils.h"
 
+#include "catalog/cursor.h"
+#include "catalog/table.h"
+#include "catalog/write.h"
 #include "store/group.h"
+#include "store/lock_table.h"
 
 enum
 {

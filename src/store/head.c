@@ -16,10 +16,11 @@
 #include "common/hashfn.h"
 #include "miscadmin.h"
 #include "storage/spin.h"
+#include "utils/rel.h"
 
 #include "store/fate.h"
 #include "store/head.h"
-#include "store/shared.h"
+#include "store/ids.h"
 
 #define SLOTS 16384
 #define ROWS_WORTH_A_SLOT 4

@@ -2,11 +2,11 @@
  * head.h
  *	  Remembering where a busy stream's live rows begin.
  */
-#ifndef BROKER_HEAD_H
-#define BROKER_HEAD_H
+#ifndef BROKER_STORE_HEAD_H
+#define BROKER_STORE_HEAD_H
 
-#include "catalog/table.h"
-#include "store/ids.h"
+#include "catalog/cursor.h"
+#include "store/shared.h"
 
 /* One scan of a stream from its head. Only the holder of its group's lock may end it. */
 typedef struct HeadScan
@@ -27,5 +27,6 @@ extern void head_scan_pass(HeadScan *scan, int64 position, Version version);
 extern void head_scan_end(HeadScan *scan, bool has_more);
 extern void head_note_arrival(Oid storage, const pg_uuid_t *stream, int64 position);
 extern void heads_forget(Oid database);
+extern const SharedArea head_area;
 
 #endif

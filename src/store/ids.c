@@ -7,11 +7,10 @@
 #include "common/hashfn.h"
 #include "common/pg_prng.h"
 #include "port/pg_bswap.h"
-#include "utils/builtins.h"
+#include "utils/fmgrprotos.h"
 #include "utils/timestamp.h"
 
-#include "body/body.h"
-#include "compat.h"
+#include "body/encoding.h"
 #include "store/ids.h"
 
 #define UNIX_EPOCH_OFFSET ((POSTGRES_EPOCH_JDATE - UNIX_EPOCH_JDATE) * USECS_PER_DAY)

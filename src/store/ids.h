@@ -6,8 +6,8 @@
  * side and the kind.  So either handle leads to the other and to its first
  * group, with no column or index to maintain.
  */
-#ifndef BROKER_IDS_H
-#define BROKER_IDS_H
+#ifndef BROKER_STORE_IDS_H
+#define BROKER_STORE_IDS_H
 
 #include "utils/uuid.h"
 

@@ -20,9 +20,10 @@
 #include "storage/spin.h"
 #include "utils/snapmgr.h"
 
+#include "settings.h"
 #include "store/fate.h"
-#include "store/group.h"
-#include "store/shared.h"
+#include "store/ids.h"
+#include "store/lock_table.h"
 
 typedef struct LockBucket
 {
@@ -38,8 +39,6 @@ typedef struct LockTable
 	pg_atomic_uint64 first_xid;
 	LockBucket buckets[FLEXIBLE_ARRAY_MEMBER];
 } LockTable;
-
-int broker_group_lock_slots;
 
 static LockTable *table;
 

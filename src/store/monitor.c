@@ -13,16 +13,18 @@
 #include "miscadmin.h"
 #include "storage/proc.h"
 
-#include "arguments.h"
 #include "client.h"
 #include "store/agenda.h"
-#include "store/shared.h"
+#include "store/monitor.h"
+#include "store/queue_state.h"
 #include "store/state.h"
+#include "store/tally.h"
+#include "store/window.h"
+#include "values.h"
+#include "wait_events.h"
 
 /* A reader that leaves messages behind is given this long before the next notification. */
 #define RENOTIFY_MICROSECONDS USECS_PER_SEC
-
-bool (*monitor_interrupt_hook)(Oid storage, bool would_sleep);
 
 /* A process's place in a queue's line */
 typedef struct Sleeper
@@ -47,28 +49,6 @@ monitor_start(void *memory, bool is_new)
 
 const SharedArea monitor_area = {"broker sleepers", monitor_size, monitor_start};
 
-void
-monitor_reset(QueueState *state)
-{
-	Monitor *monitor = &state->monitor;
-
-	*monitor = (Monitor){.readers = monitor->readers,
-						 .sleepers = monitor->sleepers,
-						 .takers = monitor->takers,
-						 .line = monitor->line,
-						 .changes = state->incarnation << 40,
-						 .start_at = NEVER,
-						 .notify_at = NEVER,
-						 .due_at = NEVER};
-}
-
-bool
-monitor_has_plans(const Monitor *monitor)
-{
-	return monitor->start_at != NEVER || monitor->due_at != NEVER || monitor->notify_at != NEVER ||
-		   monitor->settings == SETTINGS_REQUESTED;
-}
-
 static TimestampTz
 next_work(const QueueState *state, const Wake *wake)
 {
@@ -92,16 +72,17 @@ ask_for_help(QueueState *state, const Wake *wake)
 {
 	Monitor *monitor = &state->monitor;
 
-	if (monitor->settings == SETTINGS_UNKNOWN)
+	if (monitor->configuration == CONFIGURATION_UNKNOWN)
 	{
-		monitor->settings = SETTINGS_REQUESTED;
+		monitor->configuration = CONFIGURATION_REQUESTED;
 		agenda_request(state->database, CHORE_MONITORS, 0);
 	}
 
-	bool has_room = monitor->readers < monitor->max_readers;
-	bool may_notify = monitor->notifies && !monitor->notified;
+	bool has_room = monitor->readers < monitor->activation.max_readers;
+	bool may_notify = monitor->activation.notifies && !monitor->notified;
 
-	if (monitor->settings != SETTINGS_KNOWN || monitor->takers > 0 || !(has_room || may_notify))
+	if (monitor->configuration != CONFIGURATION_KNOWN || monitor->takers > 0 ||
+		!(has_room || may_notify))
 		return;
 
 	TimestampTz work = next_work(state, wake);
@@ -129,6 +110,8 @@ ask_for_help(QueueState *state, const Wake *wake)
 void
 monitor_consider(QueueState *state, const Wake *wake)
 {
+	Assert(LWLockHeldByMe(&state->lock));
+
 	bool calls = !slist_is_empty(&state->monitor.line) && next_work(state, wake) != NEVER;
 	Latch *latch = calls ? call_next(&state->monitor) : NULL;
 
@@ -149,7 +132,7 @@ wake_state(QueueState *state, const Wake *wake)
 		window_note_release(&state->window);
 	if (wake->redefined)
 	{
-		state->monitor.settings = SETTINGS_UNKNOWN;
+		state->monitor.configuration = CONFIGURATION_UNKNOWN;
 		state->monitor.redefinitions++;
 		state->monitor.not_before = 0;
 		state->monitor.setbacks = 0;
@@ -191,7 +174,7 @@ monitors_stand_down(Oid database)
 
 	while ((state = state_lock_next(database, &index)) != NULL)
 	{
-		state->monitor.settings = SETTINGS_UNKNOWN;
+		state->monitor.configuration = CONFIGURATION_UNKNOWN;
 		state->monitor.start_at = state->monitor.notify_at = NEVER;
 		state_unlock(state);
 	}
@@ -257,13 +240,6 @@ monitor_changes(Oid storage)
 	return changes;
 }
 
-long
-milliseconds_until(TimestampTz time)
-{
-	return Min(TimestampDifferenceMilliseconds(GetCurrentTimestamp(), Min(time, END_TIMESTAMP)),
-			   INT_MAX);
-}
-
 /* Returns when the queue may have changed, at the time given, or early. */
 void
 monitor_sleep(Oid storage, uint64 changes, bool takes_any, TimestampTz until, BrokerWait wait)
@@ -305,4 +281,31 @@ monitor_sleep(Oid storage, uint64 changes, bool takes_any, TimestampTz until, Br
 	else
 		state_unlock(state);
 	CHECK_FOR_INTERRUPTS();
+}
+
+MonitorStatus
+monitor_status(Oid storage)
+{
+	QueueState *state = state_lock(storage);
+	const Monitor *monitor = &state->monitor;
+	MonitorStatus status = {.is_notified = monitor->notified,
+							.is_set_back = monitor->setbacks > 0,
+							.has_receivers = monitor->readers > 0 || monitor->takers > 0,
+							.sleepers = monitor->sleepers,
+							.last_empty = monitor->last_empty,
+							.last_found = monitor->last_found,
+							.last_activated = monitor->last_activated};
+
+	state_unlock(state);
+	return status;
+}
+
+/* For the keeper, which is about to fire the due rows and will say when the next is due. */
+void
+monitor_forget_due(Oid storage)
+{
+	QueueState *state = state_lock(storage);
+
+	state->monitor.due_at = NEVER;
+	state_unlock(state);
 }

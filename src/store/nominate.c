@@ -13,11 +13,14 @@
 #include "postgres.h"
 
 #include "access/stratnum.h"
-#include "access/xact.h"
 
-#include "arguments.h"
+#include "catalog/cursor.h"
 #include "store/fate.h"
+#include "store/ids.h"
+#include "store/nominate.h"
+#include "store/row.h"
 #include "store/window.h"
+#include "values.h"
 
 #define MAX_PASSED 8
 #define BLOCKED_SLOTS 64

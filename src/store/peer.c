@@ -4,8 +4,9 @@
  */
 #include "postgres.h"
 
-#include "store/endpoint.h"
+#include "catalog/write.h"
 #include "store/fetch.h"
+#include "store/peer.h"
 
 enum
 {
@@ -48,4 +49,17 @@ peer_write(const pg_uuid_t *handle, Peer *peer)
 		row_insert(TABLE_DIALOG_PEER, &row);
 	row_remember(TABLE_DIALOG_PEER, handle, &row.tid, exists ? &peer->tid : NULL);
 	peer->tid = row.tid;
+}
+
+/* Zero until it is named or has answered (RTE-7). */
+pg_uuid_t
+far_broker_of(const Endpoint *endpoint)
+{
+	Peer peer = {0};
+
+	if (endpoint->far_broker_instance != NULL)
+		return *endpoint->far_broker_instance;
+	if (endpoint->address != NULL)
+		peer_fetch(&endpoint->handle, &peer);
+	return peer.broker;
 }

@@ -2,8 +2,8 @@
  * policy.h
  *	  The poison policy: what a failure costs.
  */
-#ifndef BROKER_POLICY_H
-#define BROKER_POLICY_H
+#ifndef BROKER_STORE_POLICY_H
+#define BROKER_STORE_POLICY_H
 
 #include "catalog/definitions.h"
 

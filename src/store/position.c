@@ -7,38 +7,25 @@
  */
 #include "postgres.h"
 
-#include "access/stratnum.h"
-#include "storage/lmgr.h"
-
+#include "catalog/sequence.h"
+#include "store/ids.h"
+#include "store/position.h"
+#include "store/queue_state.h"
+#include "store/scan.h"
 #include "store/state.h"
 
 #define RANGE (64 * (int64) IDS_PER_BASE)
 
-/* A position that none of the queue's messages lies beyond.  It costs a probe for each lane in use.
- */
-static int64
-last_stored(Oid storage)
+static void
+window_prime(Window *window, uint64 incarnation, int64 last_position)
 {
-	int16 lane = PG_INT16_MAX;
-	int64 last = 0;
-	Version version;
-	Cursor row;
-
-	LockRelationOid(storage, AccessShareLock);
-	storage_open_cursor(&row, storage, ROW_LANE);
-	row.direction = BackwardScanDirection;
-	for (;;)
-	{
-		cursor_restart(&row);
-		cursor_where(&row, 0, BTLessStrategyNumber, Int16GetDatum(lane));
-		if (!cursor_next_version(&row, &version))
-			break;
-		lane = ROW_LANE_OF(&row);
-		last = Max(last, ROW_POSITION_OF(&row) + IDS_PER_BASE);
-	}
-	cursor_close(&row);
-	UnlockRelationOid(storage, AccessShareLock);
-	return last;
+	/* No two incarnations share a stamp, so a report about an evicted window matches nothing. */
+	window->stamps = incarnation << 40;
+	window->released = 0;
+	window->count = 0;
+	for (int lane = 0; lane < LANES; lane++)
+		window->tails[lane] =
+			(Span){.to = last_position, .stamp = ++window->stamps, .lane = (int16) lane};
 }
 
 QueueState *
@@ -52,7 +39,7 @@ state_lock_primed(Oid storage)
 
 		state_unlock(state);
 
-		int64 last = sequence_reserve(SEQUENCE_POSITIONS, last_stored(storage), 0);
+		int64 last = sequence_reserve(SEQUENCE_POSITIONS, storage_last_position(storage), 0);
 
 		state = state_lock(storage);
 		if (state->incarnation == incarnation && !state->primed)
@@ -98,7 +85,7 @@ positions_take(Oid storage, int count)
 void
 positions_skip_range(Oid storage, Oid from)
 {
-	int64 last = sequence_reserve(SEQUENCE_POSITIONS, last_stored(from), 0);
+	int64 last = sequence_reserve(SEQUENCE_POSITIONS, storage_last_position(from), 0);
 	QueueState *state = state_lock_primed(storage);
 
 	state->next_position = state->position_limit = Max(state->position_limit, last + 1);

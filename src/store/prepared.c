@@ -8,8 +8,9 @@
 #include "access/twophase.h"
 #include "miscadmin.h"
 #include "storage/procarray.h"
-#include "storage/shmem.h"
 
+#include "catalog/queue.h"
+#include "store/failure.h"
 #include "store/prepared.h"
 #include "store/shared.h"
 

@@ -2,12 +2,14 @@
  * prepared.h
  *	  The receipts of prepared transactions, which another session may roll back.
  */
-#ifndef BROKER_PREPARED_H
-#define BROKER_PREPARED_H
+#ifndef BROKER_STORE_PREPARED_H
+#define BROKER_STORE_PREPARED_H
 
 #include "store/failure.h"
+#include "store/shared.h"
 
 extern void prepared_leave_receipt(Oid storage, const Receipt *receipt);
 extern void prepared_finish_receipts(void);
+extern const SharedArea prepared_area;
 
 #endif

@@ -9,24 +9,38 @@
 
 #include "utils/memutils.h"
 
+#include "store/failure.h"
+#include "store/ids.h"
 #include "store/prepared.h"
+#include "store/receipt.h"
+#include "store/touch.h"
 #include "store/trail.h"
-#include "store/transaction.h"
-
-uint64 receives_committed;
-uint64 receives_failed;
-uint64 receives_empty;
 
 static Cause present_cause = CAUSE_ROLLBACK;
+static volatile Progress progress;
 
 /* The queue that has given this transaction a suspect which is to have no company */
 static Oid exclusive_storage;
 
-/* Says why this backend's transactions fail from now on. */
+/* Says why this backend's transactions fail from now on.  Once it is leaving, that stays so. */
 void
 receipts_set_cause(Cause cause)
 {
-	present_cause = cause;
+	if (present_cause != CAUSE_NONE)
+		present_cause = cause;
+}
+
+/* Since receipts_reset_progress.  A signal handler may call it. */
+Progress
+receipts_progress(void)
+{
+	return progress;
+}
+
+void
+receipts_reset_progress(void)
+{
+	progress = (Progress){0};
 }
 
 /* Adds a later receipt to an earlier one. */
@@ -226,7 +240,7 @@ receipts_end_transaction(Receipts *receipts, XactEvent event)
 		else
 		{
 			failures_note_success(receipts->queue.storage, receipts->open);
-			receives_committed++;
+			progress.has_committed = true;
 		}
 	}
 	if (receipts->failed == NULL || present_cause == CAUSE_NONE)
@@ -239,6 +253,6 @@ receipts_end_transaction(Receipts *receipts, XactEvent event)
 			continue;
 		failure_charge(&receipts->queue, receipts->by_handler ? WAY_HANDLER : WAY_RECEIVE, failed,
 					   present_cause);
-		receives_failed++;
+		progress.has_failed = true;
 	}
 }

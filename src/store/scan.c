@@ -1,28 +1,27 @@
 /*
  * scan.c
- *	  Going through all of a queue's rows, or all endpoints, in bounded memory.
+ *	  Going through all of a queue's rows in bounded memory.
  */
 #include "postgres.h"
 
 #include "access/stratnum.h"
 #include "access/xact.h"
+#include "storage/lmgr.h"
 #include "utils/memutils.h"
 #include "utils/snapmgr.h"
 
+#include "catalog/cursor.h"
+#include "catalog/index.h"
+#include "store/ids.h"
 #include "store/row.h"
 #include "store/scan.h"
-
-static MemoryContext
-scratch_context(void)
-{
-	return AllocSetContextCreate(CurrentMemoryContext, "broker scan", ALLOCSET_DEFAULT_SIZES);
-}
 
 /* The caller has locked the storage. */
 void
 storage_each_row(Oid storage, StorageAction action, void *argument)
 {
-	MemoryContext scratch = scratch_context();
+	MemoryContext scratch =
+		AllocSetContextCreate(CurrentMemoryContext, "broker scan", ALLOCSET_DEFAULT_SIZES);
 
 	Cursor cursor;
 
@@ -41,24 +40,37 @@ storage_each_row(Oid storage, StorageAction action, void *argument)
 	CommandCounterIncrement();
 }
 
-void
-each_endpoint(EndpointAction action, void *argument)
+/*
+ * A position that none of the queue's messages lies beyond.  It costs a probe for each
+ * lane in use, except while pg_restore has the table without its indexes.
+ */
+int64
+storage_last_position(Oid storage)
 {
-	MemoryContext scratch = scratch_context();
-	Endpoint endpoint;
-	Cursor cursor;
+	int64 last = 0;
+	Version version;
+	Cursor row;
 
-	cursor_open_table(&cursor, TABLE_ENDPOINT, NO_INDEX);
-	while (endpoint_next(&cursor, &endpoint))
+	LockRelationOid(storage, AccessShareLock);
+
+	Relation heap = storage_open(storage);
+	bool is_indexed = OidIsValid(index_on(heap, ROW_LANE));
+
+	cursor_open(&row, heap, is_indexed ? ROW_LANE : NO_INDEX);
+	row.direction = BackwardScanDirection;
+	if (is_indexed)
+		cursor_where(&row, 0, BTLessStrategyNumber, Int16GetDatum(PG_INT16_MAX));
+	while (cursor_next_version(&row, &version))
 	{
-		MemoryContext caller = MemoryContextSwitchTo(scratch);
-
-		action(&endpoint, argument);
-		MemoryContextSwitchTo(caller);
-		MemoryContextReset(scratch);
+		last = Max(last, ROW_POSITION_OF(&row) + IDS_PER_BASE);
+		if (!is_indexed)
+			continue;
+		cursor_restart(&row);
+		cursor_where(&row, 0, BTLessStrategyNumber, row.values[ROW_LANE]);
 	}
-	cursor_close(&cursor);
-	MemoryContextDelete(scratch);
+	cursor_close(&row);
+	table_close(heap, AccessShareLock);
+	return last;
 }
 
 void

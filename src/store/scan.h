@@ -1,18 +1,16 @@
 /*
  * scan.h
- *	  Going through all of a queue's rows, or all endpoints, in bounded memory.
+ *	  Going through all of a queue's rows in bounded memory.
  */
-#ifndef BROKER_SCAN_H
-#define BROKER_SCAN_H
+#ifndef BROKER_STORE_SCAN_H
+#define BROKER_STORE_SCAN_H
 
-#include "store/endpoint.h"
-#include "store/row.h"
+#include "catalog/cursor.h"
+#include "store/lane.h"
 
 typedef void (*StorageAction)(Cursor *row, void *argument);
-typedef void (*EndpointAction)(const Endpoint *endpoint, void *argument);
 
 extern void storage_each_row(Oid storage, StorageAction action, void *argument);
-extern void each_endpoint(EndpointAction action, void *argument);
 
 /* The rows of one or two bands in the order of their positions, whatever their lanes */
 typedef struct BandScan
@@ -25,5 +23,6 @@ typedef struct BandScan
 extern void band_scan_begin(BandScan *scan, Oid storage, Band first, Band last);
 extern Cursor *band_scan_next(BandScan *scan);
 extern void band_scan_end(BandScan *scan);
+extern int64 storage_last_position(Oid storage);
 
 #endif

@@ -2,8 +2,8 @@
  * shared.h
  *	  Reserving shared memory.
  */
-#ifndef BROKER_SHARED_H
-#define BROKER_SHARED_H
+#ifndef BROKER_STORE_SHARED_H
+#define BROKER_STORE_SHARED_H
 
 #include "storage/lwlock.h"
 
@@ -18,15 +18,5 @@ typedef struct SharedArea
 
 extern void shared_areas_register(const SharedArea *const *areas);
 extern void shared_lock_init(LWLock *lock);
-
-extern const SharedArea state_area;
-extern const SharedArea agenda_area;
-extern const SharedArea head_area;
-extern const SharedArea monitor_area;
-extern const SharedArea lock_table_area;
-extern const SharedArea tally_area;
-extern const SharedArea fetch_area;
-extern const SharedArea trail_area;
-extern const SharedArea prepared_area;
 
 #endif

@@ -7,11 +7,13 @@
 #include "postgres.h"
 
 #include "miscadmin.h"
-#include "storage/shmem.h"
 
+#include "settings.h"
 #include "store/agenda.h"
+#include "store/queue_state.h"
 #include "store/shared.h"
 #include "store/state.h"
+#include "values.h"
 
 typedef struct Directory
 {
@@ -21,8 +23,6 @@ typedef struct Directory
 	uint64 incarnations;
 	QueueState states[FLEXIBLE_ARRAY_MEMBER];
 } Directory;
-
-int broker_max_queues;
 
 static Directory *directory;
 
@@ -60,6 +60,28 @@ static bool
 is_pinned(const QueueState *state)
 {
 	return state->monitor.readers > 0 || state->monitor.sleepers > 0;
+}
+
+static void
+monitor_reset(QueueState *state)
+{
+	Monitor *monitor = &state->monitor;
+
+	*monitor = (Monitor){.readers = monitor->readers,
+						 .sleepers = monitor->sleepers,
+						 .takers = monitor->takers,
+						 .line = monitor->line,
+						 .changes = state->incarnation << 40,
+						 .start_at = NEVER,
+						 .notify_at = NEVER,
+						 .due_at = NEVER};
+}
+
+static bool
+monitor_has_plans(const Monitor *monitor)
+{
+	return monitor->start_at != NEVER || monitor->due_at != NEVER || monitor->notify_at != NEVER ||
+		   monitor->configuration == CONFIGURATION_REQUESTED;
 }
 
 static void

@@ -2,11 +2,11 @@
  * take.h
  *	  The one way out of a queue: deleting rows and handing on their messages.
  */
-#ifndef BROKER_TAKE_H
-#define BROKER_TAKE_H
+#ifndef BROKER_STORE_TAKE_H
+#define BROKER_STORE_TAKE_H
 
+#include "messaging/deliver.h"
 #include "store/failure.h"
-#include "store/window.h"
 
 typedef struct Take
 {
@@ -41,29 +41,5 @@ extern bool take_stream(Take *take, const pg_uuid_t *stream, int64 near, Obstacl
 
 extern bool take_may_meet_leases(Take *take);
 extern void take_check_lease(const Take *take, const pg_uuid_t *stream, Obstacle *obstacle);
-
-/* find.c */
-typedef bool (*RowAction)(Cursor *row, void *argument);
-
-/* A search for one message, and where in its row it was found */
-typedef struct Removed
-{
-	bool (*accepts)(const Message *message, const void *argument);
-	const void *argument;
-	int count;
-	int index;
-	bool was_cut;
-} Removed;
-
-extern uint64 rows_removed; /* by row_remove, in this backend */
-
-extern void stream_scan_range(Cursor *cursor, const pg_uuid_t *stream, int64 from, int64 to);
-extern bool stream_each_row(Oid storage, const pg_uuid_t *stream, RowAction action, void *argument);
-extern bool stream_has_rows(Oid storage, const pg_uuid_t *stream);
-extern void stream_discard(Oid storage, const pg_uuid_t *stream);
-extern bool storage_find_row(Cursor *cursor, Oid storage, int16 lane, int64 position);
-extern void storage_find_id(Cursor *cursor, Oid storage, const pg_uuid_t *id);
-extern Message *storage_remove_id(Oid storage, const pg_uuid_t *id, bits32 bands, Removed *removed);
-extern Message *row_remove(Cursor *row, int *count);
 
 #endif

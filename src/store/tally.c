@@ -9,12 +9,11 @@
 
 #include "miscadmin.h"
 #include "storage/proc.h"
-#include "utils/memutils.h"
 #include "utils/snapmgr.h"
 
-#include "store/shared.h"
+#include "store/queue_state.h"
 #include "store/state.h"
-#include "store/transaction.h"
+#include "store/tally.h"
 
 static volatile TransactionId *committing;
 
@@ -32,59 +31,6 @@ tally_start(void *memory, bool is_new)
 
 const SharedArea tally_area = {"broker commits", tally_size, tally_start};
 
-static void
-counts_add(Counts *sum, const Counts *more)
-{
-	for (int band = 0; band < TALLIED_BANDS; band++)
-		sum->stored[band] += more->stored[band];
-	sum->enqueued += more->enqueued;
-	sum->dequeued += more->dequeued;
-	sum->failed += more->failed;
-}
-
-/* The counts that stand or fall with the present subtransaction */
-Counts *
-tally_change(Oid storage)
-{
-	Touch *touch = transaction_touch(storage);
-	SubTransactionId subtransaction = GetCurrentSubTransactionId();
-
-	if (touch->tally == NULL || touch->tally->subtransaction != subtransaction)
-	{
-		TallyChange *change = MemoryContextAlloc(TopTransactionContext, sizeof(TallyChange));
-
-		*change = (TallyChange){touch->tally, subtransaction};
-		touch->tally = change;
-	}
-	return &touch->tally->counts;
-}
-
-void
-tally_stored(Oid storage, Band band, int messages)
-{
-	if (band < TALLIED_BANDS)
-		tally_change(storage)->stored[band] += messages;
-}
-
-/* Takes the innermost change, and returns the one that is so afterwards. */
-TallyChange *
-tally_end_subtransaction(TallyChange *change, SubTransactionId id, SubTransactionId parent,
-						 bool committed)
-{
-	if (change == NULL || change->subtransaction != id)
-		return change;
-
-	TallyChange *outer = change->outer;
-
-	change->subtransaction = parent;
-	if (committed && (outer == NULL || outer->subtransaction != parent))
-		return change;
-	if (committed)
-		counts_add(&outer->counts, &change->counts);
-	pfree(change);
-	return outer;
-}
-
 void
 tally_begin_commit(void)
 {
@@ -93,13 +39,8 @@ tally_begin_commit(void)
 
 /* A prepared transaction counts as committed, except in what is stored. */
 void
-tally_commit(Oid storage, const TallyChange *change, XactEvent event)
+tally_commit(Oid storage, Counts counts, XactEvent event)
 {
-	if (change == NULL || event == XACT_EVENT_ABORT)
-		return;
-
-	Counts counts = change->counts;
-
 	counts.dequeued = counts.enqueued - counts.stored[BAND_READY] - counts.stored[BAND_LEASED];
 
 	/* They have come with a service from another queue. */
@@ -155,4 +96,31 @@ tally_doubt(Tally *tally)
 {
 	tally->knows_stored_before = false;
 	tally->doubts++;
+}
+
+Tally
+tally_read(Oid storage)
+{
+	QueueState *state = state_lock(storage);
+	Tally tally = state->tally;
+
+	tally.incarnation = state->incarnation;
+	state_unlock(state);
+	return tally;
+}
+
+/* Takes a count of the rows as of a copy of the tally.  It is void if that has been doubted since.
+ */
+void
+tally_learn(Oid storage, const Tally *copy, const int64 *stored)
+{
+	QueueState *state = state_lock(storage);
+
+	if (state->incarnation == copy->incarnation && state->tally.doubts == copy->doubts)
+	{
+		for (int band = 0; band < TALLIED_BANDS; band++)
+			state->tally.stored_before[band] = stored[band] - copy->counts.stored[band];
+		state->tally.knows_stored_before = true;
+	}
+	state_unlock(state);
 }

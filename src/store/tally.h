@@ -2,12 +2,14 @@
  * tally.h
  *	  How many messages a queue holds, and how many have come and gone.
  */
-#ifndef BROKER_TALLY_H
-#define BROKER_TALLY_H
+#ifndef BROKER_STORE_TALLY_H
+#define BROKER_STORE_TALLY_H
 
 #include "access/xact.h"
+#include "utils/snapshot.h"
 
-#include "store/row.h"
+#include "store/lane.h"
+#include "store/shared.h"
 
 #define TALLIED_BANDS (BAND_LEASED + 1)
 
@@ -19,14 +21,6 @@ typedef struct Counts
 	int64 failed;
 } Counts;
 
-/* What one subtransaction has changed.  Its count of dequeued follows from the others. */
-typedef struct TallyChange
-{
-	struct TallyChange *outer;
-	SubTransactionId subtransaction;
-	Counts counts;
-} TallyChange;
-
 /* In shared memory */
 typedef struct Tally
 {
@@ -35,22 +29,27 @@ typedef struct Tally
 	bool knows_stored_before;
 	uint32 doubts; /* how often that knowledge was given up */
 	uint64 commits;
+	uint64 incarnation; /* of the state, in a copy */
 } Tally;
 
-extern Counts *tally_change(Oid storage);
-extern void tally_stored(Oid storage, Band band, int messages);
 extern void tally_begin_commit(void);
-extern void tally_commit(Oid storage, const TallyChange *change, XactEvent event);
+extern void tally_commit(Oid storage, Counts counts, XactEvent event);
 extern void tally_end_commit(void);
-extern TallyChange *tally_end_subtransaction(TallyChange *change, SubTransactionId id,
-											 SubTransactionId parent, bool committed);
 extern void tally_start_empty(Oid storage);
 extern void tally_doubt(Tally *tally);
 extern bool tally_is_behind(Snapshot snapshot);
+extern const SharedArea tally_area;
+extern Tally tally_read(Oid storage);
+extern void tally_learn(Oid storage, const Tally *copy, const int64 *stored);
 
-/* census.c */
-extern Counts census_counts(Oid storage);
-extern TimestampTz census_oldest(Oid storage);
-extern int census_failed(const Queue *queue, int *held);
+static inline void
+counts_add(Counts *sum, const Counts *more)
+{
+	for (int band = 0; band < TALLIED_BANDS; band++)
+		sum->stored[band] += more->stored[band];
+	sum->enqueued += more->enqueued;
+	sum->dequeued += more->dequeued;
+	sum->failed += more->failed;
+}
 
 #endif

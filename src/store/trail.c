@@ -24,7 +24,6 @@
 #include "storage/ipc.h"
 #include "storage/proc.h"
 
-#include "store/shared.h"
 #include "store/trail.h"
 
 /* Base backups leave this directory's contents out. */

@@ -2,10 +2,11 @@
  * trail.h
  *	  Finding out, after a crash, which messages its reader had.
  */
-#ifndef BROKER_TRAIL_H
-#define BROKER_TRAIL_H
+#ifndef BROKER_STORE_TRAIL_H
+#define BROKER_STORE_TRAIL_H
 
 #include "store/failure.h"
+#include "store/shared.h"
 
 extern void trail_init(void);
 
@@ -18,5 +19,6 @@ extern void trail_erase(void);
 /* For the keeper */
 extern bool trail_has_remains(Oid storage);
 extern bool trail_take_remains(Oid storage, Receipt *receipt);
+extern const SharedArea trail_area;
 
 #endif

@@ -15,15 +15,17 @@
 #include "utils/snapmgr.h"
 #include "utils/syscache.h"
 
-#include "arguments.h"
+#include "catalog/cache.h"
 #include "store/agenda.h"
 #include "store/buffer.h"
+#include "store/find.h"
 #include "store/group.h"
+#include "store/monitor.h"
+#include "store/receipt.h"
 #include "store/state.h"
-#include "store/take.h"
+#include "store/tally.h"
+#include "store/touch.h"
 #include "store/transaction.h"
-
-#define CHAINS 1021
 
 typedef struct Discard
 {
@@ -31,46 +33,9 @@ typedef struct Discard
 	TransactionId asked_in; /* no longer ours if that subtransaction has rolled back */
 } Discard;
 
-static Touch *touches;
-static Touch *chains[CHAINS];
 static bool finishes_prepared;
 static bool ended;
 static bool committed;
-
-Touch *
-transaction_touched(Oid storage)
-{
-	for (Touch *touch = chains[storage % CHAINS]; touch != NULL; touch = touch->next_in_chain)
-		if (touch->storage == storage)
-			return touch;
-	return NULL;
-}
-
-/* Call it before taking any lock or making any change that the queue's readers may wait on. */
-Touch *
-transaction_touch(Oid storage)
-{
-	Touch *touch = transaction_touched(storage);
-
-	if (touch == NULL)
-	{
-		touch = MemoryContextAllocZero(TopTransactionContext, sizeof(Touch));
-		touch->storage = storage;
-		touch->first_due = NEVER;
-		touch->next = touches;
-		touch->next_in_chain = chains[storage % CHAINS];
-		touches = chains[storage % CHAINS] = touch;
-	}
-	return touch;
-}
-
-bool
-transaction_has_sent_to(Oid storage)
-{
-	const Touch *touch = transaction_touched(storage);
-
-	return touch != NULL && touch->sent_to;
-}
 
 /* Deletes a stream's rows before the commit, unless the present subtransaction rolls back. */
 void
@@ -110,11 +75,11 @@ transaction_finishes_prepared(void)
 static void
 write_before_commit(XactEvent event)
 {
-	if (touches == NULL)
+	if (transaction_touches() == NULL)
 		return;
 	PushActiveSnapshot(GetTransactionSnapshot());
 	buffer_flush();
-	for (const Touch *touch = touches; touch != NULL; touch = touch->next)
+	for (const Touch *touch = transaction_touches(); touch != NULL; touch = touch->next)
 		discard_streams(touch);
 	if (event == XACT_EVENT_PRE_PREPARE)
 		group_locks_prepare();
@@ -134,9 +99,10 @@ note_company(SubTransactionId id)
 {
 	int queues = 0;
 
-	for (const Touch *touch = touches; touch != NULL; touch = touch->next)
+	for (const Touch *touch = transaction_touches(); touch != NULL; touch = touch->next)
 		queues += has_received_in(touch, id);
-	for (const Touch *touch = touches; touch != NULL && queues > 1; touch = touch->next)
+	for (const Touch *touch = transaction_touches(); touch != NULL && queues > 1;
+		 touch = touch->next)
 		if (has_received_in(touch, id) && !touch->receipts.by_handler)
 			touch->receipts.open->spans_queues = true;
 }
@@ -154,12 +120,13 @@ on_transaction_event(XactEvent event, void *unused)
 	group_locks_forget();
 	if (event != XACT_EVENT_COMMIT)
 		note_company(TopSubTransactionId);
-	for (Touch *touch = touches; touch != NULL; touch = touch->next)
+	for (Touch *touch = transaction_touches(); touch != NULL; touch = touch->next)
 	{
 		receipts_end_transaction(&touch->receipts, event);
-		tally_commit(touch->storage, touch->tally, event);
+		if (touch->tally != NULL && event != XACT_EVENT_ABORT)
+			tally_commit(touch->storage, touch->tally->counts, event);
 	}
-	if (touches != NULL)
+	if (transaction_touches() != NULL)
 		tally_end_commit();
 	committed = event != XACT_EVENT_ABORT;
 	ended = true;
@@ -180,7 +147,7 @@ on_subtransaction_event(SubXactEvent event, SubTransactionId id, SubTransactionI
 		note_company(id);
 	}
 	buffer_end_subtransaction(id, parent, commits);
-	for (Touch *touch = touches; touch != NULL; touch = touch->next)
+	for (Touch *touch = transaction_touches(); touch != NULL; touch = touch->next)
 	{
 		receipts_end_subtransaction(&touch->receipts, id, parent, commits);
 		touch->tally = tally_end_subtransaction(touch->tally, id, parent, commits);
@@ -198,18 +165,18 @@ on_resource_release(ResourceReleasePhase phase, bool is_commit, bool is_top_leve
 		return;
 	ended = false;
 
-	for (; touches != NULL; touches = touches->next)
+	for (const Touch *touch = transaction_touches(); touch != NULL; touch = touch->next)
 	{
-		chains[touches->storage % CHAINS] = NULL;
-		monitor_wake(touches->storage, &(Wake){.aborted = !committed || touches->rolled_back,
-											   .arrived = committed && touches->arrived,
-											   .redefined = touches->redefined,
-											   .concerns_all = touches->dropped});
+		monitor_wake(touch->storage, &(Wake){.aborted = !committed || touch->rolled_back,
+											 .arrived = committed && touch->arrived,
+											 .redefined = touch->redefined,
+											 .concerns_all = touch->dropped});
 		if (committed)
-			monitor_note_due(touches->storage, touches->first_due);
-		if (committed && touches->dropped && !touches->rolled_back)
-			states_forget(MyDatabaseId, touches->storage);
+			monitor_note_due(touch->storage, touch->first_due);
+		if (committed && touch->dropped && !touch->rolled_back)
+			states_forget(MyDatabaseId, touch->storage);
 	}
+	touches_forget();
 	agenda_end_transaction(committed);
 	if (finishes_prepared)
 	{

@@ -4,49 +4,10 @@
  */
 #include "postgres.h"
 
-#include "arguments.h"
+#include "store/ids.h"
 #include "store/row.h"
-
-bool
-waybill_equal(const Waybill *a, const Waybill *b)
-{
-	return a == b ||
-		   (a != NULL && b != NULL && text_equal(a->address, b->address) &&
-			text_equal(a->to_service, b->to_service) &&
-			text_equal(a->from_service, b->from_service) && a->sender == b->sender &&
-			text_equal(a->reason, b->reason) && id_equal(&a->to_broker, &b->to_broker) &&
-			id_equal(&a->from_broker, &b->from_broker) && a->deliver_at == b->deliver_at &&
-			a->hops == b->hops && a->priority_by_rule == b->priority_by_rule &&
-			a->is_authorized == b->is_authorized);
-}
-
-/* Adds what the copy takes to *bytes. */
-Waybill *
-waybill_copy(const Waybill *waybill, Size *bytes)
-{
-	Waybill *copy = palloc(sizeof(Waybill));
-	text **parts[] = {&copy->address, &copy->to_service, &copy->from_service, &copy->reason};
-
-	*copy = *waybill;
-	*bytes += sizeof(Waybill);
-	for (int i = 0; i < lengthof(parts); i++)
-		if (*parts[i] != NULL)
-		{
-			*parts[i] = DatumGetTextPCopy(PointerGetDatum(*parts[i]));
-			*bytes += VARSIZE(*parts[i]);
-		}
-	return copy;
-}
-
-/* The transmitter's view of the table: one stream for each address and priority. */
-pg_uuid_t
-channel_of(const text *address, int priority)
-{
-	pg_uuid_t channel = id_of_key(0, address);
-
-	channel.data[UUID_LEN - 1] = (unsigned char) priority;
-	return channel;
-}
+#include "store/stream.h"
+#include "store/waybill.h"
 
 /* A key's posts all travel at one priority, which keeps them in order. */
 void

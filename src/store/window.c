@@ -16,9 +16,12 @@
 
 #include "access/xact.h"
 
-#include "arguments.h"
-#include "store/fate.h"
+#include "store/ids.h"
+#include "store/position.h"
+#include "store/queue_state.h"
 #include "store/state.h"
+#include "store/window.h"
+#include "values.h"
 
 /* Held rows this close share a span. */
 #define NEARBY 1024
@@ -27,18 +30,6 @@
 
 /* Looking at held rows again must stay a small part of the time that they wait. */
 #define MICROSECONDS_PER_HELD_ROW 20
-
-void
-window_prime(Window *window, uint64 incarnation, int64 last_position)
-{
-	/* No two incarnations share a stamp, so a report about an evicted window matches nothing. */
-	window->stamps = incarnation << 40;
-	window->released = 0;
-	window->count = 0;
-	for (int lane = 0; lane < LANES; lane++)
-		window->tails[lane] =
-			(Span){.to = last_position, .stamp = ++window->stamps, .lane = (int16) lane};
-}
 
 /* A hold or a transaction has ended early, so readers' reports may be out of date. */
 void

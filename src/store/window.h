@@ -5,12 +5,12 @@
  * Invariant: every row that is ready, or may become so, lies in some span.
  * Spans only nominate.  The order of a stream always comes from its index.
  */
-#ifndef BROKER_WINDOW_H
-#define BROKER_WINDOW_H
+#ifndef BROKER_STORE_WINDOW_H
+#define BROKER_STORE_WINDOW_H
 
 #include "access/transam.h"
 
-#include "store/row.h"
+#include "store/lane.h"
 
 #define WINDOW_SPANS 64
 
@@ -38,7 +38,6 @@ typedef struct Window
 	Span spans[WINDOW_SPANS];
 } Window;
 
-extern void window_prime(Window *window, uint64 incarnation, int64 last_position);
 extern void window_note_release(Window *window);
 extern void window_announce(Oid storage, const int64 *first, const int64 *last);
 extern uint64 window_stamp(Oid storage);
@@ -51,27 +50,5 @@ extern void window_release_holds(Oid storage);
 extern TimestampTz window_next_work(const Window *window, bool aborted);
 extern TimestampTz span_due(const Span *span);
 extern bool span_merge(Span *into, const Span *span, bool out_of_room);
-
-/* nominate.c */
-
-/* Why a row cannot be taken now.  With neither an xid nor a time, anyone may try again. */
-typedef struct Obstacle
-{
-	bool present;
-	TransactionId xid;
-	TimestampTz until;
-} Obstacle;
-
-typedef struct Nomination
-{
-	/* Offered each live row, best first, until it clears both wishes. */
-	void (*offer)(struct Nomination *nomination, Cursor *row, Obstacle *obstacle);
-	bool wants_streams;
-	bool wants_unkeyed;
-	bool is_oldest;		  /* no stream has a ready row before the one on offer */
-	TimestampTz next_due; /* result: when the first held row comes back */
-} Nomination;
-
-extern void nominate(Oid storage, Nomination *nomination);
 
 #endif

@@ -13,9 +13,16 @@
 #include "funcapi.h"
 #include "miscadmin.h"
 #include "utils/array.h"
+#include "utils/builtins.h"
 
 #include "arguments.h"
-#include "transport/transport.h"
+#include "catalog/access.h"
+#include "catalog/lookup.h"
+#include "catalog/routing.h"
+#include "transport/connection.h"
+#include "transport/credentials.h"
+#include "transport/wire.h"
+#include "values.h"
 
 typedef struct Question
 {

@@ -7,14 +7,26 @@
 #include "postgres.h"
 
 #include "access/stratnum.h"
-#include "utils/memutils.h"
+#include "libpq/pqformat.h"
+#include "utils/builtins.h"
 
-#include "arguments.h"
-#include "messaging/dialog.h"
+#include "catalog/cursor.h"
+#include "catalog/role.h"
+#include "catalog/routing.h"
+#include "catalog/table.h"
+#include "messaging/codes.h"
+#include "messaging/link.h"
+#include "messaging/placement.h"
 #include "store/agenda.h"
+#include "store/find.h"
 #include "store/head.h"
-#include "store/take.h"
-#include "transport/transport.h"
+#include "store/ids.h"
+#include "store/row.h"
+#include "store/stream.h"
+#include "transport/batch.h"
+#include "transport/rejection.h"
+#include "transport/request.h"
+#include "transport/wire.h"
 
 #define BATCH_BYTES (1024 * 1024)
 #define BATCH_ROWS 2000

@@ -12,9 +12,11 @@
 #include "storage/latch.h"
 #include "utils/memutils.h"
 
-#include "arguments.h"
-#include "store/monitor.h"
-#include "transport/transport.h"
+#include "errors.h"
+#include "transport/connection.h"
+#include "transport/wire.h"
+#include "values.h"
+#include "wait_events.h"
 
 /* A peer that neither reads nor answers for this long is given up, for the next host. */
 #define SILENCE_TIMEOUT (15 * USECS_PER_SEC)

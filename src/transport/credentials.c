@@ -13,7 +13,13 @@
 #include "miscadmin.h"
 #include "utils/syscache.h"
 
-#include "transport/transport.h"
+#include "catalog/access.h"
+#include "catalog/cache.h"
+#include "catalog/role.h"
+#include "catalog/routing.h"
+#include "messaging/outbox.h"
+#include "transport/credentials.h"
+#include "transport/options.h"
 
 static bool
 has_mapping(Oid role, const ForeignServer *server)

@@ -7,8 +7,14 @@
  */
 #include "postgres.h"
 
-#include "arguments.h"
-#include "transport/transport.h"
+#include "libpq/pqformat.h"
+
+#include "catalog/cache.h"
+#include "catalog/routing.h"
+#include "transport/drain.h"
+#include "transport/request.h"
+#include "transport/wire.h"
+#include "values.h"
 
 #define ASK_EVERY 200000
 #define FAILURES_OF_A_LOST_CONTAINER 4

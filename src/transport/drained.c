@@ -6,8 +6,15 @@
 
 #include "access/stratnum.h"
 #include "miscadmin.h"
+#include "utils/builtins.h"
 
-#include "transport/transport.h"
+#include "catalog/access.h"
+#include "catalog/cache.h"
+#include "catalog/cursor.h"
+#include "catalog/queue.h"
+#include "messaging/outbox.h"
+#include "store/row.h"
+#include "transport/drained.h"
 #include "values.h"
 
 static bool

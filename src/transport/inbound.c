@@ -5,14 +5,24 @@
 #include "postgres.h"
 
 #include "access/stratnum.h"
+#include "libpq/pqformat.h"
 #include "miscadmin.h"
 #include "storage/proc.h"
+#include "utils/builtins.h"
 #include "utils/memutils.h"
 
-#include "arguments.h"
-#include "messaging/copies.h"
-#include "messaging/dialog.h"
-#include "transport/transport.h"
+#include "catalog/access.h"
+#include "catalog/cursor.h"
+#include "catalog/lookup.h"
+#include "catalog/table.h"
+#include "catalog/write.h"
+#include "errors.h"
+#include "messaging/admission.h"
+#include "messaging/codes.h"
+#include "store/ids.h"
+#include "transport/arrival.h"
+#include "transport/drained.h"
+#include "transport/wire.h"
 
 enum
 {

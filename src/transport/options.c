@@ -8,12 +8,14 @@
 #include "postgres.h"
 
 #include "access/reloptions.h"
+#include "catalog/pg_foreign_server.h"
 #include "catalog/pg_user_mapping.h"
 #include "commands/defrem.h"
+#include "libpq-fe.h"
 #include "miscadmin.h"
 
 #include "arguments.h"
-#include "transport/transport.h"
+#include "transport/options.h"
 
 bool
 option_is_among(const char *name, const char *const *names)

@@ -4,11 +4,21 @@
  */
 #include "postgres.h"
 
-#include "arguments.h"
-#include "messaging/dialog.h"
-#include "messaging/poison.h"
-#include "store/take.h"
-#include "transport/transport.h"
+#include "utils/builtins.h"
+
+#include "messaging/close.h"
+#include "messaging/codes.h"
+#include "messaging/error.h"
+#include "messaging/outbox.h"
+#include "messaging/unsent.h"
+#include "store/endpoint.h"
+#include "store/find.h"
+#include "store/ids.h"
+#include "store/letter.h"
+#include "store/message.h"
+#include "store/row.h"
+#include "transport/rejection.h"
+#include "transport/wire.h"
 
 #define RETRY_MICROSECONDS (2 * USECS_PER_SEC)
 

@@ -7,13 +7,24 @@
  */
 #include "postgres.h"
 
-#include "miscadmin.h"
-#include "utils/fmgrprotos.h"
+#include "libpq/pqformat.h"
+#include "utils/builtins.h"
 #include "utils/memutils.h"
 
-#include "arguments.h"
+#include "catalog/routing.h"
+#include "messaging/exit.h"
+#include "messaging/link.h"
+#include "messaging/reroute.h"
 #include "store/agenda.h"
-#include "transport/transport.h"
+#include "store/ids.h"
+#include "transport/batch.h"
+#include "transport/connection.h"
+#include "transport/credentials.h"
+#include "transport/drain.h"
+#include "transport/request.h"
+#include "transport/sender.h"
+#include "transport/wire.h"
+#include "values.h"
 
 /* NET-4 */
 #define FIRST_RETRY 100000
@@ -36,30 +47,6 @@ sender_destroy(Sender *sender)
 {
 	connection_close(&sender->connection);
 	MemoryContextDelete(sender->context);
-}
-
-/* The message lies in memory that outlasts the transaction. */
-void
-sender_request(Sender *sender, const StringInfoData *message, Request request)
-{
-	MemoryContext caller = MemoryContextSwitchTo(sender->context);
-
-	request.bytes = message->len;
-	sender->requests =
-		lappend(sender->requests, memcpy(palloc(sizeof(request)), &request, sizeof(request)));
-	MemoryContextSwitchTo(MessageContext);
-	sender->unsent =
-		lappend(sender->unsent, memcpy(palloc(sizeof(*message)), message, sizeof(*message)));
-	MemoryContextSwitchTo(caller);
-}
-
-void
-sender_begin_request(const Sender *sender, StringInfo message, RequestKind kind)
-{
-	MemoryContext caller = MemoryContextSwitchTo(MessageContext);
-
-	wire_begin_request(message, kind, &sender->chain);
-	MemoryContextSwitchTo(caller);
 }
 
 void

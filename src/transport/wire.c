@@ -7,15 +7,19 @@
  */
 #include "postgres.h"
 
+#include "libpq/pqformat.h"
 #include "mb/pg_wchar.h"
 #include "port/pg_bswap.h"
+#include "utils/builtins.h"
 #include "utils/fmgrprotos.h"
 #include "utils/jsonb.h"
 
-#include "arguments.h"
-#include "messaging/outbox.h"
+#include "catalog/lookup.h"
 #include "store/bodies.h"
+#include "store/ids.h"
+#include "store/row.h"
 #include "transport/wire.h"
+#include "values.h"
 
 #define MAX_NAME_BYTES (MAX_FAR_NAME_CHARACTERS * MAX_MULTIBYTE_CHAR_LEN)
 #define MAX_TEXT_BYTES (16 * 1024 * 1024)

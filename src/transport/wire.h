@@ -13,13 +13,13 @@
  *	 drained  a service, and a time on the far clock, or 0 for now
  *			  -> that time, and whether its keyed posts up to then are consumed
  */
-#ifndef BROKER_WIRE_H
-#define BROKER_WIRE_H
+#ifndef BROKER_TRANSPORT_WIRE_H
+#define BROKER_TRANSPORT_WIRE_H
 
 #include "lib/stringinfo.h"
-#include "libpq/pqformat.h"
 
-#include "store/row.h"
+#include "catalog/cursor.h"
+#include "store/message.h"
 
 #define PROTOCOL_VERSION 1
 

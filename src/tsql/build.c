@@ -5,7 +5,14 @@
 #include "postgres.h"
 
 #include "catalog/definitions.h"
+#include "errors.h"
+#include "tsql/build.h"
+#include "tsql/lexer.h"
+#include "tsql/names.h"
 #include "tsql/parser.h"
+#include "tsql/report.h"
+#include "tsql/terms.h"
+#include "tsql/variables.h"
 
 Argument *
 statement_argument(const Statement *statement, const char *name)

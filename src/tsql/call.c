@@ -14,12 +14,17 @@
 #include "nodes/makefuncs.h"
 #include "parser/parse_func.h"
 #include "utils/array.h"
+#include "utils/builtins.h"
 #include "utils/lsyscache.h"
 #include "utils/syscache.h"
 
 #include "arguments.h"
-#include "catalog/definitions.h"
-#include "tsql/run.h"
+#include "catalog/lookup.h"
+#include "tsql/call.h"
+#include "tsql/evaluate.h"
+#include "tsql/resolve.h"
+#include "tsql/scalar.h"
+#include "values.h"
 
 /* Looked up once for a script */
 typedef struct Function

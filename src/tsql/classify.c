@@ -7,7 +7,9 @@
  */
 #include "postgres.h"
 
-#include "tsql/parser.h"
+#include "tsql/classify.h"
+#include "tsql/lexer.h"
+#include "tsql/names.h"
 
 static const char *const routines[] = {"PROC", "PROCEDURE", "FUNCTION", "TRIGGER", "VIEW", NULL};
 

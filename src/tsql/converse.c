@@ -10,8 +10,13 @@
 #include "executor/executor.h"
 #include "utils/tuplestore.h"
 
-#include "messaging/dialog.h"
-#include "tsql/run.h"
+#include "errors.h"
+#include "messaging/side.h"
+#include "store/endpoint.h"
+#include "tsql/call.h"
+#include "tsql/converse.h"
+#include "tsql/evaluate.h"
+#include "tsql/report.h"
 
 #define WAIT_FOREVER (-1)
 #define USECS_PER_MILLISECOND 1000

@@ -7,19 +7,14 @@
  */
 #include "postgres.h"
 
+#include "errors.h"
+#include "tsql/broker_options.h"
+#include "tsql/build.h"
+#include "tsql/database.h"
+#include "tsql/extent.h"
+#include "tsql/lexer.h"
 #include "tsql/parser.h"
-
-static const struct
-{
-	const char *option;
-	const char *function;
-	bool ends_dialogs;
-} broker_options[] = {
-	{"ENABLE_BROKER", "enable_broker"},
-	{"DISABLE_BROKER", "disable_broker"},
-	{"NEW_BROKER", "new_broker", true},
-	{"ERROR_BROKER_CONVERSATIONS", "error_conversations", true},
-};
+#include "tsql/report.h"
 
 /*
  * Before any USE, a script is in a database whose name we do not know.  A queue
@@ -71,25 +66,6 @@ database_check(Parser *parser, const Statement *statement)
 		parser->used_unnamed_database = true;
 	else if (!names_database || pg_strcasecmp(in_use, "master") != 0)
 		note_name(parser, statement->at, in_use, true);
-}
-
-/* NULL unless the word is one of ALTER DATABASE's options that does something to the broker. */
-const char *
-database_option_function(const Lexer *lexer, const Token *token)
-{
-	for (int i = 0; i < lengthof(broker_options); i++)
-		if (token_is(lexer, token, broker_options[i].option))
-			return broker_options[i].function;
-	return NULL;
-}
-
-bool
-database_function_ends_dialogs(const char *function)
-{
-	for (int i = 0; i < lengthof(broker_options); i++)
-		if (strcmp(function, broker_options[i].function) == 0)
-			return broker_options[i].ends_dialogs;
-	return false;
 }
 
 /* It has too many options for a grammar, so this looks only at the first word of each. */

@@ -4,12 +4,19 @@
  */
 #include "postgres.h"
 
+#include "utils/builtins.h"
 #include "utils/lsyscache.h"
 
-#include "arguments.h"
-#include "catalog/definitions.h"
-#include "ddl/ddl.h"
-#include "tsql/run.h"
+#include "catalog/lookup.h"
+#include "ddl/reference.h"
+#include "errors.h"
+#include "tsql/call.h"
+#include "tsql/define.h"
+#include "tsql/evaluate.h"
+#include "tsql/exists.h"
+#include "tsql/report.h"
+#include "tsql/resolve.h"
+#include "values.h"
 
 /* Ours has one event, so a statement that lists both makes a second with this ending. */
 #define SECOND_EVENT_SUFFIX " (second event)"

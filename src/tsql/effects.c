@@ -13,7 +13,12 @@
 
 #include "miscadmin.h"
 
+#include "tsql/broker_options.h"
+#include "tsql/classify.h"
+#include "tsql/effects.h"
+#include "tsql/lexer.h"
 #include "tsql/parser.h"
+#include "tsql/variables.h"
 
 #define UNKNOWN_VALUE " x "
 

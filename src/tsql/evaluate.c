@@ -7,8 +7,14 @@
  */
 #include "postgres.h"
 
+#include "catalog/cache.h"
+#include "errors.h"
 #include "messaging/output.h"
-#include "tsql/run.h"
+#include "tsql/evaluate.h"
+#include "tsql/names.h"
+#include "tsql/report.h"
+#include "tsql/scalar.h"
+#include "tsql/terms.h"
 
 StaticAssertDecl(COLUMN_SERVICE_ID == MESSAGE_ENQUEUED_AT + 1, "queue_columns is out of step");
 
@@ -67,6 +73,42 @@ read_variable(Run *run, const Term *term)
 	return variable->value;
 }
 
+/* From left to right: strings and bytes are joined, until an integer turns it into a sum. */
+static Scalar
+evaluate_sum(Run *run, const Term *sum)
+{
+	Scalar result = evaluate(run, linitial(sum->operands));
+	StringInfoData joined = {0};
+	ListCell *cell;
+
+	for_each_from (cell, sum->operands, 1)
+	{
+		const Term *term = lfirst(cell);
+		Scalar next = evaluate(run, term);
+
+		if (result.kind == SCALAR_NULL || next.kind == SCALAR_NULL)
+			result = (Scalar){SCALAR_NULL};
+		else if (result.kind == SCALAR_INTEGER || next.kind == SCALAR_INTEGER)
+			result = scalar_add_integers(run, term->at, result, next);
+		else if (result.kind != next.kind || next.kind == SCALAR_UUID)
+			script_error(
+				run->script, term->at, ERRCODE_DATATYPE_MISMATCH,
+				psprintf("cannot add %s to %s", scalar_nouns[next.kind], scalar_nouns[result.kind]),
+				"Use CAST.");
+		else
+		{
+			if (joined.data == NULL)
+			{
+				initStringInfo(&joined);
+				appendBinaryStringInfo(&joined, result.data, result.length);
+			}
+			appendBinaryStringInfo(&joined, next.data, next.length);
+			result = (Scalar){next.kind, joined.len, .data = joined.data};
+		}
+	}
+	return result;
+}
+
 /* The result may point into a variable. */
 Scalar
 evaluate(Run *run, const Term *term)
@@ -80,7 +122,7 @@ evaluate(Run *run, const Term *term)
 		case TERM_COLUMN:
 			return received_column(run, queue_column(term->name->object));
 		case TERM_SUM:
-			return scalar_add(run, term);
+			return evaluate_sum(run, term);
 		case TERM_CAST:
 			return scalar_cast(run, term->at, evaluate(run, linitial(term->operands)), term->type);
 		default:

@@ -11,9 +11,19 @@
 #include "utils/memutils.h"
 
 #include "arguments.h"
-#include "catalog/definitions.h"
-#include "ddl/ddl.h"
-#include "tsql/run.h"
+#include "body/functions.h"
+#include "catalog/access.h"
+#include "ddl/instance.h"
+#include "errors.h"
+#include "tsql/broker_options.h"
+#include "tsql/call.h"
+#include "tsql/converse.h"
+#include "tsql/define.h"
+#include "tsql/evaluate.h"
+#include "tsql/exists.h"
+#include "tsql/grant.h"
+#include "tsql/report.h"
+#include "tsql/script.h"
 
 static void
 run_report_skip(Run *run, const char *description)

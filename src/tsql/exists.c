@@ -8,8 +8,13 @@
 #include "catalog/pg_class.h"
 #include "utils/lsyscache.h"
 
-#include "catalog/definitions.h"
-#include "tsql/run.h"
+#include "catalog/cache.h"
+#include "catalog/lookup.h"
+#include "tsql/evaluate.h"
+#include "tsql/exists.h"
+#include "tsql/guard.h"
+#include "tsql/names.h"
+#include "tsql/resolve.h"
 
 #define WHERE_NAME " WHERE name OPERATOR(pg_catalog.=) $1"
 

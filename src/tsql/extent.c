@@ -10,7 +10,12 @@
  */
 #include "postgres.h"
 
+#include "tsql/classify.h"
+#include "tsql/effects.h"
+#include "tsql/extent.h"
+#include "tsql/lexer.h"
 #include "tsql/parser.h"
+#include "tsql/report.h"
 
 void
 extent_begin(Parser *parser, bool is_foreign)

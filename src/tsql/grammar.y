@@ -8,7 +8,17 @@
  */
 #include "postgres.h"
 
+#include "errors.h"
+#include "tsql/build.h"
+#include "tsql/extent.h"
+#include "tsql/guard.h"
+#include "tsql/lexer.h"
+#include "tsql/names.h"
 #include "tsql/parser.h"
+#include "tsql/report.h"
+#include "tsql/terms.h"
+#include "tsql/token.h"
+#include "tsql/variables.h"
 
 #define YYMALLOC palloc
 #define YYFREE pfree

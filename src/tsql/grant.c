@@ -11,8 +11,12 @@
 #include "utils/builtins.h"
 #include "utils/lsyscache.h"
 
-#include "catalog/definitions.h"
-#include "tsql/run.h"
+#include "catalog/cache.h"
+#include "catalog/lookup.h"
+#include "errors.h"
+#include "tsql/grant.h"
+#include "tsql/report.h"
+#include "tsql/resolve.h"
 
 typedef struct SendGrant
 {

@@ -7,7 +7,10 @@
  */
 #include "postgres.h"
 
-#include "tsql/parser.h"
+#include "tsql/build.h"
+#include "tsql/guard.h"
+#include "tsql/lexer.h"
+#include "tsql/terms.h"
 
 const char *const guard_views[GUARD_VIEWS] = {"service_message_types",
 											  "service_contracts",

@@ -6,7 +6,9 @@
 
 #include "miscadmin.h"
 
-#include "tsql/parser.h"
+#include "tsql/lexer.h"
+#include "tsql/report.h"
+#include "tsql/token.h"
 
 #define KEYWORD_SLOTS 1024
 #define KEYWORD_PREFIX_LENGTH 2 /* K_ */

@@ -4,7 +4,8 @@
  */
 #include "postgres.h"
 
-#include "tsql/parser.h"
+#include "tsql/lexer.h"
+#include "tsql/names.h"
 
 #define MAX_NAME_PARTS 3
 

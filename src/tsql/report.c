@@ -7,6 +7,7 @@
 #include "mb/pg_wchar.h"
 
 #include "tsql/parser.h"
+#include "tsql/report.h"
 
 #define MAX_QUOTED_CHARACTERS 40
 #define BYTE_ORDER_MARK "\xEF\xBB\xBF"

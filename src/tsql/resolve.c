@@ -12,8 +12,11 @@
 #include "utils/builtins.h"
 #include "utils/lsyscache.h"
 
-#include "catalog/definitions.h"
-#include "tsql/run.h"
+#include "catalog/lookup.h"
+#include "catalog/queue.h"
+#include "tsql/evaluate.h"
+#include "tsql/names.h"
+#include "tsql/resolve.h"
 
 /* As SQL folds a name that is not in quotes, so that it can be typed without them. */
 char *

@@ -12,11 +12,13 @@
 #include "utils/datetime.h"
 #include "utils/uuid.h"
 
-#include "body/body.h"
-#include "tsql/run.h"
+#include "body/encoding.h"
+#include "body/functions.h"
+#include "tsql/report.h"
+#include "tsql/scalar.h"
 
-static const char *const scalar_nouns[] = {"NULL", "an integer", "a string", "a binary value",
-										   "a uniqueidentifier"};
+const char *const scalar_nouns[] = {"NULL", "an integer", "a string", "a binary value",
+									"a uniqueidentifier"};
 
 static pg_noreturn void
 cannot_convert(Run *run, Position at, Scalar value, ScalarKind to)
@@ -180,8 +182,8 @@ scalar_cast(Run *run, Position at, Scalar value, DataType type)
 				 "variable has a type that cannot hold the result", NULL);
 }
 
-static Scalar
-add_integers(Run *run, Position at, Scalar left, Scalar right)
+Scalar
+scalar_add_integers(Run *run, Position at, Scalar left, Scalar right)
 {
 	int width = Max(left.kind == SCALAR_INTEGER ? left.length : 0,
 					right.kind == SCALAR_INTEGER ? right.length : 0);
@@ -191,42 +193,6 @@ add_integers(Run *run, Position at, Scalar left, Scalar right)
 	if (pg_add_s64_overflow(sum.integer, to_integer(run, at, right, type).integer, &sum.integer))
 		out_of_range(run, at);
 	return to_integer(run, at, sum, type);
-}
-
-/* From left to right: strings and bytes are joined, until an integer turns it into a sum. */
-Scalar
-scalar_add(Run *run, const Term *sum)
-{
-	Scalar result = evaluate(run, linitial(sum->operands));
-	StringInfoData joined = {0};
-	ListCell *cell;
-
-	for_each_from (cell, sum->operands, 1)
-	{
-		const Term *term = lfirst(cell);
-		Scalar next = evaluate(run, term);
-
-		if (result.kind == SCALAR_NULL || next.kind == SCALAR_NULL)
-			result = (Scalar){SCALAR_NULL};
-		else if (result.kind == SCALAR_INTEGER || next.kind == SCALAR_INTEGER)
-			result = add_integers(run, term->at, result, next);
-		else if (result.kind != next.kind || next.kind == SCALAR_UUID)
-			script_error(
-				run->script, term->at, ERRCODE_DATATYPE_MISMATCH,
-				psprintf("cannot add %s to %s", scalar_nouns[next.kind], scalar_nouns[result.kind]),
-				"Use CAST.");
-		else
-		{
-			if (joined.data == NULL)
-			{
-				initStringInfo(&joined);
-				appendBinaryStringInfo(&joined, result.data, result.length);
-			}
-			appendBinaryStringInfo(&joined, next.data, next.length);
-			result = (Scalar){next.kind, joined.len, .data = joined.data};
-		}
-	}
-	return result;
 }
 
 /* In UTC, whatever the session's DateStyle and TimeZone: a script may send it on. */

@@ -7,7 +7,8 @@
 
 #include "mb/pg_wchar.h"
 
-#include "tsql/parser.h"
+#include "tsql/lexer.h"
+
 }
 
 %{

@@ -8,7 +8,17 @@
  */
 #include "postgres.h"
 
+#include "errors.h"
+#include "tsql/build.h"
+#include "tsql/classify.h"
+#include "tsql/database.h"
+#include "tsql/extent.h"
+#include "tsql/guard.h"
+#include "tsql/lexer.h"
 #include "tsql/parser.h"
+#include "tsql/report.h"
+#include "tsql/script.h"
+#include "tsql/terms.h"
 
 #define PORTING_HINT "Port it to PL/pgSQL, or pass ddl_only => true to run only the definitions."
 

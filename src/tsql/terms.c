@@ -7,7 +7,10 @@
 #include "miscadmin.h"
 #include "utils/builtins.h"
 
+#include "tsql/lexer.h"
 #include "tsql/parser.h"
+#include "tsql/terms.h"
+#include "tsql/variables.h"
 
 #define HEX_PREFIX_LENGTH 2
 

@@ -11,9 +11,6 @@
 
 #include "nodes/pg_list.h"
 
-#include "compat.h"
-#include "errors.h"
-
 #define MAX_SCRIPT_BYTES (64 * 1024 * 1024)
 #define MAX_NESTING 100
 
@@ -99,8 +96,6 @@ typedef enum GuardView
 	GUARD_DATABASES,
 	GUARD_VIEWS
 } GuardView;
-
-extern const char *const guard_views[];
 
 enum
 {
@@ -240,31 +235,5 @@ typedef enum QueueColumn
 	COLUMN_TYPE_ID,
 	COLUMN_VALIDATION
 } QueueColumn;
-
-/* script.c */
-extern Script *script_parse(const char *text, int length, bool ddl_only, const char *database);
-
-/* database.c */
-extern bool database_function_ends_dialogs(const char *function);
-
-/* report.c */
-extern int script_column(Script *script, Position at);
-extern pg_noreturn void script_error(Script *script, Position at, int sqlstate, const char *message,
-									 const char *hint);
-
-/* lexer.c */
-extern void *tree_alloc(Size size);
-
-/* names.c */
-extern DottedName *name_from_text(const char *text, Position at);
-extern const char *name_of_collection(const DottedName *name);
-extern bool name_is_dbo(const char *name);
-extern int queue_column(const char *name);
-
-/* terms.c */
-extern const Term *term_unevaluated(const Term *term, bool has_row);
-
-/* build.c */
-extern Argument *statement_argument(const Statement *statement, const char *name);
 
 #endif

@@ -8,7 +8,10 @@
 #include "parser/scansup.h"
 #include "utils/uuid.h"
 
+#include "tsql/lexer.h"
 #include "tsql/parser.h"
+#include "tsql/report.h"
+#include "tsql/variables.h"
 
 #define SYSNAME_LENGTH 128
 #define MAX_DECLARED_LENGTH 8000

@@ -11,20 +11,30 @@
 
 #include "catalog/pg_type.h"
 #include "commands/trigger.h"
-#include "pgstat.h"
 #include "utils/array.h"
+#include "utils/backend_status.h"
 #include "utils/guc.h"
-#include "utils/lsyscache.h"
 #include "utils/memutils.h"
 #include "utils/snapmgr.h"
 
-#include "arguments.h"
+#include "body/error_body.h"
+#include "catalog/cache.h"
+#include "catalog/queue.h"
+#include "errors.h"
+#include "messaging/activation_error.h"
 #include "messaging/dequeue.h"
+#include "messaging/end.h"
 #include "messaging/output.h"
-#include "messaging/poison.h"
+#include "messaging/retention.h"
+#include "messaging/side.h"
 #include "store/buffer.h"
-#include "store/state.h"
-#include "worker/worker.h"
+#include "store/endpoint.h"
+#include "store/failure.h"
+#include "store/ids.h"
+#include "store/message.h"
+#include "store/writer.h"
+#include "worker/handler.h"
+#include "worker/session.h"
 
 /* Calls share a commit for this long. */
 #define TRANSACTION_MICROSECONDS 50000
@@ -46,7 +56,7 @@ typedef struct Batch
 	int capacity;
 	FmgrInfo function;
 	TupleDesc descriptor;
-	uint64 endings; /* the count of ended dialogs when the batch was received */
+	uint64 epoch; /* before the first call; the end of a dialog changes it */
 } Batch;
 
 /* Only the end of a transaction undoes SET CONSTRAINTS, so the call that runs it ends the batch. */
@@ -85,7 +95,7 @@ is_still_wanted(const Batch *batch, const Message *message)
 {
 	if (catalog_by_id(TABLE_SERVICE, message->envelope->service_id) == NULL)
 		return false;
-	return message_is_post(message) || batch->endings == dialogs_ended ||
+	return message_is_post(message) || batch->epoch == checks_epoch ||
 		   endpoint_is_open(&message->envelope->stream);
 }
 
@@ -254,7 +264,7 @@ handler_run(const Queue *queue, const Routine *routine, Handling *handling, Time
 							   .max_groups = PG_INT64_MAX,
 							   .locking = GROUP_TRY},
 				   .items = palloc(0),
-				   .endings = dialogs_ended};
+				   .epoch = checks_epoch};
 
 	handling->limit = top;
 	if (!dequeue(&batch.request))

@@ -5,18 +5,25 @@
 #include "postgres.h"
 
 #include "miscadmin.h"
-#include "pgstat.h"
+#include "utils/backend_status.h"
 #include "utils/memutils.h"
 
-#include "arguments.h"
-#include "messaging/chores.h"
-#include "messaging/dialog.h"
+#include "catalog/lookup.h"
+#include "catalog/table.h"
+#include "messaging/due.h"
 #include "messaging/outbox.h"
-#include "store/state.h"
+#include "messaging/reroute.h"
+#include "messaging/transmission.h"
+#include "messaging/upkeep.h"
+#include "settings.h"
+#include "store/agenda.h"
+#include "values.h"
 #include "wait_events.h"
-#include "worker/keeper.h"
-
-#define RETRY_AFTER_ERROR (5 * USECS_PER_SEC)
+#include "worker/chore.h"
+#include "worker/launcher.h"
+#include "worker/queue_chores.h"
+#include "worker/session.h"
+#include "worker/slot.h"
 
 /* Chores that go through whole tables rest this many times as long as they work. */
 #define REST_FACTOR 20
@@ -28,25 +35,6 @@
 static TimestampTz rests_until[CHORES];
 static bool is_sweeping;
 
-void
-chore_again(Chore chore, TimestampTz due)
-{
-	agenda_request(MyDatabaseId, chore, due);
-}
-
-/* Runs a transaction, and asks for the chore again if it fails. */
-bool
-chore_attempt(Chore chore, Work work, void *argument)
-{
-	const ErrorData *error = worker_try(work, argument);
-
-	if (error != NULL)
-		chore_again(chore, GetCurrentTimestamp() + (error->sqlerrcode == ERRCODE_LOCK_NOT_AVAILABLE
-														? RETRY_WHEN_BUSY
-														: RETRY_AFTER_ERROR));
-	return error == NULL;
-}
-
 static void
 fire_deadlines(void *next)
 {
@@ -56,7 +44,10 @@ fire_deadlines(void *next)
 static void
 retry_transmission(void *next)
 {
-	*(TimestampTz *) next = transmission_retry(true);
+	TimestampTz for_posts = reroute(REROUTE_HELD);
+	TimestampTz for_dialogs = transmission_retry(true);
+
+	*(TimestampTz *) next = Min(for_posts, for_dialogs);
 	if (transmitter_has_work())
 		agenda_at_commit(CHORE_TRANSMIT, 0);
 }
@@ -96,7 +87,7 @@ do_upkeep(void)
 	if (is_sweeping)
 		return;
 
-	int64 rest = Min(broker_closed_endpoint_retention * INT64CONST(100), LONGEST_UPKEEP_REST);
+	int64 rest = Min(broker_closed_endpoint_milliseconds * INT64CONST(100), LONGEST_UPKEEP_REST);
 
 	rests_until[CHORE_UPKEEP] = now + worked * REST_FACTOR;
 	chore_again(CHORE_UPKEEP, Max(sweep.next_expiry, now + Max(rest, worked * REST_FACTOR)));
@@ -165,7 +156,7 @@ broker_keeper_main(Datum unused)
 		bool worked = false;
 
 		MemoryContextReset(MessageContext);
-		worker_check_interrupts();
+		check_interrupts_and_reload();
 		for (Chore chore = 0; chore < KEEPER_CHORES; chore++)
 		{
 			/* A request that comes during a sweep may concern a row that it has passed. */
@@ -180,7 +171,7 @@ broker_keeper_main(Datum unused)
 		if (worked)
 			last_work = GetCurrentTimestamp();
 
-		TimestampTz leave_at = last_work + broker_worker_idle_timeout * INT64CONST(1000);
+		TimestampTz leave_at = last_work + broker_worker_idle_milliseconds * INT64CONST(1000);
 		bool is_needed_soon = next <= now + 2 * KEEPER_LEAD;
 
 		if (!exists || (!worked && !is_needed_soon && (now >= leave_at || slots_are_short())))

@@ -17,11 +17,14 @@
 #include "utils/memutils.h"
 #include "utils/snapmgr.h"
 
-#include "arguments.h"
+#include "settings.h"
+#include "store/activation.h"
 #include "store/agenda.h"
-#include "store/state.h"
+#include "store/monitor.h"
+#include "values.h"
 #include "wait_events.h"
-#include "worker/worker.h"
+#include "worker/launcher.h"
+#include "worker/slot.h"
 
 /* Nothing tells us when another's worker slot comes free. */
 #define SHORTAGE_RETRY 100000
@@ -44,9 +47,6 @@ typedef struct Round
 	bool has_read_databases;
 	List *databases; /* those in which workers may run */
 } Round;
-
-bool broker_activation_enabled;
-int broker_max_readers;
 
 static Starting *starting;
 
@@ -203,31 +203,17 @@ start_database_workers(Round *round)
 static bool
 choose_queue(Round *round, Job *job)
 {
-	Monitor best = {.readers = INT_MAX};
-	QueueState *state;
-	int index = 0;
+	Vacancy best = {.readers = INT_MAX};
+	Vacancy seen;
 
-	while ((state = state_lock_next(InvalidOid, &index)) != NULL)
-	{
-		Monitor *monitor = &state->monitor;
-
-		if (monitor->settings != SETTINGS_KNOWN || monitor->readers >= monitor->max_readers)
-			monitor->start_at = NEVER;
-
-		Monitor seen = *monitor;
-		Job candidate = {WORKER_READER, state->database, state->storage, seen.role};
-
-		state_unlock(state);
+	for (int index = 0; activation_next_vacancy(&index, &seen);)
 		if (seen.start_at > round->now)
 			round->wake_at = Min(round->wake_at, seen.start_at);
 		else if ((seen.readers < best.readers ||
 				  (seen.readers == best.readers && seen.last_activated < best.last_activated)) &&
-				 !database_is_paused(candidate.database))
-		{
+				 !database_is_paused(seen.database))
 			best = seen;
-			*job = candidate;
-		}
-	}
+	*job = (Job){WORKER_READER, best.database, best.storage, best.role};
 	round->most_needy_has = best.readers;
 	return best.readers != INT_MAX;
 }
@@ -249,24 +235,11 @@ start_reader(Round *round, Job job)
 	if (slots_count(InvalidOid, WORKER_READER) >= reader_limit(round->most_needy_has > 0))
 		return false;
 
-	/* Counted before it can exit, and uncounted if it cannot start. */
-	QueueState *state = state_lock_in(job.database, job.storage);
-
-	state->monitor.readers++;
-	state->monitor.start_at = NEVER;
-	state_unlock(state);
+	activation_count_reader(job.database, job.storage);
 
 	bool launched = launch(job);
 
-	state = state_lock_in(job.database, job.storage);
-	if (launched)
-		state->monitor.last_activated = round->now;
-	else
-	{
-		state->monitor.readers--;
-		state->monitor.start_at = 0;
-	}
-	state_unlock(state);
+	activation_note_launch(job.database, job.storage, launched);
 	return launched;
 }
 
@@ -348,7 +321,7 @@ broker_launcher_main(Datum unused)
 	{
 		Round round = {.now = GetCurrentTimestamp(), .wake_at = NEVER};
 
-		worker_check_interrupts();
+		check_interrupts_and_reload();
 		reap_failed_starts();
 		if (agenda_overflowed())
 			survey_databases(round.now + USECS_PER_SEC);

@@ -7,16 +7,17 @@
  */
 #include "postgres.h"
 
-#include "pgstat.h"
 #include "tcop/pquery.h"
 #include "tcop/tcopprot.h"
 #include "tcop/utility.h"
-#include "utils/builtins.h"
+#include "utils/backend_status.h"
 #include "utils/lsyscache.h"
 #include "utils/memutils.h"
 #include "utils/snapmgr.h"
 
-#include "worker/worker.h"
+#include "catalog/routine.h"
+#include "compat.h"
+#include "worker/procedure.h"
 
 /* Pops the caller's snapshot, and may return in a later transaction. */
 void

@@ -7,43 +7,35 @@
 #include "postgres.h"
 
 #include "commands/dbcommands.h"
-#include "messaging/chores.h"
-#include "messaging/outbox.h"
 #include "miscadmin.h"
 #include "storage/lmgr.h"
 #include "utils/inval.h"
 #include "utils/lsyscache.h"
 #include "utils/memutils.h"
 
-#include "arguments.h"
+#include "catalog/cache.h"
+#include "catalog/cursor.h"
+#include "catalog/lookup.h"
+#include "catalog/queue.h"
+#include "messaging/activation_error.h"
 #include "messaging/dequeue.h"
+#include "messaging/due.h"
+#include "messaging/notify.h"
+#include "messaging/outbox.h"
 #include "messaging/poison.h"
+#include "settings.h"
+#include "store/activation.h"
+#include "store/failure.h"
+#include "store/monitor.h"
+#include "store/row.h"
 #include "store/state.h"
 #include "store/trail.h"
-#include "worker/keeper.h"
+#include "values.h"
+#include "worker/chore.h"
+#include "worker/queue_chores.h"
 
 #define RETRY_ROLE (5 * USECS_PER_SEC)
 #define RETRY_WHEN_PAUSED USECS_PER_SEC
-
-int broker_notification_timeout;
-
-static List *
-storages_that(bool (*needs)(const QueueState *))
-{
-	List *storages = NIL;
-	QueueState *state;
-	int index = 0;
-
-	while ((state = state_lock_next(MyDatabaseId, &index)) != NULL)
-	{
-		Oid storage = needs(state) ? state->storage : InvalidOid;
-
-		state_unlock(state);
-		if (OidIsValid(storage))
-			storages = lappend_oid(storages, storage);
-	}
-	return storages;
-}
 
 typedef struct Visit
 {
@@ -97,12 +89,9 @@ can_connect(const Queue *queue, Oid role)
 static void
 configure_monitor(Oid storage, const Queue *queue)
 {
-	QueueState *state = state_lock(storage);
-	uint64 changes = state->monitor.changes;
-	uint32 definitions = state->monitor.redefinitions;
+	ConfigurationStamp stamp = activation_begin_configuring(storage);
 	TimestampTz next_due = NEVER;
 
-	state_unlock(state);
 	AcceptInvalidationMessages();
 	queue = queue_of_storage(storage);
 
@@ -118,25 +107,9 @@ configure_monitor(Oid storage, const Queue *queue)
 		return;
 	}
 
-	state = state_lock(storage);
-
-	Monitor *monitor = &state->monitor;
-
-	/* A definition that has changed meanwhile has asked for us again. */
-	if (monitor->settings == SETTINGS_REQUESTED && monitor->redefinitions == definitions)
-	{
-		monitor->settings = activates && !OidIsValid(role) ? SETTINGS_UNKNOWN : SETTINGS_KNOWN;
-		monitor->role = role;
-		monitor->max_readers = activates ? queue->max_readers : 0;
-		monitor->notifies = notifies;
-		if (monitor->settings == SETTINGS_KNOWN &&
-			(has_work || next_due != NEVER || monitor->changes != changes))
-		{
-			monitor_consider(state, &(Wake){.aborted = true, .arrived = true});
-			return;
-		}
-	}
-	state_unlock(state);
+	activation_configure(storage, stamp,
+						 (Activation){role, activates ? queue->max_readers : 0, notifies},
+						 has_work || next_due != NEVER);
 }
 
 static void
@@ -149,10 +122,8 @@ charge_crashes(Oid storage, const Queue *queue)
 static void
 attend_to_monitor(Oid storage)
 {
-	QueueState *state = state_lock(storage);
-
-	state->monitor.settings = SETTINGS_REQUESTED;
-	state_unlock(state);
+	/* If the queue is busy, this is what brings us back to it. */
+	activation_begin_configuring(storage);
 	if (!trail_has_remains(storage) || visit_queue(CHORE_MONITORS, charge_crashes, storage))
 		visit_queue(CHORE_MONITORS, configure_monitor, storage);
 }
@@ -167,30 +138,19 @@ fire_due_rows(Oid storage, const Queue *queue)
 static void
 attend_to_due_rows(Oid storage)
 {
-	QueueState *state = state_lock(storage);
-
-	state->monitor.due_at = NEVER;
-	state_unlock(state);
+	monitor_forget_due(storage);
 	if (!visit_queue(CHORE_DUE_ROWS, fire_due_rows, storage))
 		monitor_note_due(storage, GetCurrentTimestamp() + USECS_PER_SEC);
-}
-
-/* The chore has been struck off, so it is asked for again for those that are not due yet. */
-static bool
-has_due_rows(const QueueState *state)
-{
-	bool is_due = state->monitor.due_at <= GetCurrentTimestamp();
-
-	if (!is_due)
-		chore_again(CHORE_DUE_ROWS, state->monitor.due_at);
-	return is_due;
 }
 
 void
 chore_due_rows(void)
 {
-	List *storages = storages_that(has_due_rows);
+	TimestampTz next = NEVER;
+	List *storages = queues_needing(NEED_DUE_ROWS, &next);
 	ListCell *cell;
+
+	chore_again(CHORE_DUE_ROWS, next);
 
 	foreach (cell, storages)
 		attend_to_due_rows(lfirst_oid(cell));
@@ -268,64 +228,39 @@ chore_survey(void)
 
 /* ACT-9.  If nobody receives, it is sent again after the timeout. */
 static void
-notify_if_due(Oid storage, const Queue *queue)
+notify_if_wanted(Oid storage, const Queue *queue)
 {
-	TimestampTz now = GetCurrentTimestamp();
-	QueueState *state = state_lock(storage);
-	bool is_due = state->monitor.notify_at <= now;
-	bool is_wanted = state->monitor.notifies && state->monitor.takers == 0;
-	TimestampTz next = state->monitor.notify_at;
+	TimestampTz next;
 
-	if (is_due)
+	if (!activation_take_notification(storage) || queue == NULL || !queue_is_enabled(queue) ||
+		!instance_is_active())
+		return;
+
+	bool has_work = queue_has_work(queue, &next);
+
+	if (has_work)
 	{
-		state->monitor.notify_at = next = NEVER;
-		state->monitor.notified = false;
+		notify_event(queue, EVENT_QUEUE_ACTIVATION);
+		next = TimestampTzPlusMilliseconds(GetCurrentTimestamp(), broker_notification_milliseconds);
 	}
-	state_unlock(state);
-
-	if (is_due && is_wanted && queue != NULL && queue_is_enabled(queue) && instance_is_active())
-	{
-		bool has_work = queue_has_work(queue, &next);
-
-		if (has_work)
-		{
-			notify_event(queue, EVENT_QUEUE_ACTIVATION);
-			next = now + broker_notification_timeout * INT64CONST(1000);
-		}
-		state = state_lock(storage);
-		state->monitor.notified = has_work;
-		state->monitor.notify_at = has_work ? next : Min(state->monitor.notify_at, next);
-		if (has_work)
-			state->monitor.last_activated = now;
-		state_unlock(state);
-	}
+	activation_note_notification(storage, has_work, next);
 	chore_again(CHORE_MONITORS, next);
-}
-
-static bool
-needs_settings(const QueueState *state)
-{
-	return state->monitor.settings == SETTINGS_REQUESTED;
-}
-
-static bool
-plans_to_notify(const QueueState *state)
-{
-	return state->monitor.notify_at != NEVER;
 }
 
 void
 chore_monitors(void)
 {
-	List *storages = storages_that(needs_settings);
+	TimestampTz next = NEVER;
+	List *storages = queues_needing(NEED_CONFIGURATION, &next);
 	ListCell *cell;
 
 	foreach (cell, storages)
 		attend_to_monitor(lfirst_oid(cell));
-	storages = storages_that(plans_to_notify);
+	storages = queues_needing(NEED_NOTIFICATION, &next);
+	chore_again(CHORE_MONITORS, next);
 	foreach (cell, storages)
 		if (broker_activation_enabled)
-			visit_queue(CHORE_MONITORS, notify_if_due, lfirst_oid(cell));
+			visit_queue(CHORE_MONITORS, notify_if_wanted, lfirst_oid(cell));
 		else
 			chore_again(CHORE_MONITORS, GetCurrentTimestamp() + RETRY_WHEN_PAUSED);
 }
@@ -342,7 +277,7 @@ record_failures(Oid storage, const Queue *queue)
 	/* Stale notes would pass for a lack of room, and the newest be written under its retry. */
 	poison_drop_settled_notes(queue);
 	poison_report_incidents(queue);
-	chore_again(CHORE_FAILURES, poison_settle(queue, SETTLE_DUE));
+	chore_again(CHORE_FAILURES, poison_record_due(queue));
 	if (failures_caution(queue->storage).disabled && !poison_disable(queue))
 		chore_again(CHORE_FAILURES, GetCurrentTimestamp() + RETRY_WHEN_BUSY);
 }
@@ -357,17 +292,11 @@ forget_recorded_failures(Oid storage, const Queue *queue)
 		failures_forgive(queue->storage);
 }
 
-static bool
-has_failures(const QueueState *state)
-{
-	return state->failures.caution.note_count > 0 || state->failures.caution.disabled ||
-		   state->failures.incident_count > 0;
-}
-
 void
 chore_failures(void)
 {
-	List *storages = storages_that(has_failures);
+	TimestampTz unused = NEVER;
+	List *storages = queues_needing(NEED_FAILURES_WRITTEN, &unused);
 	ListCell *cell;
 
 	foreach (cell, storages)

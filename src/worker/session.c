@@ -6,7 +6,6 @@
 
 #include "access/xact.h"
 #include "catalog/namespace.h"
-#include "executor/spi.h"
 #include "miscadmin.h"
 #include "pgstat.h"
 #include "postmaster/interrupt.h"
@@ -17,11 +16,11 @@
 #include "utils/snapmgr.h"
 #include "utils/timeout.h"
 
-#include "arguments.h"
-#include "store/failure.h"
-#include "worker/worker.h"
-
-int broker_worker_idle_timeout;
+#include "messaging/own_loop.h"
+#include "store/agenda.h"
+#include "store/receipt.h"
+#include "values.h"
+#include "worker/session.h"
 
 /*
  * A reader connects as its role.  One that switched to it from a superuser could
@@ -54,17 +53,6 @@ worker_connect(Job job)
 	agenda_set_worker(job.database, job.kind, MyLatch);
 }
 
-void
-worker_check_interrupts(void)
-{
-	CHECK_FOR_INTERRUPTS();
-	if (ConfigReloadPending)
-	{
-		ConfigReloadPending = false;
-		ProcessConfigFile(PGC_SIGHUP);
-	}
-}
-
 /* The work runs in the transaction's memory, and has a snapshot. */
 void
 worker_transaction(Work work, void *argument)
@@ -79,7 +67,7 @@ worker_transaction(Work work, void *argument)
 	MemoryContextSwitchTo(MessageContext);
 }
 
-/* Runs a transaction.  An error is logged, and returned in MessageContext. */
+/* Runs a transaction.  An error is returned in MessageContext, and logged unless we caused it. */
 ErrorData *
 worker_try(Work work, void *argument)
 {
@@ -96,7 +84,8 @@ worker_try(Work work, void *argument)
 		QueryCancelPending = false;
 		MemoryContextSwitchTo(MessageContext);
 		error = CopyErrorData();
-		EmitErrorReport();
+		if (own_loop_state() != LOOP_CANCELLED)
+			EmitErrorReport();
 		debug_query_string = NULL;
 		receipts_set_cause(CAUSE_READER_ERROR);
 		AbortOutOfAnyTransaction();

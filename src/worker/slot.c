@@ -10,10 +10,12 @@
 #include "miscadmin.h"
 #include "storage/ipc.h"
 
-#include "arguments.h"
+#include "catalog/access.h"
+#include "settings.h"
+#include "store/activation.h"
 #include "store/agenda.h"
-#include "store/state.h"
-#include "worker/worker.h"
+#include "store/shared.h"
+#include "worker/slot.h"
 
 #define MAX_PAUSES 32
 
@@ -92,15 +94,7 @@ finish_job(Job job, bool in_order)
 			agenda_request(job.database, CHORE_TRANSMIT, retry);
 	}
 	else if (!in_order)
-	{
-		QueueState *state = state_lock_in(job.database, job.storage);
-
-		state->monitor.readers--;
-		state->monitor.not_before = retry;
-		state->monitor.start_at = NEVER;
-		state->monitor.settings = SETTINGS_UNKNOWN;
-		monitor_consider(state, &(Wake){0});
-	}
+		activation_reader_died(job.database, job.storage, retry);
 	agenda_wake_launcher();
 }
 
@@ -211,6 +205,14 @@ slots_count(Oid database, WorkerKind kind)
 				 (slot->job.database == database || !OidIsValid(database));
 	LWLockRelease(&shared->lock);
 	return count;
+}
+
+/* A reload has paused activation, or has left fewer places than there are readers. */
+bool
+readers_are_ruled_out(void)
+{
+	return !broker_activation_enabled ||
+		   (broker_max_readers >= 0 && slots_count(InvalidOid, WORKER_READER) > broker_max_readers);
 }
 
 static void

@@ -10,15 +10,26 @@
 #include "postgres.h"
 
 #include "miscadmin.h"
-#include "pgstat.h"
 #include "tcop/tcopprot.h"
+#include "utils/backend_status.h"
 #include "utils/inval.h"
 #include "utils/memutils.h"
 #include "utils/syscache.h"
 
-#include "arguments.h"
-#include "transport/transport.h"
-#include "worker/worker.h"
+#include "catalog/cache.h"
+#include "catalog/lookup.h"
+#include "catalog/table.h"
+#include "messaging/outbox.h"
+#include "messaging/placement.h"
+#include "messaging/reroute.h"
+#include "settings.h"
+#include "store/agenda.h"
+#include "transport/connection.h"
+#include "transport/drain.h"
+#include "transport/sender.h"
+#include "values.h"
+#include "worker/session.h"
+#include "worker/slot.h"
 
 /* How long it keeps its slot while others have none */
 #define TURN (2 * USECS_PER_SEC)
@@ -233,7 +244,7 @@ broker_transmitter_main(Datum unused)
 		bool is_waiting = false;
 
 		MemoryContextReset(MessageContext);
-		worker_check_interrupts();
+		check_interrupts_and_reload();
 		agenda_take(CHORE_TRANSMIT, NEVER, &ignored);
 		pgstat_report_activity(STATE_RUNNING, NULL);
 		worker_transaction(step_links, &round);
@@ -251,7 +262,7 @@ broker_transmitter_main(Datum unused)
 		if (is_wanted || round.drained != NIL)
 			last_work = now;
 
-		TimestampTz leave_at = last_work + broker_worker_idle_timeout * INT64CONST(1000);
+		TimestampTz leave_at = last_work + broker_worker_idle_milliseconds * INT64CONST(1000);
 
 		if (last_work != now && (now >= leave_at || slots_are_short()))
 			leave(NEVER);

@@ -13,13 +13,17 @@
 #include "tcop/utility.h"
 #include "utils/syscache.h"
 
-#include "ddl/ddl.h"
+#include "catalog/table.h"
+#include "ddl/owner.h"
+#include "ddl/rename.h"
 #include "store/agenda.h"
 #include "store/head.h"
 #include "store/prepared.h"
 #include "store/state.h"
 #include "store/transaction.h"
-#include "worker/worker.h"
+#include "worker/handler.h"
+#include "worker/slot.h"
+#include "worker/utility.h"
 
 static ProcessUtility_hook_type next_hook;
 
@@ -134,7 +138,7 @@ after_statement(const Node *node, Oid paused)
 	else if (updates_extension(node))
 	{
 		/* Every session must check the version again. */
-		catalog_changed();
+		definitions_changed();
 	}
 	else if (finishes_prepared(node) && tables_exist())
 	{

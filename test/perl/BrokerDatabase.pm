@@ -113,9 +113,9 @@ sub _poll
 
 	while (1)
 	{
-		my ($status, $output, $messages) = $self->try_sql($sql);
-
-		$output = $messages if $status != 0;
+		# A psql that is turned away may exit before it has been given the query.
+		my ($status, $output, $messages) = eval { $self->try_sql($sql) };
+		$output = $messages // $@ if $status // 1;
 		return $output if $output eq $expected || time > $deadline;
 		sleep $pause;
 		$pause *= 1.5 if $pause < 0.15;

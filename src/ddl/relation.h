@@ -1,0 +1,16 @@
+/*
+ * relation.h
+ *	  The relations that stand for queues and topics.
+ */
+#ifndef BROKER_DDL_RELATION_H
+#define BROKER_DDL_RELATION_H
+
+#include "nodes/parsenodes.h"
+#include "nodes/primnodes.h"
+
+extern void run_sql_as(Oid role, const char *sql);
+extern Oid relation_creation_schema(const char *noun, RangeVar *name, Oid *existing);
+extern Oid relation_create_view(Oid schema, const char *name, const char *query);
+extern void relation_drop(Oid relation, DropBehavior behavior, int flags);
+
+#endif

@@ -1,0 +1,12 @@
+/*
+ * subscription.h
+ *	  Subscribing services, and other topics, to a topic.
+ */
+#ifndef BROKER_DDL_SUBSCRIPTION_H
+#define BROKER_DDL_SUBSCRIPTION_H
+
+#include "ddl/object.h"
+
+extern const Kind subscription_kind;
+
+#endif

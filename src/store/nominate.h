@@ -1,0 +1,23 @@
+/*
+ * nominate.h
+ *	  Scanning the ready window for rows to offer to a reader.
+ */
+#ifndef BROKER_STORE_NOMINATE_H
+#define BROKER_STORE_NOMINATE_H
+
+#include "catalog/cursor.h"
+#include "store/group.h"
+
+typedef struct Nomination
+{
+	/* Offered each live row, best first, until it clears both wishes. */
+	void (*offer)(struct Nomination *nomination, Cursor *row, Obstacle *obstacle);
+	bool wants_streams;
+	bool wants_unkeyed;
+	bool is_oldest;		  /* no stream has a ready row before the one on offer */
+	TimestampTz next_due; /* result: when the first held row comes back */
+} Nomination;
+
+extern void nominate(Oid storage, Nomination *nomination);
+
+#endif

@@ -1,0 +1,46 @@
+/*
+ * touch.h
+ *	  What this transaction has done to each queue, for when it ends.
+ */
+#ifndef BROKER_STORE_TOUCH_H
+#define BROKER_STORE_TOUCH_H
+
+#include "store/receipt.h"
+#include "store/tally.h"
+
+/* What one subtransaction has changed.  Its count of dequeued follows from the others. */
+typedef struct TallyChange
+{
+	struct TallyChange *outer;
+	SubTransactionId subtransaction;
+	Counts counts;
+} TallyChange;
+
+typedef struct Touch
+{
+	struct Touch *next;
+	struct Touch *next_in_chain; /* of those with the same hash */
+	Oid storage;
+	bool sent_to;
+	bool arrived;
+	bool redefined;
+	bool dropped;
+	bool moved_dialog;
+	bool rolled_back;	   /* to a savepoint */
+	TimestampTz first_due; /* of the rows that it wrote */
+	List *discards;		   /* to be done at commit */
+	Receipts receipts;
+	TallyChange *tally; /* the innermost subtransaction's first */
+} Touch;
+
+extern Touch *transaction_touched(Oid storage);
+extern Touch *transaction_touch(Oid storage);
+extern bool transaction_has_sent_to(Oid storage);
+extern Counts *tally_change(Oid storage);
+extern void tally_stored(Oid storage, Band band, int messages);
+extern TallyChange *tally_end_subtransaction(TallyChange *change, SubTransactionId id,
+											 SubTransactionId parent, bool committed);
+extern Touch *transaction_touches(void);
+extern void touches_forget(void);
+
+#endif

@@ -1,0 +1,28 @@
+/*
+ * writer.h
+ *	  Packing messages into rows, and deleting rows.
+ */
+#ifndef BROKER_STORE_WRITER_H
+#define BROKER_STORE_WRITER_H
+
+#include "catalog/cursor.h"
+#include "catalog/write.h"
+#include "store/message.h"
+
+/* Writes rows to one storage table, and then tells its readers of them. */
+typedef struct Writer
+{
+	Inserter inserter;
+	TimestampTz first_due;
+	bool has_leases;
+	int64 first[LANES];
+	int64 last[LANES];
+} Writer;
+
+extern void writer_begin(Writer *writer, Oid storage);
+extern void writer_add(Writer *writer, const Message *messages, int count, int per_row, bool cut);
+extern void writer_finish(Writer *writer);
+extern void rows_write(const Message *messages, int count, int per_row, bool cut);
+extern bool storage_delete(Cursor *row, bool wait, TransactionId *holder);
+
+#endif

@@ -1,0 +1,17 @@
+/*
+ * names.h
+ *	  Names of several parts, and the names of a queue's columns.
+ */
+#ifndef BROKER_TSQL_NAMES_H
+#define BROKER_TSQL_NAMES_H
+
+#include "tsql/tree.h"
+
+extern int queue_column(const char *name);
+extern DottedName *name_make(Position at, const char *database, const char *schema,
+							 const char *object);
+extern DottedName *name_from_text(const char *text, Position at);
+extern bool name_is_dbo(const char *name);
+extern const char *name_of_collection(const DottedName *name);
+
+#endif

@@ -4,7 +4,7 @@
  */
 #include "postgres.h"
 
-#include "store/policy.h"
+#include "shmem/policy.h"
 
 #undef printf
 

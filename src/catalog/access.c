@@ -14,7 +14,7 @@
 #include "utils/syscache.h"
 
 #include "catalog/access.h"
-#include "catalog/table.h"
+#include "table/table.h"
 
 bool broker_preloaded;
 

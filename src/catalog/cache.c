@@ -15,10 +15,10 @@
 #include "utils/syscache.h"
 
 #include "catalog/cache.h"
-#include "catalog/cursor.h"
 #include "catalog/definitions.h"
-#include "catalog/table.h"
 #include "catalog/version.h"
+#include "table/cursor.h"
+#include "table/table.h"
 
 /* An object by its id or name, or the list of those that match in another column, or of all. */
 typedef struct CacheKey

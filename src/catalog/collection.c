@@ -8,9 +8,9 @@
 
 #include "body/xml_schema.h"
 #include "catalog/collection.h"
-#include "catalog/cursor.h"
 #include "catalog/lookup.h"
-#include "catalog/table.h"
+#include "table/cursor.h"
+#include "table/table.h"
 #include "values.h"
 
 typedef struct CompiledCollection

@@ -11,7 +11,7 @@
 #include "nodes/pg_list.h"
 #include "utils/uuid.h"
 
-#include "catalog/table.h"
+#include "table/table.h"
 
 #define DEFAULT_NAME "DEFAULT"
 #define DEFAULT_ID 1 /* of the message type, and of the contract */

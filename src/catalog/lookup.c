@@ -10,11 +10,11 @@
 #include "utils/formatting.h"
 
 #include "catalog/cache.h"
-#include "catalog/cursor.h"
 #include "catalog/definitions.h"
 #include "catalog/lookup.h"
-#include "catalog/sequence.h"
 #include "errors.h"
+#include "table/cursor.h"
+#include "table/sequence.h"
 
 static char *
 lower_case(const char *name)

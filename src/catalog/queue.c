@@ -14,8 +14,8 @@
 #include "catalog/cache.h"
 #include "catalog/queue.h"
 #include "catalog/role.h"
-#include "catalog/table.h"
 #include "errors.h"
+#include "table/table.h"
 
 const Queue *
 queue_require(Oid relation)

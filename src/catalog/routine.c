@@ -16,7 +16,7 @@
 #include "utils/syscache.h"
 
 #include "catalog/routine.h"
-#include "catalog/table.h"
+#include "table/table.h"
 #include "values.h"
 
 /* Two quoted identifiers, each all quotes */

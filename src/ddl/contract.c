@@ -10,8 +10,8 @@
 #include "ddl/priority.h"
 #include "ddl/reference.h"
 #include "ddl/service.h"
-#include "messaging/codes.h"
-#include "messaging/error.h"
+#include "dialog/codes.h"
+#include "dialog/error.h"
 #include "store/buffer.h"
 #include "store/endpoint.h"
 

@@ -10,11 +10,11 @@
 #include "catalog/access.h"
 #include "catalog/cache.h"
 #include "catalog/queue.h"
-#include "catalog/table.h"
 #include "ddl/object.h"
 #include "ddl/queue.h"
 #include "ddl/reference.h"
 #include "ddl/topic.h"
+#include "table/table.h"
 
 /* pg_restore --clean drops a storage table's indexes, and then its view without CASCADE. */
 static bool

@@ -17,12 +17,12 @@
 #include "catalog/access.h"
 #include "catalog/definitions.h"
 #include "catalog/lookup.h"
-#include "catalog/table.h"
-#include "catalog/write.h"
 #include "ddl/object.h"
 #include "ddl/owner.h"
 #include "ddl/reference.h"
 #include "store/buffer.h"
+#include "table/table.h"
+#include "table/write.h"
 #include "values.h"
 
 static TupleDesc

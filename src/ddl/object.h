@@ -7,7 +7,7 @@
 
 #include "nodes/pg_list.h"
 
-#include "catalog/table.h"
+#include "table/table.h"
 
 /* What is particular to one kind of object.  Any hook may be NULL; old is NULL for a new object. */
 typedef struct Kind

@@ -8,9 +8,9 @@
 
 #include "catalog/access.h"
 #include "catalog/definitions.h"
-#include "catalog/write.h"
 #include "ddl/owner.h"
 #include "ddl/reference.h"
+#include "table/write.h"
 
 void
 check_may_create(void)

@@ -5,7 +5,7 @@
 #ifndef BROKER_DDL_OWNER_H
 #define BROKER_DDL_OWNER_H
 
-#include "catalog/table.h"
+#include "table/table.h"
 
 extern void check_may_create(void);
 extern void check_owner_column(TableId table, const Row *row);

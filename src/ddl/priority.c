@@ -7,12 +7,12 @@
 #include "utils/builtins.h"
 
 #include "catalog/access.h"
-#include "catalog/cursor.h"
 #include "catalog/lookup.h"
 #include "catalog/priority.h"
 #include "ddl/object.h"
 #include "ddl/priority.h"
 #include "ddl/reference.h"
+#include "table/cursor.h"
 #include "values.h"
 
 static void

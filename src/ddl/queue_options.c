@@ -15,10 +15,10 @@
 #include "catalog/queue.h"
 #include "catalog/role.h"
 #include "catalog/routine.h"
-#include "catalog/table.h"
 #include "ddl/object.h"
 #include "ddl/queue_options.h"
 #include "ddl/reference.h"
+#include "table/table.h"
 
 #define MAX_READERS 32767
 #define MAX_BATCH_SIZE 1000000

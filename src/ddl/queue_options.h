@@ -5,7 +5,7 @@
 #ifndef BROKER_DDL_QUEUE_OPTIONS_H
 #define BROKER_DDL_QUEUE_OPTIONS_H
 
-#include "catalog/table.h"
+#include "table/table.h"
 
 extern void queue_check_options(Row *row, const Row *old, Oid schema);
 

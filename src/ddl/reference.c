@@ -14,12 +14,12 @@
 #include "utils/lsyscache.h"
 
 #include "catalog/access.h"
-#include "catalog/cursor.h"
 #include "catalog/definitions.h"
 #include "catalog/lookup.h"
 #include "catalog/queue.h"
-#include "catalog/write.h"
 #include "ddl/reference.h"
+#include "table/cursor.h"
+#include "table/write.h"
 #include "values.h"
 
 /* For errors, while the rest of its queue is removed */

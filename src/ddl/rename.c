@@ -11,13 +11,13 @@
 #include "access/xact.h"
 #include "utils/builtins.h"
 
-#include "catalog/cursor.h"
 #include "catalog/routine.h"
 #include "catalog/version.h"
-#include "catalog/write.h"
 #include "ddl/object.h"
 #include "ddl/reference.h"
 #include "ddl/rename.h"
+#include "table/cursor.h"
+#include "table/write.h"
 
 typedef struct Followed
 {

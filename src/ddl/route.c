@@ -10,13 +10,13 @@
 #include "miscadmin.h"
 #include "utils/builtins.h"
 
+#include "admin/routes.h"
 #include "arguments.h"
 #include "catalog/access.h"
 #include "catalog/lookup.h"
 #include "ddl/instance.h"
 #include "ddl/object.h"
-#include "messaging/outbox.h"
-#include "messaging/routes.h"
+#include "outbox/outbox.h"
 
 static void
 check_route_right(const Row *row)

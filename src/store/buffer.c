@@ -17,11 +17,11 @@
 #include "utils/memutils.h"
 #include "utils/syscache.h"
 
+#include "message/ids.h"
+#include "message/message.h"
+#include "shmem/position.h"
 #include "store/buffer.h"
 #include "store/endpoint.h"
-#include "store/ids.h"
-#include "store/message.h"
-#include "store/position.h"
 #include "store/touch.h"
 #include "store/writer.h"
 

@@ -5,7 +5,7 @@
 #ifndef BROKER_STORE_BUFFER_H
 #define BROKER_STORE_BUFFER_H
 
-#include "store/message.h"
+#include "message/message.h"
 
 /*
  * The caller has done every check, and holds RowExclusiveLock on the storage.

@@ -12,13 +12,13 @@
 #include "access/xlog.h"
 #include "utils/snapmgr.h"
 
-#include "catalog/cursor.h"
 #include "catalog/lookup.h"
+#include "message/row.h"
+#include "shmem/tally.h"
+#include "shmem/window.h"
 #include "store/census.h"
-#include "store/row.h"
-#include "store/tally.h"
 #include "store/touch.h"
-#include "store/window.h"
+#include "table/cursor.h"
 #include "values.h"
 
 #define TRIES_TO_AGREE 100

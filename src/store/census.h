@@ -5,7 +5,7 @@
 #ifndef BROKER_STORE_CENSUS_H
 #define BROKER_STORE_CENSUS_H
 
-#include "store/tally.h"
+#include "shmem/tally.h"
 
 extern Counts census_counts(Oid storage);
 extern TimestampTz census_oldest(Oid storage);

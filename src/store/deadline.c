@@ -7,10 +7,10 @@
 
 #include "access/stratnum.h"
 
-#include "catalog/cursor.h"
-#include "catalog/write.h"
-#include "store/agenda.h"
+#include "shmem/agenda.h"
 #include "store/deadline.h"
+#include "table/cursor.h"
+#include "table/write.h"
 #include "values.h"
 
 enum

@@ -8,11 +8,11 @@
 #include "utils/memutils.h"
 
 #include "catalog/cache.h"
-#include "catalog/cursor.h"
-#include "catalog/write.h"
+#include "message/ids.h"
+#include "shmem/fetch.h"
 #include "store/endpoint.h"
-#include "store/fetch.h"
-#include "store/ids.h"
+#include "table/cursor.h"
+#include "table/write.h"
 
 enum
 {

@@ -9,8 +9,8 @@
 #ifndef BROKER_STORE_ENDPOINT_H
 #define BROKER_STORE_ENDPOINT_H
 
-#include "catalog/cursor.h"
-#include "store/message.h"
+#include "message/message.h"
+#include "table/cursor.h"
 
 typedef enum Phase
 {

@@ -6,13 +6,13 @@
 
 #include "access/stratnum.h"
 
-#include "catalog/cursor.h"
+#include "message/ids.h"
+#include "message/row.h"
+#include "shmem/head.h"
 #include "store/find.h"
-#include "store/head.h"
-#include "store/ids.h"
 #include "store/receipt.h"
-#include "store/row.h"
 #include "store/writer.h"
+#include "table/cursor.h"
 
 void
 stream_scan_range(Cursor *cursor, const pg_uuid_t *stream, int64 from, int64 to)

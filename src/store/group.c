@@ -19,11 +19,11 @@
 #include "storage/lmgr.h"
 #include "utils/memutils.h"
 
-#include "catalog/cursor.h"
-#include "catalog/table.h"
-#include "catalog/write.h"
+#include "shmem/lock_table.h"
 #include "store/group.h"
-#include "store/lock_table.h"
+#include "table/cursor.h"
+#include "table/table.h"
+#include "table/write.h"
 
 enum
 {

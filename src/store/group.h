@@ -7,7 +7,7 @@
 
 #include "datatype/timestamp.h"
 
-#include "store/lock_table.h"
+#include "shmem/lock_table.h"
 
 /* Why a row cannot be taken now.  With neither an xid nor a time, anyone may try again. */
 typedef struct Obstacle

@@ -11,11 +11,11 @@
 #include "utils/builtins.h"
 
 #include "catalog/cache.h"
-#include "catalog/cursor.h"
-#include "catalog/write.h"
-#include "messaging/output.h"
+#include "message/output.h"
 #include "store/endpoint.h"
 #include "store/letter.h"
+#include "table/cursor.h"
+#include "table/write.h"
 
 static int32
 id_of(const Queue *queue)

@@ -5,8 +5,8 @@
 #ifndef BROKER_STORE_LETTER_H
 #define BROKER_STORE_LETTER_H
 
-#include "catalog/cursor.h"
-#include "store/message.h"
+#include "message/message.h"
+#include "table/cursor.h"
 
 enum
 {

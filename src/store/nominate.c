@@ -14,12 +14,12 @@
 
 #include "access/stratnum.h"
 
-#include "catalog/cursor.h"
-#include "store/fate.h"
-#include "store/ids.h"
+#include "message/ids.h"
+#include "message/row.h"
+#include "shmem/fate.h"
+#include "shmem/window.h"
 #include "store/nominate.h"
-#include "store/row.h"
-#include "store/window.h"
+#include "table/cursor.h"
 #include "values.h"
 
 #define MAX_PASSED 8

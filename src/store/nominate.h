@@ -5,8 +5,8 @@
 #ifndef BROKER_STORE_NOMINATE_H
 #define BROKER_STORE_NOMINATE_H
 
-#include "catalog/cursor.h"
 #include "store/group.h"
+#include "table/cursor.h"
 
 typedef struct Nomination
 {

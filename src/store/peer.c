@@ -4,9 +4,9 @@
  */
 #include "postgres.h"
 
-#include "catalog/write.h"
-#include "store/fetch.h"
+#include "shmem/fetch.h"
 #include "store/peer.h"
+#include "table/write.h"
 
 enum
 {

@@ -9,12 +9,12 @@
 
 #include "utils/memutils.h"
 
-#include "store/failure.h"
-#include "store/ids.h"
-#include "store/prepared.h"
+#include "message/ids.h"
+#include "shmem/failure.h"
+#include "shmem/prepared.h"
+#include "shmem/trail.h"
 #include "store/receipt.h"
 #include "store/touch.h"
-#include "store/trail.h"
 
 static Cause present_cause = CAUSE_ROLLBACK;
 static volatile Progress progress;

@@ -5,7 +5,7 @@
 #ifndef BROKER_STORE_RECEIPT_H
 #define BROKER_STORE_RECEIPT_H
 
-#include "store/failure.h"
+#include "shmem/failure.h"
 
 typedef struct Receipts
 {

@@ -17,17 +17,17 @@
 #include "utils/memutils.h"
 #include "utils/snapmgr.h"
 
-#include "catalog/cursor.h"
-#include "store/failure.h"
+#include "message/ids.h"
+#include "message/row.h"
+#include "message/stream.h"
+#include "shmem/failure.h"
+#include "shmem/head.h"
+#include "shmem/policy.h"
 #include "store/find.h"
-#include "store/head.h"
-#include "store/ids.h"
-#include "store/policy.h"
 #include "store/receipt.h"
-#include "store/row.h"
-#include "store/stream.h"
 #include "store/take.h"
 #include "store/writer.h"
+#include "table/cursor.h"
 
 /* A take this small first scans a short range: a B-tree scan reads every match in a page. */
 #define FEW_MESSAGES 8

@@ -5,8 +5,8 @@
 #ifndef BROKER_STORE_TAKE_H
 #define BROKER_STORE_TAKE_H
 
-#include "messaging/deliver.h"
-#include "store/failure.h"
+#include "dialog/deliver.h"
+#include "shmem/failure.h"
 
 typedef struct Take
 {

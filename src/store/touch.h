@@ -5,8 +5,8 @@
 #ifndef BROKER_STORE_TOUCH_H
 #define BROKER_STORE_TOUCH_H
 
+#include "shmem/tally.h"
 #include "store/receipt.h"
-#include "store/tally.h"
 
 /* What one subtransaction has changed.  Its count of dequeued follows from the others. */
 typedef struct TallyChange

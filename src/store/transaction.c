@@ -16,14 +16,14 @@
 #include "utils/syscache.h"
 
 #include "catalog/cache.h"
-#include "store/agenda.h"
+#include "shmem/agenda.h"
+#include "shmem/monitor.h"
+#include "shmem/state.h"
+#include "shmem/tally.h"
 #include "store/buffer.h"
 #include "store/find.h"
 #include "store/group.h"
-#include "store/monitor.h"
 #include "store/receipt.h"
-#include "store/state.h"
-#include "store/tally.h"
 #include "store/touch.h"
 #include "store/transaction.h"
 

@@ -5,9 +5,9 @@
 #ifndef BROKER_STORE_WRITER_H
 #define BROKER_STORE_WRITER_H
 
-#include "catalog/cursor.h"
-#include "catalog/write.h"
-#include "store/message.h"
+#include "message/message.h"
+#include "table/cursor.h"
+#include "table/write.h"
 
 /* Writes rows to one storage table, and then tells its readers of them. */
 typedef struct Writer

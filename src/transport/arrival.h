@@ -5,7 +5,7 @@
 #ifndef BROKER_TRANSPORT_ARRIVAL_H
 #define BROKER_TRANSPORT_ARRIVAL_H
 
-#include "store/message.h"
+#include "message/message.h"
 
 extern void row_arrives(const Message *messages, int count, int32 place, StringInfo rejections);
 

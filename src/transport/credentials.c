@@ -17,7 +17,7 @@
 #include "catalog/cache.h"
 #include "catalog/role.h"
 #include "catalog/routing.h"
-#include "messaging/outbox.h"
+#include "outbox/outbox.h"
 #include "transport/credentials.h"
 #include "transport/options.h"
 

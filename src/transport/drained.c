@@ -10,10 +10,10 @@
 
 #include "catalog/access.h"
 #include "catalog/cache.h"
-#include "catalog/cursor.h"
 #include "catalog/queue.h"
-#include "messaging/outbox.h"
-#include "store/row.h"
+#include "message/row.h"
+#include "outbox/outbox.h"
+#include "table/cursor.h"
 #include "transport/drained.h"
 #include "values.h"
 

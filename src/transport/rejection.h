@@ -5,7 +5,7 @@
 #ifndef BROKER_TRANSPORT_REJECTION_H
 #define BROKER_TRANSPORT_REJECTION_H
 
-#include "catalog/cursor.h"
+#include "table/cursor.h"
 
 extern void row_settle(Cursor *row, const List *rejections);
 

@@ -15,9 +15,9 @@
 #include "utils/jsonb.h"
 
 #include "catalog/lookup.h"
-#include "store/bodies.h"
-#include "store/ids.h"
-#include "store/row.h"
+#include "message/bodies.h"
+#include "message/ids.h"
+#include "message/row.h"
 #include "transport/wire.h"
 #include "values.h"
 

@@ -18,8 +18,8 @@
 
 #include "lib/stringinfo.h"
 
-#include "catalog/cursor.h"
-#include "store/message.h"
+#include "message/message.h"
+#include "table/cursor.h"
 
 #define PROTOCOL_VERSION 1
 

@@ -10,8 +10,8 @@
 #include "executor/executor.h"
 #include "utils/tuplestore.h"
 
+#include "dialog/side.h"
 #include "errors.h"
-#include "messaging/side.h"
 #include "store/endpoint.h"
 #include "tsql/call.h"
 #include "tsql/converse.h"

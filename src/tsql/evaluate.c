@@ -9,7 +9,7 @@
 
 #include "catalog/cache.h"
 #include "errors.h"
-#include "messaging/output.h"
+#include "message/output.h"
 #include "tsql/evaluate.h"
 #include "tsql/names.h"
 #include "tsql/report.h"

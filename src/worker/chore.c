@@ -4,7 +4,7 @@
  */
 #include "postgres.h"
 
-#include "store/agenda.h"
+#include "shmem/agenda.h"
 #include "worker/chore.h"
 #include "worker/session.h"
 

@@ -18,13 +18,13 @@
 #include "utils/snapmgr.h"
 
 #include "settings.h"
-#include "store/activation.h"
-#include "store/agenda.h"
-#include "store/monitor.h"
+#include "shmem/activation.h"
+#include "shmem/agenda.h"
+#include "shmem/monitor.h"
+#include "shmem/slot.h"
 #include "values.h"
 #include "wait_events.h"
 #include "worker/launcher.h"
-#include "worker/slot.h"
 
 /* Nothing tells us when another's worker slot comes free. */
 #define SHORTAGE_RETRY 100000

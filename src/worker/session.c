@@ -16,8 +16,8 @@
 #include "utils/snapmgr.h"
 #include "utils/timeout.h"
 
-#include "messaging/own_loop.h"
-#include "store/agenda.h"
+#include "receive/own_loop.h"
+#include "shmem/agenda.h"
 #include "store/receipt.h"
 #include "values.h"
 #include "worker/session.h"

@@ -5,7 +5,7 @@
 #ifndef BROKER_WORKER_SESSION_H
 #define BROKER_WORKER_SESSION_H
 
-#include "worker/slot.h"
+#include "shmem/slot.h"
 
 typedef void (*Work)(void *argument);
 

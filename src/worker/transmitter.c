@@ -16,20 +16,20 @@
 #include "utils/memutils.h"
 #include "utils/syscache.h"
 
+#include "admin/reroute.h"
 #include "catalog/cache.h"
 #include "catalog/lookup.h"
-#include "catalog/table.h"
-#include "messaging/outbox.h"
-#include "messaging/placement.h"
-#include "messaging/reroute.h"
+#include "outbox/outbox.h"
+#include "outbox/placement.h"
 #include "settings.h"
-#include "store/agenda.h"
+#include "shmem/agenda.h"
+#include "shmem/slot.h"
+#include "table/table.h"
 #include "transport/connection.h"
 #include "transport/drain.h"
 #include "transport/sender.h"
 #include "values.h"
 #include "worker/session.h"
-#include "worker/slot.h"
 
 /* How long it keeps its slot while others have none */
 #define TURN (2 * USECS_PER_SEC)

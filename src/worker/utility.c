@@ -13,16 +13,16 @@
 #include "tcop/utility.h"
 #include "utils/syscache.h"
 
-#include "catalog/table.h"
 #include "ddl/owner.h"
 #include "ddl/rename.h"
-#include "store/agenda.h"
-#include "store/head.h"
-#include "store/prepared.h"
-#include "store/state.h"
+#include "shmem/agenda.h"
+#include "shmem/head.h"
+#include "shmem/prepared.h"
+#include "shmem/slot.h"
+#include "shmem/state.h"
 #include "store/transaction.h"
+#include "table/table.h"
 #include "worker/handler.h"
-#include "worker/slot.h"
 #include "worker/utility.h"
 
 static ProcessUtility_hook_type next_hook;

@@ -12,7 +12,7 @@ use Text::ParseWords qw(shellwords);
 my $db = BrokerDatabase->start('main');
 my $program = PostgreSQL::Test::Utils::tempdir() . '/policy';
 
-command_ok([ shellwords($ENV{TEST_COMPILER}), '-o', $program, 'test/policy.c', 'src/store/policy.c' ],
+command_ok([ shellwords($ENV{TEST_COMPILER}), '-o', $program, 'test/policy.c', 'src/shmem/policy.c' ],
 	'the policy compiles alone');
 command_like([$program], qr/\A192 right\n\z/, 'the truth table');
 

@@ -53,7 +53,7 @@ my $with_others = $reference . text_of('docs/routes.md', 'docs/migration.md');
 names_all($with_others, '\b%s\b', 'SQLSTATEs',
 	map { s/\W//gr } slurp_file('src/errors.h') =~ /MAKE_SQLSTATE\((.*?)\)/g);
 names_all($with_others, '%s\b', 'codes of Error messages',
-	slurp_file('src/messaging/dialog.h') =~ /#define DIALOG_\w+ \((-\d+)\)/g);
+	slurp_file('src/dialog/codes.h') =~ /#define DIALOG_\w+ \((-\d+)\)/g);
 
 my $rules = slurp_file('docs/service-broker-rules.md');
 my $families = join '|', $rules =~ /^\| ([A-Z]+)-1 \|/mg;

@@ -1,0 +1,210 @@
+/*
+ * repair.c
+ *	  What an operator does to a queue's messages: redrive, purge, cancel, discard.
+ *
+ * The first two never wait: a message whose group another transaction holds is
+ * left alone.
+ *
+ * A post's id names all its copies in the queue, except to discard: that deletes
+ * only the dead letter that is listed under the id.
+ */
+#include "postgres.h"
+
+#include "arguments.h"
+#include "catalog/access.h"
+#include "catalog/queue.h"
+#include "failure/poison.h"
+#include "failure/redrive.h"
+#include "message/ids.h"
+#include "message/row.h"
+#include "message/scan.h"
+#include "post/copies.h"
+#include "post/dedup.h"
+#include "receive/lease.h"
+#include "shmem/failure.h"
+#include "shmem/window.h"
+#include "store/buffer.h"
+#include "store/find.h"
+#include "store/letter.h"
+#include "store/writer.h"
+#include "table/cursor.h"
+#include "table/table.h"
+
+typedef struct Repair
+{
+	const Queue *queue;
+	const pg_uuid_t *id; /* or NULL for any */
+	int64 count;
+} Repair;
+
+static Repair
+repair_begin(FunctionCallInfo fcinfo)
+{
+	const Queue *queue = queue_argument(fcinfo, ACL_DELETE);
+
+	buffer_flush();
+	return (Repair){queue};
+}
+
+/* The dead letters that have no queue go by the name of the transmission queue. */
+static bool
+names_no_queue(FunctionCallInfo fcinfo)
+{
+	broker_enter(true);
+	if (REQUIRED_OID(0) != table_oid(VIEW_TRANSMISSION_QUEUE))
+		return false;
+	check_database_owner("handle dead letters that have no queue");
+	return true;
+}
+
+/* The message keeps its count of attempts, so that an old note or lease does not apply to it. */
+static void
+release_hold(Cursor *row, void *argument)
+{
+	Repair *repair = argument;
+	pg_uuid_t group;
+	int count;
+
+	if (ROW_TIME_OF(row, ROW_HELD_UNTIL) <= GetCurrentTimestamp() ||
+		(repair->id != NULL && !id_equal(repair->id, DatumGetUUIDP(row->values[ROW_MESSAGE_ID]))) ||
+		claim_row(repair->queue, row, &group) != CLAIM_LOCKED)
+		return;
+
+	Message *messages = row_remove(row, &count);
+
+	if (messages == NULL)
+		return;
+	messages[0].held_until = 0;
+	messages[0].forgiven = messages[0].attempts;
+	rows_write(messages, count, count, true);
+	repair->count++;
+}
+
+static void
+redrive_all(Repair *repair)
+{
+	storage_each_row(repair->queue->storage, release_hold, repair);
+	repair->count += dead_letters_redrive(repair->queue, NULL);
+}
+
+static void
+redrive_copies(Repair *repair, const pg_uuid_t *id)
+{
+	const List *ids = copies_of(repair->queue, id);
+	ListCell *cell;
+
+	foreach (cell, ids)
+	{
+		Cursor row;
+
+		repair->id = lfirst(cell);
+		storage_find_id(&row, repair->queue->storage, repair->id);
+		while (cursor_next(&row))
+			release_hold(&row, repair);
+		cursor_close(&row);
+		repair->count += dead_letters_redrive(repair->queue, repair->id);
+	}
+}
+
+PG_FUNCTION_INFO_V1(broker_redrive);
+Datum
+broker_redrive(PG_FUNCTION_ARGS)
+{
+	if (names_no_queue(fcinfo))
+		PG_RETURN_INT64(dead_letters_redrive(NULL, argument_id_or_any(fcinfo, 1)));
+
+	Repair repair = repair_begin(fcinfo);
+	const pg_uuid_t *id = argument_id_or_any(fcinfo, 1);
+	Oid storage = repair.queue->storage;
+	Note notes[MAX_NOTES];
+	int noted = failures_copy_notes(storage, notes);
+
+	for (int i = 0; i < noted; i++)
+		poison_record(repair.queue, &notes[i], NULL);
+	if (id == NULL)
+		redrive_all(&repair);
+	else
+		redrive_copies(&repair, id);
+	window_release_holds(storage);
+	PG_RETURN_INT64(repair.count);
+}
+
+static void
+purge_row(Cursor *row, void *argument)
+{
+	Repair *repair = argument;
+	pg_uuid_t group;
+	Claim claim =
+		ROW_BAND_OF(row) <= BAND_LEASED ? claim_row(repair->queue, row, &group) : CLAIM_BUSY;
+	int count = 0;
+	const Message *messages = claim == CLAIM_BUSY ? NULL : row_remove(row, &count);
+
+	/* Only a row's first id can have the offset 0. */
+	if (messages != NULL && message_is_post(messages))
+		dedup_release(&messages[0].id);
+	for (int i = 0; i < count && ROW_BAND_OF(row) == BAND_LEASED; i++)
+		lease_keep_id(&messages[i]);
+	if (claim == CLAIM_LOCKED)
+		repair->count += count;
+}
+
+PG_FUNCTION_INFO_V1(broker_purge);
+Datum
+broker_purge(PG_FUNCTION_ARGS)
+{
+	Repair repair = repair_begin(fcinfo);
+
+	storage_each_row(repair.queue->storage, purge_row, &repair);
+	window_release_holds(repair.queue->storage);
+	PG_RETURN_INT64(repair.count);
+}
+
+static bool
+is_post(const Message *message, const void *unused)
+{
+	return message_is_post(message);
+}
+
+/* Needs no group lock: readers stop at the row until its other messages are back. */
+static bool
+cancel_copy(Oid storage, const pg_uuid_t *id)
+{
+	Removed row = {.accepts = is_post};
+	Message *messages = storage_remove_id(storage, id, 1 << BAND_READY | 1 << BAND_DELAYED, &row);
+
+	if (messages == NULL)
+		return false;
+	rows_write(messages, row.index, row.count, true);
+	rows_write(messages + row.index + 1, row.count - row.index - 1, row.count, true);
+	if (messages[0].held_until != 0 || failures_caution(storage).note_count > 0)
+		window_release_holds(storage);
+	dedup_release(id);
+	return true;
+}
+
+PG_FUNCTION_INFO_V1(broker_cancel);
+Datum
+broker_cancel(PG_FUNCTION_ARGS)
+{
+	const Queue *queue = repair_begin(fcinfo).queue;
+	const List *ids = copies_of(queue, REQUIRED_UUID(1));
+	bool found = false;
+	ListCell *cell;
+
+	foreach (cell, ids)
+		found |= cancel_copy(queue->storage, lfirst(cell));
+	PG_RETURN_BOOL(found);
+}
+
+PG_FUNCTION_INFO_V1(broker_discard);
+Datum
+broker_discard(PG_FUNCTION_ARGS)
+{
+	const Queue *queue = names_no_queue(fcinfo) ? NULL : queue_argument(fcinfo, ACL_DELETE);
+	const pg_uuid_t *id = REQUIRED_UUID(1);
+	bool found = dead_letter_discard(queue, id);
+
+	if (found)
+		dedup_release(id);
+	PG_RETURN_BOOL(found);
+}

@@ -1,0 +1,19 @@
+/*
+ * reroute.h
+ *	  Correcting the addresses of rows.  A claimed row is never touched.
+ */
+#ifndef BROKER_ADMIN_REROUTE_H
+#define BROKER_ADMIN_REROUTE_H
+
+#include "datatype/timestamp.h"
+
+typedef enum Reroute
+{
+	REROUTE_HELD,
+	REROUTE_UNKEYED, /* away from the addresses that are down */
+	REROUTE_ALL		 /* under the exclusive lock */
+} Reroute;
+
+extern TimestampTz reroute(Reroute what);
+
+#endif

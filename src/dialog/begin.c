@@ -1,0 +1,119 @@
+/*
+ * begin.c
+ *	  Beginning a dialog, and moving it to another group.
+ */
+#include "postgres.h"
+
+#include "miscadmin.h"
+#include "utils/builtins.h"
+
+#include "arguments.h"
+#include "catalog/access.h"
+#include "catalog/cache.h"
+#include "catalog/lookup.h"
+#include "catalog/priority.h"
+#include "catalog/queue.h"
+#include "dialog/side.h"
+#include "message/ids.h"
+#include "store/deadline.h"
+#include "store/endpoint.h"
+#include "store/touch.h"
+#include "values.h"
+
+static void
+require_open(const Side *side, const char *action)
+{
+	if (side->endpoint.phase != PHASE_OPEN)
+		side_report_state(side, endpoint_state(&side->endpoint), action);
+}
+
+/* DLG-4 */
+static pg_uuid_t
+choose_group(const pg_uuid_t *handle, const Service *service, const pg_uuid_t *conversation,
+			 const pg_uuid_t *group_id)
+{
+	Side related;
+
+	if (conversation != NULL && group_id != NULL)
+		ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+				errmsg("cannot give both \"related_conversation\" and \"related_group\""));
+	if (conversation != NULL)
+	{
+		side_open(conversation, &related);
+		require_open(&related, "relate a dialog to");
+		group_id = &related.endpoint.group;
+	}
+	if (group_id == NULL)
+		return id_as(*handle, ID_GROUP);
+	group_join(group_id, service);
+	return *group_id;
+}
+
+PG_FUNCTION_INFO_V1(broker_begin_dialog);
+Datum
+broker_begin_dialog(PG_FUNCTION_ARGS)
+{
+	broker_enter(true);
+
+	char *from = REQUIRED_STRING(0);
+	char *to = REQUIRED_STRING(1);
+	const Service *service = catalog_require(TABLE_SERVICE, from);
+	const Contract *contract = catalog_require(TABLE_CONTRACT, REQUIRED_STRING(2));
+	TimestampTz lifetime = argument_deadline(fcinfo, 3, false);
+
+	if (service->is_topic)
+		report_is_topic(from);
+
+	const Queue *queue = service_lock(service->named.id, RowExclusiveLock, &service);
+
+	if (queue == NULL)
+		catalog_report_unknown(TABLE_SERVICE, from);
+	queue_check_privilege(queue, GetUserId(), ACL_DELETE);
+	check_name_length("service", to, MAX_FAR_NAME_CHARACTERS);
+	transaction_touch(queue->storage);
+
+	pg_uuid_t *handle = palloc(sizeof(pg_uuid_t));
+
+	*handle = id_as(id_new(), ID_HANDLE);
+
+	Endpoint endpoint = {
+		.handle = *handle,
+		.group = choose_group(handle, service, OPTIONAL_UUID(4),
+							  PG_ARGISNULL(5) ? NULL : argument_real_id(fcinfo, 5)),
+		.service_id = service->named.id,
+		.contract_id = contract->named.id,
+		.priority = (int16) catalog_priority(contract->named.name, from, to),
+		.phase = PHASE_OPEN,
+		.far_broker_instance = OPTIONAL_UUID(6),
+		.lifetime = lifetime == NEVER ? 0 : lifetime,
+		.far_service = PG_GETARG_TEXT_PP(1),
+	};
+
+	endpoint_insert(&endpoint);
+	if (endpoint.lifetime != 0)
+		deadline_add((Deadline){endpoint.lifetime, *handle, DEADLINE_LIFETIME});
+	PG_RETURN_UUID_P(handle);
+}
+
+/* Messages name their handle and not their group, so only the endpoint changes (MOV-1). */
+PG_FUNCTION_INFO_V1(broker_move_conversation);
+Datum
+broker_move_conversation(PG_FUNCTION_ARGS)
+{
+	const pg_uuid_t *to = argument_real_id(fcinfo, 1);
+	Side side;
+
+	broker_enter(true);
+	side_open(REQUIRED_UUID(0), &side);
+	require_open(&side, "move");
+
+	pg_uuid_t from = side.endpoint.group;
+
+	group_join(to, side.service);
+	side.endpoint.group = *to;
+	endpoint_update(&side.endpoint);
+	transaction_touch(side.queue->storage)->moved_dialog = true;
+	group_leave(side.queue, &from);
+	checks_epoch++;
+	PG_RETURN_VOID();
+}

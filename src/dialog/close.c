@@ -1,0 +1,138 @@
+/*
+ * close.c
+ *	  Closing and removing endpoints.
+ */
+#include "postgres.h"
+
+#include "catalog/cache.h"
+#include "dialog/close.h"
+#include "dialog/unsent.h"
+#include "message/ids.h"
+#include "message/stream.h"
+#include "settings.h"
+#include "shmem/agenda.h"
+#include "store/deadline.h"
+#include "store/endpoint.h"
+#include "store/find.h"
+#include "store/peer.h"
+#include "store/take.h"
+#include "store/transaction.h"
+#include "table/write.h"
+
+void
+timers_cancel(const Endpoint *endpoint)
+{
+	deadline_cancel((Deadline){endpoint->timer, endpoint->handle, DEADLINE_TIMER});
+	deadline_cancel((Deadline){endpoint->lifetime, endpoint->handle, DEADLINE_LIFETIME});
+}
+
+/* They stay until the commit, so that this transaction can still ack what it has handled. */
+static void
+discard_leases(const Endpoint *endpoint, const Queue *queue)
+{
+	pg_uuid_t leased = stream_in_band(endpoint->handle, BAND_LEASED);
+	Take probe = {.queue = queue};
+
+	if (take_may_meet_leases(&probe) && stream_has_rows(queue->storage, &leased))
+		transaction_discard_at_commit(queue->storage, &leased);
+}
+
+/*
+ * END-1.  The queue's history outlives the dialog.  A caller that has buried the unread
+ * messages spares their stream: a send may have committed since, and is left as a stray.
+ */
+void
+endpoint_discard_messages(const Endpoint *endpoint, const Queue *queue, bool spares_unread)
+{
+	pg_uuid_t handle = endpoint->handle;
+	const struct
+	{
+		pg_uuid_t stream;
+		bool may_exist;
+	} streams[] = {{handle, !spares_unread},
+				   {id_as(handle, ID_ERROR_STREAM), true},
+				   {id_as(handle, ID_TIMER_STREAM), endpoint->timer != 0},
+				   {stream_in_band(handle, BAND_RECEIVED), queue->retention},
+				   {stream_in_band(handle, BAND_SENT), queue->retention}};
+
+	for (int i = 0; i < lengthof(streams); i++)
+		if (streams[i].may_exist)
+			stream_discard(queue->storage, &streams[i].stream);
+	discard_leases(endpoint, queue);
+}
+
+static void
+drop_attachments(const Endpoint *endpoint)
+{
+	Peer peer;
+
+	unsent_discard(endpoint);
+	timers_cancel(endpoint);
+	endpoint_delete_events(&endpoint->handle);
+	if (endpoint->address != NULL && peer_fetch(&endpoint->handle, &peer))
+		row_delete(TABLE_DIALOG_PEER, &peer.tid, false);
+	checks_epoch++;
+}
+
+/* Deletes an endpoint and all that hangs on it, except its group and its queued messages. */
+void
+endpoint_remove(const Endpoint *endpoint, bool wait)
+{
+	if (row_delete(TABLE_ENDPOINT, unconstify(ItemPointerData *, &endpoint->tid), wait))
+		drop_attachments(endpoint);
+}
+
+static TimestampTz
+closed_until(void)
+{
+	return GetCurrentTimestamp() + broker_closed_endpoint_milliseconds * INT64CONST(1000);
+}
+
+void
+endpoint_enter_phase(Endpoint *endpoint, Phase phase)
+{
+	TimestampTz expiry = closed_until();
+
+	endpoint->phase = phase;
+	endpoint->group = id_as(endpoint->handle, ID_GROUP);
+	if (!id_is_initiator(&endpoint->handle))
+		endpoint->security_timestamp = expiry;
+	endpoint_update(endpoint);
+	agenda_at_commit(CHORE_UPKEEP, expiry);
+	checks_epoch++;
+}
+
+/* ST-9, ST-10 */
+void
+endpoint_close(Endpoint *endpoint)
+{
+	if (id_is_initiator(&endpoint->handle))
+	{
+		endpoint_remove(endpoint, true);
+		return;
+	}
+	drop_attachments(endpoint);
+	endpoint_enter_phase(endpoint, PHASE_CLOSED);
+}
+
+/* For an endpoint in DO that has nothing left to wait for.  Never waits for its row. */
+void
+endpoint_close_if_ended(const pg_uuid_t *handle)
+{
+	Endpoint endpoint;
+
+	if (!endpoint_fetch(handle, &endpoint) || endpoint.phase != PHASE_ENDED)
+		return;
+	if (row_lock(TABLE_ENDPOINT, &endpoint.tid, LockTupleExclusive, false) == TM_Ok)
+		endpoint_close(&endpoint);
+	else
+		endpoint_add_event(handle, EVENT_FAR_ENDED);
+}
+
+/* What is still on its way to a side that has closed on a fault becomes a dead letter. */
+void
+endpoint_remember_fault(const pg_uuid_t *handle)
+{
+	endpoint_add_event(handle, EVENT_FAULT);
+	agenda_at_commit(CHORE_UPKEEP, closed_until());
+}

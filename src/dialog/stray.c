@@ -1,0 +1,98 @@
+/*
+ * stray.c
+ *	  A dialog's unread messages, once broker has ended their side.
+ */
+#include "postgres.h"
+
+#include "utils/memutils.h"
+
+#include "dialog/codes.h"
+#include "dialog/stray.h"
+#include "message/row.h"
+#include "message/stream.h"
+#include "store/endpoint.h"
+#include "store/find.h"
+#include "store/letter.h"
+
+typedef struct Burial
+{
+	const Queue *queue;
+	const char *reason;
+} Burial;
+
+static bool
+bury_row(Cursor *row, void *argument)
+{
+	const Burial *burial = argument;
+	MemoryContext scratch =
+		AllocSetContextCreate(CurrentMemoryContext, "broker dead letters", ALLOCSET_DEFAULT_SIZES);
+	MemoryContext caller = MemoryContextSwitchTo(scratch);
+	int count = 0;
+	Message *messages = row_remove(row, &count);
+
+	for (int i = 0; i < count; i++)
+	{
+		/* Otherwise its holder's late ack would end the lease that follows a redrive. */
+		messages[i].attempts += ROW_BAND_OF(row) == BAND_LEASED;
+		if (!message_is_system(&messages[i]))
+			dead_letter_add(burial->queue, &messages[i], burial->reason);
+	}
+	MemoryContextSwitchTo(caller);
+	MemoryContextDelete(scratch);
+	return true;
+}
+
+/* For an endpoint's messages in the ready or the leased band.  Its group is locked. */
+void
+dead_letters_bury(const Side *side, Band band, const char *reason)
+{
+	pg_uuid_t stream = stream_in_band(side->endpoint.handle, band);
+
+	stream_each_row(side->queue->storage, &stream, bury_row, &(Burial){side->queue, reason});
+}
+
+static void
+note_found(Datum unused, void *found)
+{
+	*(bool *) found = true;
+}
+
+/* Whether a side was ended over a dead letter, and not because its application had done. */
+bool
+dead_letter_ended(const Queue *queue, const pg_uuid_t *handle)
+{
+	bool found = false;
+
+	dead_letters_find(queue, NULL, handle, note_found, &found);
+	return found;
+}
+
+/* For a side that has ended.  NULL if its application chose to, and so wants no more. */
+const char *
+forced_end_reason(const Queue *queue, const pg_uuid_t *handle)
+{
+	return dead_letter_ended(queue, handle)	  ? GIVEN_UP_REASON
+		   : endpoint_has_fault_event(handle) ? FAULT_REASON
+											  : NULL;
+}
+
+/*
+ * Removes a row whose send was in flight when its side ended.  If broker ended that
+ * side, or may have for its lifetime, nobody has asked for these messages to go.
+ */
+bool
+stray_remove(Cursor *row, void *queue)
+{
+	pg_uuid_t handle = row_stream(row);
+	Burial burial = {queue};
+	Endpoint endpoint;
+
+	if (endpoint_fetch(&handle, &endpoint) && endpoint_has_expired(&endpoint))
+		burial.reason = LIFETIME_EXPIRED_REASON;
+	else
+		burial.reason = forced_end_reason(queue, &handle);
+	if (burial.reason != NULL)
+		return bury_row(row, &burial);
+	row_remove(row, NULL);
+	return true;
+}

@@ -1,0 +1,15 @@
+/*
+ * activation_error.h
+ *	  The record of failed activations and receives.  Each queue keeps its latest.
+ */
+#ifndef BROKER_FAILURE_ACTIVATION_ERROR_H
+#define BROKER_FAILURE_ACTIVATION_ERROR_H
+
+#include "catalog/definitions.h"
+
+extern void activation_error_add_at(const Queue *queue, const ErrorData *error,
+									const pg_uuid_t *message_id, TimestampTz occurred_at);
+extern void activation_error_add(const Queue *queue, const ErrorData *error,
+								 const pg_uuid_t *message_id);
+
+#endif

@@ -1,0 +1,35 @@
+/*
+ * poison.h
+ *	  What becomes of messages that fail.
+ */
+#ifndef BROKER_FAILURE_POISON_H
+#define BROKER_FAILURE_POISON_H
+
+#include "shmem/failure.h"
+#include "table/cursor.h"
+
+typedef enum Claim
+{
+	CLAIM_LOCKED,
+	CLAIM_BUSY,
+	CLAIM_ORPHAN /* its endpoint has ended */
+} Claim;
+
+typedef enum Recorded
+{
+	RECORDED_BEFORE, /* or the message is gone */
+	RECORDED_NOW,
+	RECORDED_NOT_YET /* another transaction is in the way */
+} Recorded;
+
+extern Claim claim_row(const Queue *queue, Cursor *row, pg_uuid_t *group_id);
+extern Recorded poison_record(const Queue *queue, const Note *note, const char *last_error);
+extern void poison_explain(const Queue *queue, int64 position, int sqlstate, const char *message);
+extern void poison_report_incidents(const Queue *queue);
+extern void poison_charge_crashes(const Queue *queue);
+extern void poison_drop_settled_notes(const Queue *queue);
+extern bool poison_disable(const Queue *queue);
+extern bool poison_clear_way(const Queue *queue, bool only_yielding);
+extern TimestampTz poison_record_due(const Queue *queue);
+
+#endif

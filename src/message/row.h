@@ -1,0 +1,70 @@
+/*
+ * row.h
+ *	  The packed rows that store messages.
+ */
+#ifndef BROKER_MESSAGE_ROW_H
+#define BROKER_MESSAGE_ROW_H
+
+#include "message/message.h"
+#include "table/cursor.h"
+
+/* The columns of broker.packed_row */
+enum
+{
+	ROW_LANE,
+	ROW_COUNT,
+	ROW_SERVICE,
+	ROW_POSITION,
+	ROW_ENQUEUED_AT,
+	ROW_MESSAGE_ID,
+	ROW_STREAM,
+	ROW_SEQUENCE,
+	ROW_HELD_UNTIL,
+	ROW_EXPIRES_AT,
+	ROW_DUE_AT,
+	ROW_ATTEMPTS,
+	ROW_WAS_CUT,
+	ROW_CONTRACT,
+	ROW_TYPE,
+	ROW_KEY,
+	ROW_TAG,
+	ROW_HEADERS,
+	ROW_BODIES,
+	ROW_FORGIVEN,
+	ROW_COLUMNS,
+
+	/* The transmission table has these after the bodies. */
+	ROW_CHANNEL = ROW_BODIES + 1,
+	ROW_ADDRESS,
+	ROW_TO_SERVICE,
+	ROW_FROM_SERVICE,
+	ROW_TO_BROKER,
+	ROW_FROM_BROKER,
+	ROW_DELIVER_AT,
+	ROW_HOPS,
+	ROW_PRIORITY_BY_RULE,
+	ROW_SENDER,
+	ROW_IS_AUTHORIZED,
+	ROW_REASON,
+	TRANSMISSION_COLUMNS
+};
+
+extern Relation storage_open(Oid storage);
+extern void storage_open_cursor(Cursor *cursor, Oid storage, int index_column);
+
+extern Message *row_unpack(Cursor *cursor, int *count);
+extern Message *row_unpack_to_pass_on(Cursor *cursor, int *count);
+extern pg_uuid_t row_stream(const Cursor *row);
+extern bool row_has_expired(const Cursor *row);
+
+#define ROW_POSITION_OF(cursor) DatumGetInt64((cursor)->values[ROW_POSITION])
+#define ROW_LANE_OF(cursor) DatumGetInt16((cursor)->values[ROW_LANE])
+#define ROW_COUNT_OF(cursor) DatumGetInt16((cursor)->values[ROW_COUNT])
+#define ROW_BAND_OF(cursor) LANE_BAND(ROW_LANE_OF(cursor))
+#define ROW_STREAM_OF(cursor) DatumGetUUIDP((cursor)->values[ROW_STREAM]) /* as it is indexed */
+#define ROW_INTEGER_OF(cursor, column) \
+	((cursor)->nulls[column] ? 0 : DatumGetInt32((cursor)->values[column]))
+#define ROW_TIME_OF(cursor, column) \
+	((cursor)->nulls[column] ? 0 : DatumGetTimestampTz((cursor)->values[column]))
+
+#endif

@@ -1,0 +1,33 @@
+/*
+ * link.h
+ *	  The record of each link, and of the batches that it has in flight.
+ */
+#ifndef BROKER_OUTBOX_LINK_H
+#define BROKER_OUTBOX_LINK_H
+
+#include "nodes/pg_list.h"
+#include "utils/uuid.h"
+
+typedef struct RowKey
+{
+	int64 position;
+	int16 lane;
+} RowKey;
+
+/* A batch that the transmitter has committed itself to */
+typedef struct Claimed
+{
+	int32 link;
+	int64 number;
+	pg_uuid_t token;
+	int count;
+	RowKey *rows;
+} Claimed;
+
+extern void claim_insert(const Claimed *claim);
+extern void claim_delete(int32 link, int64 number);
+extern List *claims_of(int32 link);
+extern void link_restart(const char *address, Oid owner);
+extern void link_update(const char *address, int column, Datum value);
+
+#endif

@@ -1,0 +1,185 @@
+/*
+ * dedup.c
+ *	  Recognizing a post that has been made before.
+ *
+ * The first poster's row is the claim.  A second waits for that transaction, as
+ * on a unique index, and then either finds the claim or makes its own.  It also
+ * waits for one that is releasing the claim: if it returned the first post's id
+ * and the cancel then committed, neither post would be delivered.
+ */
+#include "postgres.h"
+
+#include "common/hashfn.h"
+#include "storage/lmgr.h"
+
+#include "catalog/cache.h"
+#include "message/ids.h"
+#include "post/dedup.h"
+#include "shmem/agenda.h"
+#include "table/cursor.h"
+#include "table/table.h"
+#include "table/write.h"
+#include "values.h"
+
+enum
+{
+	DEDUP_HASH,
+	DEDUP_MESSAGE_ID,
+	DEDUP_SERVICE,
+	DEDUP_POSTED_AT,
+	DEDUP_ID,
+	DEDUP_WAS_DELIVERED
+};
+
+/* A topic or a remote service has no queue here to say. */
+static int64
+window_of(const Service *service)
+{
+	const Queue *queue = service ? catalog_queue(service->queue) : NULL;
+
+	return queue ? queue->dedup_window : DEFAULT_DEDUP_WINDOW;
+}
+
+/* Looks for a claim in force, or for a transaction that is making or releasing one. */
+static bool
+find_claim(const pg_uuid_t *hash, const text *dedup_id, TimestampTz since, pg_uuid_t *id,
+		   TransactionId *rival)
+{
+	bool found = false;
+	Cursor cursor;
+	Version version;
+
+	cursor_find(&cursor, TABLE_DEDUP, DEDUP_HASH, PointerGetDatum(hash));
+	while (!found && cursor_next_version(&cursor, &version))
+	{
+		if (version == VERSION_DEAD || version == VERSION_LEFT_BY_ME ||
+			!text_equal(DatumGetTextPP(cursor.values[DEDUP_ID]), dedup_id))
+			continue;
+		if (version != VERSION_ARRIVING &&
+			DatumGetTimestampTz(cursor.values[DEDUP_POSTED_AT]) <= since)
+			continue;
+		if (version != VERSION_LIVE)
+			*rival = cursor.xid;
+		else
+		{
+			*id = *DatumGetUUIDP(cursor.values[DEDUP_MESSAGE_ID]);
+			found = true;
+		}
+	}
+	cursor_close(&cursor);
+	return found;
+}
+
+/* Claims a dedup_id for a message's id, or returns false and the id that has it. */
+bool
+dedup_claim(const Target *target, const text *dedup_id, pg_uuid_t *id, ItemPointer claim)
+{
+	/* A remote service has no id, so one below zero is made from its name. */
+	int32 service_id = target->service
+						   ? target->service->named.id
+						   : (int32) (hash_bytes((const unsigned char *) VARDATA_ANY(target->name),
+												 VARSIZE_ANY_EXHDR(target->name)) |
+									  PG_INT32_MIN);
+	int64 window = window_of(target->service);
+	pg_uuid_t hash = id_of_key(service_id, dedup_id);
+
+	for (;;)
+	{
+		TransactionId rival = InvalidTransactionId;
+		LOCKTAG turn = table_take_turn(TABLE_DEDUP, &hash);
+		TimestampTz now = GetCurrentTimestamp();
+		bool found = find_claim(&hash, dedup_id, now - window, id, &rival);
+		Row row;
+
+		if (!found && !TransactionIdIsValid(rival))
+		{
+			row_set_pointer(&row, DEDUP_HASH, &hash);
+			row_set_pointer(&row, DEDUP_MESSAGE_ID, id);
+			row_set(&row, DEDUP_SERVICE, Int32GetDatum(service_id), true);
+			row_set(&row, DEDUP_POSTED_AT, TimestampTzGetDatum(now), true);
+			row_set_pointer(&row, DEDUP_ID, dedup_id);
+			row_set_pointer(&row, DEDUP_WAS_DELIVERED, NULL);
+			row_insert(TABLE_DEDUP, &row);
+			*claim = row.tid;
+			agenda_at_commit(CHORE_UPKEEP, now + window);
+		}
+		LockRelease(&turn, ExclusiveLock, false);
+		if (found || !TransactionIdIsValid(rival))
+			return !found;
+		XactLockTableWait(rival, NULL, NULL, XLTW_None);
+	}
+}
+
+/* Acts on the claim of a service's post that has not been delivered, if it has one. */
+static void
+with_claim(const pg_uuid_t *message_id, void (*action)(Cursor *claim))
+{
+	Cursor cursor;
+
+	/* A post with a dedup_id has a base of its own. */
+	if (id_offset(message_id) != 0)
+		return;
+	cursor_find(&cursor, TABLE_DEDUP, DEDUP_MESSAGE_ID, PointerGetDatum(message_id));
+	while (cursor_next(&cursor))
+	{
+		const Service *service =
+			catalog_by_id(TABLE_SERVICE, DatumGetInt32(cursor.values[DEDUP_SERVICE]));
+
+		/* Only the sweep can be in the way, and it removes the claim. */
+		if ((service == NULL || !service->is_topic) && cursor.nulls[DEDUP_WAS_DELIVERED] &&
+			row_lock(TABLE_DEDUP, &cursor.tuple->t_self, LockTupleExclusive, false) == TM_Ok)
+			action(&cursor);
+	}
+	cursor_close(&cursor);
+}
+
+static void
+delete_claim(Cursor *claim)
+{
+	row_delete(TABLE_DEDUP, &claim->tuple->t_self, true);
+}
+
+/*
+ * For a message that is removed unread.  A topic's claim stays, or its other subscribers
+ * would get the post twice.
+ */
+void
+dedup_release(const pg_uuid_t *message_id)
+{
+	with_claim(message_id, delete_claim);
+}
+
+static void
+mark_delivered(Cursor *claim)
+{
+	Row row;
+
+	cursor_copy_row(claim, &row);
+	row_set(&row, DEDUP_WAS_DELIVERED, BoolGetDatum(true), true);
+	row_update(TABLE_DEDUP, &row);
+}
+
+/* For a message that is replayed.  It has been read once, whatever removes it this time. */
+void
+dedup_keep(const pg_uuid_t *message_id)
+{
+	with_claim(message_id, mark_delivered);
+}
+
+void
+dedup_sweep(Cursor *cursor, TimestampTz *next_expiry)
+{
+	TimestampTz now = GetCurrentTimestamp();
+
+	while (cursor_next(cursor))
+	{
+		TimestampTz expiry =
+			DatumGetTimestampTz(cursor->values[DEDUP_POSTED_AT]) +
+			window_of(catalog_by_id(TABLE_SERVICE, DatumGetInt32(cursor->values[DEDUP_SERVICE])));
+
+		if (expiry > now)
+			*next_expiry = Min(*next_expiry, expiry);
+		else
+			row_delete(TABLE_DEDUP, &cursor->tuple->t_self, false);
+	}
+}

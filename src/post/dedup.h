@@ -1,0 +1,19 @@
+/*
+ * dedup.h
+ *	  Recognizing a post that has been made before.
+ */
+#ifndef BROKER_POST_DEDUP_H
+#define BROKER_POST_DEDUP_H
+
+#include "post/target.h"
+#include "table/cursor.h"
+
+#define DEFAULT_DEDUP_WINDOW (600 * USECS_PER_SEC)
+
+extern bool dedup_claim(const Target *target, const text *dedup_id, pg_uuid_t *id,
+						ItemPointer claim);
+extern void dedup_release(const pg_uuid_t *message_id);
+extern void dedup_keep(const pg_uuid_t *message_id);
+extern void dedup_sweep(Cursor *cursor, TimestampTz *next_expiry);
+
+#endif

@@ -1,0 +1,142 @@
+/*
+ * post.c
+ *	  One-way messages.  A post takes no lock that another poster could wait for.
+ */
+#include "postgres.h"
+
+#include "miscadmin.h"
+#include "utils/jsonb.h"
+#include "utils/memutils.h"
+
+#include "arguments.h"
+#include "body/convert.h"
+#include "catalog/access.h"
+#include "catalog/priority.h"
+#include "message/ids.h"
+#include "post/dedup.h"
+#include "post/post.h"
+#include "post/target.h"
+#include "post/topic.h"
+#include "table/write.h"
+
+static bool
+put_one(const Target *target, const Post *post, Body body, PostId *id)
+{
+	if (target_is_topic(target))
+		return topic_publish(target->service, post, body, id);
+	target_put(target, post, &body, 1, id);
+	return true;
+}
+
+/* False if it was for a topic, and matched nobody. */
+bool
+post_one(const Post *post, Body body, PostId *id)
+{
+	return put_one(post_check(post, &body, 1), post, body, id);
+}
+
+/* The service is the first argument.  The key, the tag and the headers follow the type. */
+Post
+post_from_arguments(FunctionCallInfo fcinfo, int type_argument)
+{
+	Post post = {.service = REQUIRED_TEXT(0),
+				 .type = REQUIRED_TEXT(type_argument),
+				 .role = GetUserId(),
+				 .key = OPTIONAL_TEXT(type_argument + 1),
+				 .tag = OPTIONAL_TEXT(type_argument + 2),
+				 .priority = PRIORITY_BY_RULE};
+
+	broker_enter(true);
+	if (!PG_ARGISNULL(type_argument + 3))
+	{
+		Jsonb *headers = PG_GETARG_JSONB_P(type_argument + 3);
+
+		if (!JB_ROOT_IS_OBJECT(headers))
+			ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+					errmsg("argument \"headers\" must be a JSON object"));
+		post.headers = (struct varlena *) headers;
+	}
+	return post;
+}
+
+static Post
+post_with_priority(FunctionCallInfo fcinfo)
+{
+	Post post = post_from_arguments(fcinfo, 2);
+
+	if (!PG_ARGISNULL(6))
+		post.priority = check_priority(PG_GETARG_INT32(6));
+	return post;
+}
+
+/* The time to live starts when the message is due. */
+static void
+read_times(FunctionCallInfo fcinfo, Post *post)
+{
+	if (!PG_ARGISNULL(7))
+		post->deliver_at = Max(PG_GETARG_TIMESTAMPTZ(7), 0);
+	if (PG_ARGISNULL(8))
+		return;
+
+	int64 ttl = interval_positive(PG_GETARG_DATUM(8), "ttl", false);
+	TimestampTz start = Max(post->deliver_at, GetCurrentTimestamp());
+
+	post->expires_at = start < END_TIMESTAMP - ttl ? start + ttl : 0;
+}
+
+static bool
+post_unless_duplicate(const Post *post, Body body, const text *dedup_id, PostId *id)
+{
+	const Target *target = post_check(post, &body, 1);
+	ItemPointerData claim;
+
+	post_check_size("dedup_id", dedup_id, MAX_LABEL_BYTES);
+	*id = (PostId){true, id_new()};
+	if (!dedup_claim(target, dedup_id, &id->id, &claim) || put_one(target, post, body, id))
+		return true;
+	row_delete(TABLE_DEDUP, &claim, true);
+	return false;
+}
+
+PG_FUNCTION_INFO_V1(broker_post);
+Datum
+broker_post(PG_FUNCTION_ARGS)
+{
+	Post post = post_with_priority(fcinfo);
+	Body body = body_from_argument(fcinfo, 1);
+	PostId *id = palloc0(sizeof(PostId));
+
+	read_times(fcinfo, &post);
+	if (PG_ARGISNULL(9) ? !post_one(&post, body, id)
+						: !post_unless_duplicate(&post, body, PG_GETARG_TEXT_PP(9), id))
+		PG_RETURN_NULL();
+	PG_RETURN_UUID_P(&id->id);
+}
+
+PG_FUNCTION_INFO_V1(broker_post_batch);
+Datum
+broker_post_batch(PG_FUNCTION_ARGS)
+{
+	Post post = post_with_priority(fcinfo);
+	int count;
+	Body *bodies = bodies_from_argument(fcinfo, 1, &count);
+	const Target *target = post_check(&post, bodies, count);
+
+	if (!target_is_topic(target))
+	{
+		target_put(target, &post, bodies, count, NULL);
+		PG_RETURN_VOID();
+	}
+
+	MemoryContext scratch =
+		AllocSetContextCreate(CurrentMemoryContext, "broker publish", ALLOCSET_DEFAULT_SIZES);
+	MemoryContext caller = MemoryContextSwitchTo(scratch);
+
+	for (int i = 0; i < count; i++)
+	{
+		topic_publish(target->service, &post, bodies[i], &(PostId){0});
+		MemoryContextReset(scratch);
+	}
+	MemoryContextSwitchTo(caller);
+	PG_RETURN_VOID();
+}

@@ -1,0 +1,16 @@
+/*
+ * remote_post.h
+ *	  Posts for a service in another database.
+ */
+#ifndef BROKER_POST_REMOTE_POST_H
+#define BROKER_POST_REMOTE_POST_H
+
+#include "post/target.h"
+
+extern bool target_is_remote(const Post *post, const List **exits);
+extern void target_open_remote(Target *target, const Post *post);
+extern void target_address(const Target *target, const Post *post, Envelope *envelope,
+						   Waybill *waybill);
+extern Post post_from_waybill(const Envelope *envelope, Oid role);
+
+#endif

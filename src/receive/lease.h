@@ -1,0 +1,14 @@
+/*
+ * lease.h
+ *	  Leases: messages that are out with a worker, across transactions.
+ */
+#ifndef BROKER_RECEIVE_LEASE_H
+#define BROKER_RECEIVE_LEASE_H
+
+#include "store/take.h"
+
+extern void lease_begin(const Take *take, const Message *messages, int count, int64 duration);
+extern void lease_keep_id(const Message *leased);
+extern bool lease_expire(const Queue *queue, Cursor *row);
+
+#endif

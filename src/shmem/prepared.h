@@ -1,0 +1,15 @@
+/*
+ * prepared.h
+ *	  The receipts of prepared transactions, which another session may roll back.
+ */
+#ifndef BROKER_SHMEM_PREPARED_H
+#define BROKER_SHMEM_PREPARED_H
+
+#include "shmem/failure.h"
+#include "shmem/shared.h"
+
+extern void prepared_leave_receipt(Oid storage, const Receipt *receipt);
+extern void prepared_finish_receipts(void);
+extern const SharedArea prepared_area;
+
+#endif

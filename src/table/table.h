@@ -1,0 +1,84 @@
+/*
+ * table.h
+ *	  Broker's own tables, and their rows.
+ */
+#ifndef BROKER_TABLE_TABLE_H
+#define BROKER_TABLE_TABLE_H
+
+#include "storage/itemptr.h"
+#include "storage/lock.h"
+#include "utils/uuid.h"
+
+typedef enum TableId
+{
+	/* Definitions */
+	TABLE_SCHEMA_COLLECTION,
+	TABLE_MESSAGE_TYPE,
+	TABLE_CONTRACT,
+	TABLE_QUEUE,
+	TABLE_SERVICE,
+	TABLE_PRIORITY,
+	TABLE_ROUTE,
+	TABLE_NOTIFICATION,
+	TABLE_SUBSCRIPTION,
+	TABLE_LINK,
+	TABLE_PLACEMENT,
+	TABLE_INSTANCE,
+
+	/* State */
+	TABLE_ENDPOINT,
+	TABLE_ENDPOINT_EVENT,
+	TABLE_GROUP_LOCK,
+	TABLE_DEADLINE,
+	TABLE_TRANSMISSION,
+	TABLE_DEAD_LETTER,
+	TABLE_HALF_MESSAGE,
+	TABLE_DEDUP,
+	TABLE_DIALOG_PEER,
+	TABLE_OUTBOUND_BATCH,
+	TABLE_INBOUND_BATCH,
+	TABLE_ACTIVATION_ERROR,
+
+	/* Other relations */
+	SEQUENCE_OBJECT_IDS,
+	SEQUENCE_POSITIONS,
+	VIEW_TRANSMISSION_QUEUE,
+	COMPOSITE_MESSAGE,
+	COMPOSITE_PACKED_ROW,
+	TABLE_IDS
+} TableId;
+
+#define MAX_COLUMNS 32
+
+/* A row's columns, numbered from 0. */
+typedef struct Row
+{
+	ItemPointerData tid;
+	bool is_new; /* as read: this transaction has inserted it, so no other sees any version */
+	Datum values[MAX_COLUMNS];
+	bool nulls[MAX_COLUMNS];
+} Row;
+
+extern bool tables_exist(void);
+extern Oid table_oid(TableId table);
+extern Oid table_oid_if_known(TableId table);
+extern void tables_forget(void);
+extern Oid tables_owner(void);
+extern LOCKTAG table_take_turn(TableId table, const pg_uuid_t *key);
+extern Oid relation_owner(Oid relation);
+extern void definitions_changed(void);
+
+static inline void
+row_set(Row *row, int column, Datum value, bool present)
+{
+	row->values[column] = present ? value : (Datum) 0;
+	row->nulls[column] = !present;
+}
+
+static inline void
+row_set_pointer(Row *row, int column, const void *value)
+{
+	row_set(row, column, PointerGetDatum(value), value != NULL);
+}
+
+#endif

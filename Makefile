@@ -16,6 +16,9 @@ XML2_CONFIG ?= xml2-config
 
 PG_CPPFLAGS = -Isrc -I$(GENERATED) -I$(libpq_srcdir) $(shell $(XML2_CONFIG) --cflags)
 PG_CPPFLAGS += -DBROKER_VERSION='"$(EXTVERSION)"'
+ifeq ($(ASSERTIONS),1)
+PG_CPPFLAGS += -DUSE_ASSERT_CHECKING
+endif
 PG_CFLAGS = -Wno-declaration-after-statement -fno-semantic-interposition
 SHLIB_LINK = $(shell $(XML2_CONFIG) --libs)
 SHLIB_LINK_INTERNAL = $(libpq)
@@ -91,8 +94,8 @@ test-large:
 	@BROKER_TEST_LARGE=1 PG_TEST_TIMEOUT_DEFAULT=1200 scripts/test 084_malformed 085_limits
 
 sanitize:
-	@SANITIZE=1 scripts/test $(TESTS)
-	@SANITIZE=1 test/torture/run $(TORTURE)
+	@SANITIZE=1 ASSERTIONS=1 scripts/test $(TESTS)
+	@SANITIZE=1 ASSERTIONS=1 test/torture/run $(TORTURE)
 
 torture:
 	@test/torture/run $(TORTURE)

@@ -95,14 +95,15 @@ show_sanitizer_reports() {
 }
 
 install_checkout() {
-	local bindir flags=()
+	local bindir asserting='' flags=()
 	bindir=$("$PG_CONFIG" --bindir)
 
 	say "Building for $("$PG_CONFIG" --version)"
 	[[ ! ${SANITIZE:-} ]] ||
 		flags=(CC=gcc COPT='-O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all')
-	build_extension "build/obj/${SANITIZE:+sanitized_}$(tr / _ <<<"${bindir#/}")" \
-		install DESTDIR="$stage" "${flags[@]}"
+	[[ ${ASSERTIONS:-} != 1 && ${ASSERTIONS:-} != "$pg_major" ]] || asserting=1
+	build_extension "build/obj/${SANITIZE:+sanitized_}${asserting:+asserting_}$(tr / _ <<<"${bindir#/}")" \
+		install DESTDIR="$stage" ASSERTIONS="$asserting" "${flags[@]}"
 }
 
 add_server_to_stage() {

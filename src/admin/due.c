@@ -78,7 +78,7 @@ due_rows_fire(const Queue *queue)
 		if (fire(queue, &row))
 			fired++;
 		else
-			next = now + RETRY_WHEN_BUSY;
+			next = now + RETRY_WHEN_BUSY_MICROSECONDS;
 		MemoryContextSwitchTo(caller);
 		MemoryContextReset(scratch);
 	}

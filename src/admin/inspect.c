@@ -220,9 +220,6 @@ Datum
 broker_is_abandoned(PG_FUNCTION_ARGS)
 {
 	const pg_uuid_t *handle = PG_GETARG_UUID_P(0);
-	pg_uuid_t errors = id_as(*handle, ID_ERROR_STREAM);
-	pg_uuid_t unread[] = {*handle, errors, stream_in_band(*handle, BAND_LEASED),
-						  stream_in_band(errors, BAND_LEASED)};
 	Side side;
 
 	broker_enter(false);
@@ -230,9 +227,13 @@ broker_is_abandoned(PG_FUNCTION_ARGS)
 	if (!side_find(handle, AccessShareLock, &side) ||
 		!queue_may_watch(side.queue, ACL_SELECT | ACL_DELETE) || !awaits_ending(&side.endpoint))
 		PG_RETURN_BOOL(false);
-	for (int i = 0; i < lengthof(unread); i++)
-		if (stream_has_rows(side.queue->storage, &unread[i]))
+	for (EndpointStream which = STREAM_OF_ERRORS; which <= STREAM_OF_LEASES; which++)
+	{
+		pg_uuid_t unread = endpoint_stream(handle, which);
+
+		if (stream_has_rows(side.queue->storage, &unread))
 			PG_RETURN_BOOL(false);
+	}
 
 	/* Its last message may have been received, and it ended, since the first look. */
 	PG_RETURN_BOOL(endpoint_fetch(handle, &side.endpoint) && awaits_ending(&side.endpoint));

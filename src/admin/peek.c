@@ -11,7 +11,7 @@
 #include "utils/memutils.h"
 #include "utils/snapmgr.h"
 
-#include "admin/held_message.h"
+#include "admin/outbox_view.h"
 #include "body/encoding.h"
 #include "catalog/access.h"
 #include "catalog/cache.h"
@@ -26,13 +26,13 @@
 #include "table/cursor.h"
 
 static const Band queue_bands[] = {BAND_READY, BAND_RECEIVED, BAND_SENT, BANDS};
-static const Band transmission_bands[] = {BAND_READY, BAND_DELAYED, BANDS};
+static const Band outbox_bands[] = {BAND_READY, BAND_DELAYED, BANDS};
 
 typedef struct Peek
 {
-	bool is_transmission;
+	bool is_outbox;
 	const Band *bands;	/* ends with BANDS */
-	const char *status; /* of a row of the transmission table */
+	const char *status; /* of a row of the outbox */
 	bool has_notes;
 	Cursor cursor;
 	int step; /* which lane the cursor is in */
@@ -74,15 +74,15 @@ lock_storage(int32 queue_id)
 }
 
 static Peek *
-peek_begin(FunctionCallInfo fcinfo, bool is_transmission)
+peek_begin(FunctionCallInfo fcinfo, bool is_outbox)
 {
 	Peek *peek = palloc0(sizeof(Peek));
-	Relation heap = storage_open(is_transmission ? outbox_lock(AccessShareLock)
-												 : lock_storage(PG_GETARG_INT32(0)));
+	Relation heap =
+		storage_open(is_outbox ? outbox_lock(AccessShareLock) : lock_storage(PG_GETARG_INT32(0)));
 
 	buffer_flush_for(RelationGetRelid(heap));
-	peek->is_transmission = is_transmission;
-	peek->bands = is_transmission ? transmission_bands : queue_bands;
+	peek->is_outbox = is_outbox;
+	peek->bands = is_outbox ? outbox_bands : queue_bands;
 	peek->has_notes =
 		!RecoveryInProgress() && failures_caution(RelationGetRelid(heap)).note_count > 0;
 	get_call_result_type(fcinfo, NULL, &peek->descriptor);
@@ -109,10 +109,10 @@ is_shown(Peek *peek)
 
 	if (row_has_expired(row))
 		return false;
-	if (row->nulls[ROW_STREAM])
+	if (row_kind(row) == ROW_OF_UNKEYED_POSTS)
 		return true;
 	peek->group = row_stream(row);
-	if (row->nulls[ROW_SEQUENCE])
+	if (row_has_posts(row))
 		return true;
 
 	if (!endpoint_fetch(&peek->group, &endpoint))
@@ -136,8 +136,7 @@ read_row(Peek *peek, MemoryContext scan_context)
 		}
 		MemoryContextReset(peek->row_context);
 		MemoryContextSwitchTo(peek->row_context);
-		if (peek->is_transmission ? held_row_is_shown(&peek->cursor, &peek->status)
-								  : is_shown(peek))
+		if (peek->is_outbox ? outbox_row_is_shown(&peek->cursor, &peek->status) : is_shown(peek))
 			break;
 	}
 	peek->messages = row_unpack(&peek->cursor, &peek->count);
@@ -145,12 +144,12 @@ read_row(Peek *peek, MemoryContext scan_context)
 	if (peek->has_notes)
 		failures_apply(&peek->messages[0]);
 	output_begin_row(&peek->output, peek->messages,
-					 peek->cursor.nulls[ROW_STREAM] ? NULL : &peek->group);
+					 row_kind(&peek->cursor) == ROW_OF_UNKEYED_POSTS ? NULL : &peek->group);
 	return true;
 }
 
 static Datum
-peek_next(FunctionCallInfo fcinfo, bool is_transmission)
+peek_next(FunctionCallInfo fcinfo, bool is_outbox)
 {
 	MemoryContext caller = CurrentMemoryContext;
 	FuncCallContext *call;
@@ -160,7 +159,7 @@ peek_next(FunctionCallInfo fcinfo, bool is_transmission)
 		broker_enter(false);
 		call = SRF_FIRSTCALL_INIT();
 		MemoryContextSwitchTo(call->multi_call_memory_ctx);
-		call->user_fctx = peek_begin(fcinfo, is_transmission);
+		call->user_fctx = peek_begin(fcinfo, is_outbox);
 		RegisterExprContextCallback(((ReturnSetInfo *) fcinfo->resultinfo)->econtext, peek_end,
 									PointerGetDatum(call->user_fctx));
 	}
@@ -180,8 +179,8 @@ peek_next(FunctionCallInfo fcinfo, bool is_transmission)
 
 	const Message *message = &peek->messages[peek->next++];
 
-	if (is_transmission)
-		SRF_RETURN_NEXT(call, held_message_datum(peek->descriptor, message, peek->status));
+	if (is_outbox)
+		SRF_RETURN_NEXT(call, outbox_message_datum(peek->descriptor, message, peek->status));
 	MemoryContextSwitchTo(peek->row_context);
 	output_message(&peek->output, message);
 	MemoryContextSwitchTo(caller);

@@ -32,7 +32,7 @@ renumber_row(Cursor *row, void *argument)
 	bool has_changed = false;
 	int count;
 
-	if (!row->nulls[ROW_SEQUENCE] || (ROW_BAND_OF(row) == BAND_LEASED) != pass->is_for_leases)
+	if (!row_has_posts(row) || (ROW_BAND_OF(row) == BAND_LEASED) != pass->is_for_leases)
 		return;
 
 	Message *messages = row_unpack(row, &count);

@@ -67,7 +67,7 @@ release_hold(Cursor *row, void *argument)
 
 	if (ROW_TIME_OF(row, ROW_HELD_UNTIL) <= GetCurrentTimestamp() ||
 		(repair->id != NULL && !id_equal(repair->id, DatumGetUUIDP(row->values[ROW_MESSAGE_ID]))) ||
-		claim_row(repair->queue, row, &group) != CLAIM_LOCKED)
+		row_try_lock_group(repair->queue, row, &group) != ROW_GROUP_LOCKED)
 		return;
 
 	Message *messages = row_remove(row, &count);
@@ -134,17 +134,18 @@ purge_row(Cursor *row, void *argument)
 {
 	Repair *repair = argument;
 	pg_uuid_t group;
-	Claim claim =
-		ROW_BAND_OF(row) <= BAND_LEASED ? claim_row(repair->queue, row, &group) : CLAIM_BUSY;
+	RowGroup locking = ROW_BAND_OF(row) <= BAND_LEASED
+						   ? row_try_lock_group(repair->queue, row, &group)
+						   : ROW_GROUP_BUSY;
 	int count = 0;
-	const Message *messages = claim == CLAIM_BUSY ? NULL : row_remove(row, &count);
+	const Message *messages = locking == ROW_GROUP_BUSY ? NULL : row_remove(row, &count);
 
 	/* Only a row's first id can have the offset 0. */
 	if (messages != NULL && message_is_post(messages))
 		dedup_release(&messages[0].id);
 	for (int i = 0; i < count && ROW_BAND_OF(row) == BAND_LEASED; i++)
 		lease_keep_id(&messages[i]);
-	if (claim == CLAIM_LOCKED)
+	if (locking == ROW_GROUP_LOCKED)
 		repair->count += count;
 }
 

@@ -27,6 +27,7 @@
 #include "store/buffer.h"
 #include "store/find.h"
 #include "store/letter.h"
+#include "table/table.h"
 #include "values.h"
 
 typedef struct Pass
@@ -58,7 +59,7 @@ load_claims(Pass *pass)
 
 		for_each_from (cell, claims, 1)
 		{
-			const Claimed *claim = lfirst(cell);
+			const Claim *claim = lfirst(cell);
 
 			pass->claimed =
 				repalloc(pass->claimed, (pass->claimed_count + claim->count) * sizeof(int64));
@@ -109,7 +110,7 @@ try_lock_for_pass(Pass *pass, const text *service)
 
 	pass->busy_services = list_append_unique_int(pass->busy_services, id);
 	MemoryContextSwitchTo(scratch);
-	pass->next_retry = Min(pass->next_retry, GetCurrentTimestamp() + RETRY_WHEN_BUSY);
+	pass->next_retry = Min(pass->next_retry, GetCurrentTimestamp() + RETRY_WHEN_BUSY_MICROSECONDS);
 	return false;
 }
 
@@ -121,7 +122,7 @@ reroute_row(Pass *pass, Cursor *row)
 	const char *address = waybill->address ? text_to_cstring(waybill->address) : NULL;
 	const pg_uuid_t *broker = id_or_null(&waybill->to_broker);
 	Routing routing = route_match(service, broker);
-	bool is_post = row->nulls[ROW_SEQUENCE];
+	bool is_post = row_has_posts(row);
 	bool is_routed = address != NULL && exit_named(routing.exits, address) != NULL;
 	const Exit *exit = NULL;
 
@@ -132,24 +133,25 @@ reroute_row(Pass *pass, Cursor *row)
 	}
 	if (is_post && routing.exits == NIL && catalog_by_name(TABLE_SERVICE, service) != NULL)
 	{
-		if (pass->what != REROUTE_HELD || try_lock_for_pass(pass, waybill->to_service))
+		if (pass->what != REROUTE_PARKED || try_lock_for_pass(pass, waybill->to_service))
 			post_here(row);
 		return;
 	}
-	if (is_routed && row->nulls[ROW_KEY] && !(is_post && address_is_down(address)))
+	if (is_routed && row_kind(row) != ROW_OF_KEY && !(is_post && address_is_down(address)))
 		return;
 
-	/* An endpoint's rows are given their address under its lock, by transmission_drain. */
+	/* An endpoint's rows are given their address under its lock, by parked_send_on. */
 	if (is_post)
 		exit = exit_for_post(service, routing.exits,
-							 row->nulls[ROW_KEY] ? NULL : DatumGetTextPP(row->values[ROW_KEY]));
-	else if (DatumGetInt32(row->values[ROW_SERVICE]) == 0)
+							 row_kind(row) != ROW_OF_KEY ? NULL
+														 : DatumGetTextPP(row->values[ROW_KEY]));
+	else if (row_kind(row) == ROW_OF_RELAY)
 	{
 		pg_uuid_t handle = row_stream(row);
 
 		exit = exit_for_dialog(&handle, routing.exits, broker);
 	}
-	if (is_routed && row->nulls[ROW_KEY] && address_is_down(exit->address))
+	if (is_routed && row_kind(row) != ROW_OF_KEY && address_is_down(exit->address))
 		return;
 	if (exit ? address == NULL || strcmp(address, exit->address) != 0 : address != NULL)
 		outbox_readdress(row, exit, NULL, 0);
@@ -159,9 +161,8 @@ static bool
 is_concerned(const Pass *pass, const Cursor *row)
 {
 	if (row->nulls[ROW_ADDRESS])
-		return pass->what != REROUTE_UNKEYED &&
-			   (row->nulls[ROW_SEQUENCE] || DatumGetInt32(row->values[ROW_SERVICE]) == 0);
-	return (pass->what == REROUTE_ALL || row->nulls[ROW_STREAM]) &&
+		return pass->what != REROUTE_UNKEYED && row_kind(row) != ROW_OF_ENDPOINT;
+	return (pass->what == REROUTE_ALL || row_kind(row) == ROW_OF_UNKEYED_POSTS) &&
 		   !is_claimed(pass, ROW_POSITION_OF(row));
 }
 
@@ -177,10 +178,11 @@ reroute(Reroute what)
 	BandScan scan;
 	Cursor *row;
 
+	Assert(what != REROUTE_ALL || relation_is_locked(table, ShareRowExclusiveLock));
 	buffer_flush_for(table);
 	admission_restart();
 	load_claims(&pass);
-	band_scan_begin(&scan, table, what == REROUTE_HELD ? BAND_DELAYED : BAND_READY,
+	band_scan_begin(&scan, table, what == REROUTE_PARKED ? BAND_DELAYED : BAND_READY,
 					what == REROUTE_UNKEYED ? BAND_READY : BAND_DELAYED);
 	while ((row = band_scan_next(&scan)) != NULL)
 	{

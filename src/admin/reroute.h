@@ -9,7 +9,7 @@
 
 typedef enum Reroute
 {
-	REROUTE_HELD,
+	REROUTE_PARKED,
 	REROUTE_UNKEYED, /* away from the addresses that are down */
 	REROUTE_ALL		 /* under the exclusive lock */
 } Reroute;

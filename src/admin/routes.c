@@ -12,12 +12,13 @@
 #include "catalog/access.h"
 #include "catalog/cache.h"
 #include "catalog/routing.h"
-#include "dialog/transmission.h"
+#include "dialog/parked.h"
 #include "errors.h"
 #include "outbox/link.h"
 #include "outbox/outbox.h"
 #include "outbox/placement.h"
 #include "shmem/agenda.h"
+#include "table/table.h"
 #include "values.h"
 
 static List *
@@ -54,6 +55,7 @@ routes_changed(void)
 	const List *placements = catalog_all(TABLE_PLACEMENT);
 	ListCell *cell;
 
+	Assert(relation_is_locked(table_oid(TABLE_OUTBOX), ShareRowExclusiveLock));
 	foreach (cell, placements)
 	{
 		const Placement *placement = lfirst(cell);
@@ -64,7 +66,7 @@ routes_changed(void)
 			placement_move_to(placement, kept ? kept : routed);
 	}
 	reroute(REROUTE_ALL);
-	transmission_retry(false);
+	parked_retry(false);
 	agenda_at_commit(CHORE_SURVEY, 0);
 }
 

@@ -115,7 +115,8 @@ enum
 {
 	LINK_CHAIN = DEF_OPTIONS,
 	LINK_FAR_BROKER,
-	LINK_STATUS
+	LINK_STATUS,
+	LINK_HAS_DIVERGED /* true or null */
 };
 
 enum

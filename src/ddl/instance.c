@@ -15,7 +15,7 @@
 #include "dialog/close.h"
 #include "dialog/codes.h"
 #include "dialog/error.h"
-#include "dialog/transmission.h"
+#include "dialog/parked.h"
 #include "message/ids.h"
 #include "message/row.h"
 #include "message/scan.h"
@@ -80,7 +80,7 @@ instance_switch(Instance *instance, bool enabled)
 	for (Chore chore = 0; chore < KEEPER_CHORES; chore++)
 		agenda_at_commit(chore, 0);
 	if (enabled)
-		transmission_retry(false);
+		parked_retry(false);
 }
 
 void
@@ -131,8 +131,8 @@ lock_all_queues(void)
 		transaction_touch(storage);
 		storages = lappend_oid(storages, storage);
 	}
-	LockRelationOid(table_oid(TABLE_TRANSMISSION), ShareRowExclusiveLock);
-	return lappend_oid(storages, table_oid(TABLE_TRANSMISSION));
+	LockRelationOid(table_oid(TABLE_OUTBOX), ShareRowExclusiveLock);
+	return lappend_oid(storages, table_oid(TABLE_OUTBOX));
 }
 
 static void
@@ -144,7 +144,7 @@ note_endpoint(const Endpoint *endpoint, void *found)
 static void
 note_dialog_row(Cursor *row, void *found)
 {
-	*(bool *) found |= !row->nulls[ROW_SEQUENCE];
+	*(bool *) found |= !row_has_posts(row);
 }
 
 /* Keeps new dialogs out, and returns whether there are any, counting those that are forwarded. */
@@ -156,7 +156,7 @@ instance_lock_out_dialogs(void)
 	begin_change("delete or end all conversations");
 	lock_all_queues();
 	each_endpoint(note_endpoint, &found);
-	storage_each_row(table_oid(TABLE_TRANSMISSION), note_dialog_row, &found);
+	storage_each_row(table_oid(TABLE_OUTBOX), note_dialog_row, &found);
 	return found;
 }
 
@@ -191,7 +191,7 @@ broker_disable_broker(PG_FUNCTION_ARGS)
 static void
 delete_unless_post(Cursor *row, void *unused)
 {
-	if (!row->nulls[ROW_SEQUENCE])
+	if (!row_has_posts(row))
 		row_remove(row, NULL);
 }
 
@@ -216,7 +216,7 @@ bury_post(Cursor *row, void *unused)
 static void
 leave_routes_to_original(void)
 {
-	storage_each_row(table_oid(TABLE_TRANSMISSION), bury_post, NULL);
+	storage_each_row(table_oid(TABLE_OUTBOX), bury_post, NULL);
 	delete_all_rows(TABLE_LINK);
 	delete_all_rows(TABLE_OUTBOUND_BATCH);
 	delete_all_rows(TABLE_INBOUND_BATCH);

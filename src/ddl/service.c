@@ -21,7 +21,7 @@
 #include "dialog/close.h"
 #include "dialog/codes.h"
 #include "dialog/error.h"
-#include "dialog/transmission.h"
+#include "dialog/parked.h"
 #include "message/ids.h"
 #include "message/row.h"
 #include "message/scan.h"
@@ -71,7 +71,7 @@ lock_out_traffic(const Row *row)
 static bool
 belongs(const Cursor *row, const Change *change)
 {
-	return DatumGetInt32(row->values[ROW_SERVICE]) == change->service_id;
+	return row_service(row) == change->service_id;
 }
 
 static void
@@ -118,7 +118,7 @@ prepare_service(Row *row, const Row *old)
 static void
 after_service_write(const Row *row, const Row *old)
 {
-	transmission_retry(false);
+	parked_retry(false);
 }
 
 void
@@ -138,22 +138,18 @@ static void
 delete_row(Cursor *row, void *argument)
 {
 	const Change *change = argument;
-	Endpoint endpoint;
 
 	if (!belongs(row, change))
 		return;
 	if (!change->cascade && ROW_BAND_OF(row) <= BAND_LEASED)
 	{
-		bool is_held = RelationGetRelid(row->heap) == table_oid(TABLE_TRANSMISSION);
-		pg_uuid_t handle = {0};
+		bool is_unsent = RelationGetRelid(row->heap) == table_oid(TABLE_OUTBOX);
+		pg_uuid_t handle = row_has_posts(row) ? (pg_uuid_t){{0}} : row_stream(row);
 
-		if (!row->nulls[ROW_SEQUENCE])
-			handle = row_stream(row);
-		if (is_held || row->nulls[ROW_SEQUENCE] ||
-			(endpoint_fetch(&handle, &endpoint) && endpoint.phase == PHASE_OPEN))
+		if (is_unsent || row_has_posts(row) || endpoint_is_open(&handle))
 			report_in_use(TABLE_SERVICE, change->row,
-						  is_held ? "It has sent messages that are not yet delivered."
-								  : "It has unread messages.");
+						  is_unsent ? "It has sent messages that are not yet delivered."
+									: "It has unread messages.");
 	}
 	row_remove(row, NULL);
 }

@@ -30,7 +30,7 @@ timers_cancel(const Endpoint *endpoint)
 static void
 discard_leases(const Endpoint *endpoint, const Queue *queue)
 {
-	pg_uuid_t leased = stream_in_band(endpoint->handle, BAND_LEASED);
+	pg_uuid_t leased = endpoint_stream(&endpoint->handle, STREAM_OF_LEASES);
 	Take probe = {.queue = queue};
 
 	if (take_may_meet_leases(&probe) && stream_has_rows(queue->storage, &leased))
@@ -44,21 +44,16 @@ discard_leases(const Endpoint *endpoint, const Queue *queue)
 void
 endpoint_discard_messages(const Endpoint *endpoint, const Queue *queue, bool spares_unread)
 {
-	pg_uuid_t handle = endpoint->handle;
-	const struct
+	for (EndpointStream which = 0; which < ENDPOINT_STREAMS; which++)
 	{
-		pg_uuid_t stream;
-		bool may_exist;
-	} streams[] = {{handle, !spares_unread},
-				   {id_as(handle, ID_ERROR_STREAM), true},
-				   {id_as(handle, ID_TIMER_STREAM), endpoint->timer != 0},
-				   {stream_in_band(handle, BAND_RECEIVED), queue->retention},
-				   {stream_in_band(handle, BAND_SENT), queue->retention}};
+		pg_uuid_t stream = endpoint_stream(&endpoint->handle, which);
 
-	for (int i = 0; i < lengthof(streams); i++)
-		if (streams[i].may_exist)
-			stream_discard(queue->storage, &streams[i].stream);
-	discard_leases(endpoint, queue);
+		if (which == STREAM_OF_LEASES)
+			discard_leases(endpoint, queue);
+		else if (endpoint_may_use(endpoint, queue, which) &&
+				 !(which == STREAM_OF_MESSAGES && spares_unread))
+			stream_discard(queue->storage, &stream);
+	}
 }
 
 static void

@@ -51,7 +51,7 @@ destination_new_target(Destination *to, const char *name, bool names_broker, LOC
 						   psprintf("\"%s\" is a topic, which takes posts only.", name));
 	else if (service == NULL || !(to->queue = service_lock(service->named.id, mode, &service)))
 		destination_refuse(
-			to, names_broker ? VERDICT_REJECT : VERDICT_HOLD, DIALOG_NO_SUCH_SERVICE,
+			to, names_broker ? VERDICT_REJECT : VERDICT_PARK, DIALOG_NO_SUCH_SERVICE,
 			psprintf("Service \"%s\" does not exist. Check its name, or create it.", name));
 	else if (contract == NULL || !list_has_string(service->contracts, contract->named.name))
 		destination_refuse(to, VERDICT_REJECT, DIALOG_CONTRACT_NOT_ACCEPTED,
@@ -195,7 +195,7 @@ arrive(Destination *to, const MessageType *type, Body body, int64 sequence)
 bool
 deliver(Destination *to, const MessageType *type, Body body, int64 sequence)
 {
-	if (to->verdict == VERDICT_HOLD || to->verdict == VERDICT_TRANSMIT)
+	if (to->verdict == VERDICT_PARK || to->verdict == VERDICT_TRANSMIT)
 	{
 		Envelope envelope = to->envelope;
 

@@ -12,7 +12,7 @@ typedef enum Verdict
 {
 	VERDICT_DELIVER,
 	VERDICT_TRANSMIT,
-	VERDICT_HOLD,
+	VERDICT_PARK,
 	VERDICT_REJECT,
 	VERDICT_FAILED, /* the sender has its Error already */
 	VERDICT_DISCARD /* the far side has ended */
@@ -36,12 +36,12 @@ typedef struct Destination
 	Verdict verdict;
 	int32 code;
 	const char *reason;
-	TimestampTz retry_at; /* for a hold that only time will end, or 0 */
+	TimestampTz retry_at; /* when time alone will let a parked message go, or 0 */
 	bool far_exists;
 	const Queue *queue;
 	Envelope envelope; /* all but the type */
 
-	/* To hold or to transmit */
+	/* To park or to transmit */
 	const Exit *exit;
 	Waybill waybill;
 } Destination;

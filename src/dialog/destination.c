@@ -1,6 +1,6 @@
 /*
  * destination.c
- *	  Where a dialog's next message goes: to the far side, over a route, or on hold.
+ *	  Where a dialog's next message goes: to the far side, over a route, or parked.
  */
 #include "postgres.h"
 
@@ -18,7 +18,7 @@
 #include "store/peer.h"
 #include "table/table.h"
 
-#define RETRY_BEHIND_LINK USECS_PER_SEC
+#define RETRY_BEHIND_LINK_MICROSECONDS USECS_PER_SEC
 
 /* Nothing may overtake what is still on its way by another address. */
 static bool
@@ -50,20 +50,20 @@ follow_routes(const Side *side, bool is_first, LOCKMODE mode, Destination *to)
 	routing.is_local &= may_begin || own->address == NULL || broker != NULL;
 	to->exit = exit_for_endpoint(own, routing.exits, broker, is_first);
 	if (!routing.is_local && routing.exits == NIL)
-		destination_refuse(to, VERDICT_HOLD, 0, psprintf(NO_ROUTE_REASON, name));
+		destination_refuse(to, VERDICT_PARK, 0, psprintf(NO_ROUTE_REASON, name));
 	else if (!routing.is_local && to->exit == NULL)
 		destination_refuse(
-			to, VERDICT_HOLD, 0,
+			to, VERDICT_PARK, 0,
 			psprintf(
 				"It is not known yet which route to service \"%s\" leads to broker %s. See broker.links, or name the broker in a route.",
 				name, broker ? id_to_string(broker) : "of this dialog"));
 	else if (must_wait_for_link(own, to->exit))
 	{
 		destination_refuse(
-			to, VERDICT_HOLD, 0,
+			to, VERDICT_PARK, 0,
 			psprintf("Earlier messages are not yet acknowledged by \"%s\". See broker.links.",
 					 text_to_cstring(own->address)));
-		to->retry_at = GetCurrentTimestamp() + RETRY_BEHIND_LINK;
+		to->retry_at = GetCurrentTimestamp() + RETRY_BEHIND_LINK_MICROSECONDS;
 	}
 	else if (to->exit != NULL)
 		to->verdict = VERDICT_TRANSMIT;
@@ -88,7 +88,7 @@ destination_find(const Side *side, bool is_first, LOCKMODE mode, Destination *to
 	if (to->verdict == VERDICT_DISCARD)
 		return;
 	if (!catalog_instance()->enabled)
-		destination_refuse(to, VERDICT_HOLD, 0, BROKER_DISABLED_REASON);
+		destination_refuse(to, VERDICT_PARK, 0, BROKER_DISABLED_REASON);
 	else if (to->far_exists)
 		return;
 	else if (own->address == NULL && !(is_first && id_is_initiator(&own->handle)))

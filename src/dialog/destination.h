@@ -1,6 +1,6 @@
 /*
  * destination.h
- *	  Where a dialog's next message goes: to the far side, over a route, or on hold.
+ *	  Where a dialog's next message goes: to the far side, over a route, or parked.
  */
 #ifndef BROKER_DIALOG_DESTINATION_H
 #define BROKER_DIALOG_DESTINATION_H

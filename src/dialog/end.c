@@ -54,13 +54,17 @@ void
 dialog_end(Side *side, int32 error_code, const char *description)
 {
 	Endpoint *endpoint = &side->endpoint;
+
+	Assert(endpoint->phase == PHASE_OPEN && side_is_locked(side));
+	Assert(buffer_is_flushed(side->queue->storage));
+
 	DialogState state = endpoint_state(endpoint);
 	pg_uuid_t group = endpoint->group;
 	pg_uuid_t far = id_far(endpoint->handle);
 	bool waits = state == STATE_CO && announce_end(side, error_code, description);
 
-	/* Delivering held messages may have queued an Error here. */
-	if (endpoint->has_held)
+	/* Delivering parked messages may have queued an Error here. */
+	if (endpoint->uses_outbox)
 		buffer_flush();
 
 	/* An Error overtakes (SYS-2), so a reader that ends on it has not chosen to leave the rest. */
@@ -69,7 +73,7 @@ dialog_end(Side *side, int32 error_code, const char *description)
 		error_code == DEAD_LETTER_ERROR_CODE && dead_letter_ended(side->queue, &endpoint->handle);
 
 	if (has_fault || is_given_up)
-		dead_letters_bury(side, BAND_READY, is_given_up ? GIVEN_UP_REASON : FAULT_REASON);
+		dead_letters_bury(side, STREAM_OF_MESSAGES, is_given_up ? GIVEN_UP_REASON : FAULT_REASON);
 	endpoint_discard_messages(endpoint, side->queue, has_fault || is_given_up);
 	if (waits)
 	{

@@ -13,7 +13,7 @@
 #include "store/letter.h"
 #include "store/writer.h"
 
-#define HISTORY_GRAIN 250000
+#define HISTORY_GRAIN_MICROSECONDS 250000
 
 /* For messages of one row that an application has consumed for good. */
 void
@@ -30,8 +30,9 @@ retain_received(const Queue *queue, const Message *messages, int count)
 		return;
 
 	/* Rounded up, so that the keeper wakes for many rows at a time. */
-	TimestampTz until =
-		(GetCurrentTimestamp() + queue->history) / HISTORY_GRAIN * HISTORY_GRAIN + HISTORY_GRAIN;
+	TimestampTz until = (GetCurrentTimestamp() + queue->history) / HISTORY_GRAIN_MICROSECONDS *
+							HISTORY_GRAIN_MICROSECONDS +
+						HISTORY_GRAIN_MICROSECONDS;
 
 	rows_write(messages_in_band(messages, count, BAND_PAST, until), count, count, false);
 }

@@ -15,14 +15,15 @@
 #include "body/convert.h"
 #include "catalog/access.h"
 #include "catalog/cache.h"
+#include "catalog/contract.h"
 #include "catalog/lookup.h"
 #include "catalog/queue.h"
 #include "dialog/deliver.h"
 #include "dialog/destination.h"
+#include "dialog/parked.h"
 #include "dialog/retention.h"
 #include "dialog/send.h"
 #include "dialog/side.h"
-#include "dialog/transmission.h"
 #include "dialog/unsent.h"
 #include "errors.h"
 #include "message/ids.h"
@@ -46,22 +47,23 @@ typedef struct Sending
 	Destination to;
 } Sending;
 
-/* Held messages go first: nothing may overtake them (SND-4). */
+/* Parked messages go first: nothing may overtake them (SND-4). */
 void
 destination_open(Side *side, Destination *to)
 {
 	const Endpoint *own = &side->endpoint;
 
-	if (own->has_held && !transmission_drain(side, to))
-		*to = (Destination){.verdict = VERDICT_HOLD};
-	else if (own->has_held && to->verdict == VERDICT_FAILED)
+	Assert(side_is_locked(side));
+	if (own->uses_outbox && !parked_send_on(side, to))
+		*to = (Destination){.verdict = VERDICT_PARK};
+	else if (own->uses_outbox && to->verdict == VERDICT_FAILED)
 		return;
-	else if (own->has_held && endpoint_state(own) == STATE_ER)
+	else if (own->uses_outbox && endpoint_state(own) == STATE_ER)
 		*to = (Destination){.verdict = VERDICT_FAILED, .reason = unsent_reason(own)};
 	else
 		destination_find(side, own->send_sequence == 0, RowExclusiveLock, to);
-	if (to->verdict == VERDICT_HOLD || to->verdict == VERDICT_TRANSMIT)
-		transmission_begin(side, to);
+	if (to->verdict == VERDICT_PARK || to->verdict == VERDICT_TRANSMIT)
+		destination_in_outbox(side, to);
 }
 
 static void
@@ -138,13 +140,14 @@ sending_type(Sending *sending, const text *name)
 
 	const Contract *contract = sending->contract;
 	bool is_initiator = id_is_initiator(&sending->side.endpoint.handle);
-	const List *own = is_initiator ? contract->initiator_types : contract->target_types;
-	const List *far = is_initiator ? contract->target_types : contract->initiator_types;
 
 	type = catalog_require(TABLE_MESSAGE_TYPE, text_to_cstring(name));
-	if (list_has_string(own, type->named.name))
+
+	TypeUse use = contract_permits(contract, type->named.name, is_initiator);
+
+	if (use == TYPE_PERMITTED)
 		return sending->last_type = type;
-	if (list_has_string(far, type->named.name))
+	if (use == TYPE_FOR_OTHER_SIDE)
 		ereport(ERROR, errcode(ERRCODE_BROKER_WRONG_DIRECTION),
 				errmsg("the %s cannot send message type \"%s\" under contract \"%s\"",
 					   is_initiator ? "initiator" : "target", type->named.name,

@@ -16,6 +16,7 @@
 #include "errors.h"
 #include "message/ids.h"
 #include "message/row.h"
+#include "message/stream.h"
 #include "shmem/failure.h"
 #include "shmem/window.h"
 #include "store/buffer.h"
@@ -111,7 +112,7 @@ read_error(Cursor *row, void *description)
 static const char *
 describe_error(const Side *side)
 {
-	pg_uuid_t errors = id_as(side->endpoint.handle, ID_ERROR_STREAM);
+	pg_uuid_t errors = endpoint_stream(&side->endpoint.handle, STREAM_OF_ERRORS);
 	char *description = NULL;
 
 	buffer_flush_for(side->queue->storage);
@@ -154,7 +155,7 @@ check_group_service(const pg_uuid_t *id, const Service *service)
 {
 	int32 present = group_service(id);
 
-	if (present != 0 && present != service->named.id)
+	if (present != NO_SERVICE && present != service->named.id)
 		ereport(ERROR, errcode(ERRCODE_BROKER_GROUP_OF_OTHER_SERVICE),
 				errmsg("conversation group \"%s\" does not belong to service \"%s\"",
 					   id_to_string(id), service->named.name));
@@ -185,8 +186,9 @@ group_leave(const Queue *queue, const pg_uuid_t *id)
 {
 	Caution caution = failures_caution(queue->storage);
 
+	Assert(transaction_touched(queue->storage) != NULL);
 	if ((caution.has_leases || caution.holds_until > GetCurrentTransactionStartTimestamp()) &&
-		group_service(id) != 0)
+		group_service(id) != NO_SERVICE)
 		window_release_holds(queue->storage);
 }
 
@@ -195,6 +197,17 @@ bool
 try_lock_endpoint(const Endpoint *endpoint)
 {
 	return try_lock_queue_of(endpoint->service_id) &&
-		   (!endpoint->has_held ||
-			ConditionalLockRelationOid(table_oid(TABLE_TRANSMISSION), RowExclusiveLock));
+		   (!endpoint->uses_outbox ||
+			ConditionalLockRelationOid(table_oid(TABLE_OUTBOX), RowExclusiveLock));
+}
+
+/* For assertions.  One that has ended has no group, and a new one has its group to itself. */
+bool
+side_is_locked(const Side *side)
+{
+	const Endpoint *endpoint = &side->endpoint;
+
+	return relation_is_locked(side->queue->storage, RowExclusiveLock) &&
+		   (endpoint->phase != PHASE_OPEN || endpoint->is_new ||
+			group_is_ours(&(GroupLock){endpoint->group}));
 }

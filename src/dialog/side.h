@@ -25,5 +25,6 @@ extern Envelope side_envelope(const Side *side);
 extern void group_join(const pg_uuid_t *id, const Service *service);
 extern void group_leave(const Queue *queue, const pg_uuid_t *id);
 extern bool try_lock_endpoint(const Endpoint *endpoint);
+extern bool side_is_locked(const Side *side);
 
 #endif

@@ -7,6 +7,7 @@
 #include "utils/memutils.h"
 
 #include "dialog/codes.h"
+#include "dialog/side.h"
 #include "dialog/stray.h"
 #include "message/row.h"
 #include "message/stream.h"
@@ -42,12 +43,13 @@ bury_row(Cursor *row, void *argument)
 	return true;
 }
 
-/* For an endpoint's messages in the ready or the leased band.  Its group is locked. */
+/* For one of an endpoint's streams.  Its group is locked. */
 void
-dead_letters_bury(const Side *side, Band band, const char *reason)
+dead_letters_bury(const Side *side, EndpointStream which, const char *reason)
 {
-	pg_uuid_t stream = stream_in_band(side->endpoint.handle, band);
+	pg_uuid_t stream = endpoint_stream(&side->endpoint.handle, which);
 
+	Assert(side_is_locked(side));
 	stream_each_row(side->queue->storage, &stream, bury_row, &(Burial){side->queue, reason});
 }
 

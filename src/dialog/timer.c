@@ -61,8 +61,8 @@ timer_can_fire(const Deadline *deadline)
 	if (!endpoint_fetch(&deadline->subject, &endpoint))
 		return true;
 
-	/* Only the end of a lifetime concerns what is held. */
-	endpoint.has_held &= deadline->kind == DEADLINE_LIFETIME;
+	/* Only the end of a lifetime concerns what is parked. */
+	endpoint.uses_outbox &= deadline->kind == DEADLINE_LIFETIME;
 	return try_lock_endpoint(&endpoint);
 }
 

@@ -29,7 +29,7 @@
 #include "store/letter.h"
 #include "table/table.h"
 
-/* For a message that has been removed from the transmission table. */
+/* For a message that has been removed from the outbox. */
 void
 unsent_keep(const Message *message, const char *reason, bool may_have_arrived)
 {
@@ -54,7 +54,7 @@ unsent_keep_new(const pg_uuid_t *handle, const MessageType *type, Body body, int
 	Message message = {.envelope = &envelope,
 					   .body = body,
 					   .id = id_new(),
-					   .position = positions_take(table_oid(TABLE_TRANSMISSION), 1),
+					   .position = positions_take(table_oid(TABLE_OUTBOX), 1),
 					   .sequence = sequence,
 					   .enqueued_at = GetCurrentTimestamp()};
 
@@ -64,15 +64,9 @@ unsent_keep_new(const pg_uuid_t *handle, const MessageType *type, Body body, int
 
 /* A broker's Error shares the stream, but belongs to no service and outlives the endpoint. */
 static bool
-is_own_row(const Cursor *row)
-{
-	return DatumGetInt32(row->values[ROW_SERVICE]) != 0;
-}
-
-static bool
 discard_row(Cursor *row, void *unused)
 {
-	if (is_own_row(row))
+	if (row_kind(row) == ROW_OF_ENDPOINT)
 		row_remove(row, NULL);
 	return true;
 }
@@ -84,7 +78,7 @@ keep_row(Cursor *row, void *reason)
 		AllocSetContextCreate(CurrentMemoryContext, "broker unsent", ALLOCSET_DEFAULT_SIZES);
 	MemoryContext caller = MemoryContextSwitchTo(scratch);
 	int count = 0;
-	const Message *messages = is_own_row(row) ? row_remove(row, &count) : NULL;
+	const Message *messages = row_kind(row) == ROW_OF_ENDPOINT ? row_remove(row, &count) : NULL;
 
 	for (int i = 0; i < count; i++)
 		unsent_keep(&messages[i], reason, messages[i].envelope->waybill->address != NULL);
@@ -96,14 +90,14 @@ keep_row(Cursor *row, void *reason)
 static void
 each_unsent_row(const Endpoint *endpoint, RowAction action, const char *reason)
 {
-	pg_uuid_t held = stream_in_band(endpoint->handle, BAND_DELAYED);
+	pg_uuid_t parked = stream_in_band(endpoint->handle, BAND_DELAYED);
 
-	if (!endpoint->has_held)
+	if (!endpoint->uses_outbox)
 		return;
 
 	Oid table = outbox_lock(RowExclusiveLock);
 
-	stream_each_row(table, &held, action, unconstify(char *, reason));
+	stream_each_row(table, &parked, action, unconstify(char *, reason));
 	stream_each_row(table, &endpoint->handle, action, unconstify(char *, reason));
 }
 
@@ -137,7 +131,7 @@ unsent_reason(const Endpoint *endpoint)
 void
 unsent_give_up(const Endpoint *endpoint, const char *reason)
 {
-	if (endpoint->has_held)
+	if (endpoint->uses_outbox)
 		each_unsent_row(endpoint, far_side_has_ended(endpoint) ? discard_row : keep_row, reason);
 }
 
@@ -149,7 +143,7 @@ unsent_meet_error(const pg_uuid_t *handle, Body error)
 	char *description;
 	int32 code;
 
-	if (!endpoint_fetch(handle, &endpoint) || !endpoint.has_held)
+	if (!endpoint_fetch(handle, &endpoint) || !endpoint.uses_outbox)
 		return;
 	if (!error_body_parse(error, &code, &description))
 		unsent_give_up(&endpoint, unsent_reason(&endpoint));

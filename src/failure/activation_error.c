@@ -7,6 +7,8 @@
 #include "mb/pg_wchar.h"
 #include "utils/builtins.h"
 
+#include "body/error_body.h"
+#include "errors.h"
 #include "failure/activation_error.h"
 #include "message/ids.h"
 #include "table/cursor.h"
@@ -26,7 +28,8 @@ enum
 	ERROR_CONTEXT,
 	ERROR_MESSAGE_ID,
 	ERROR_DETAIL,
-	ERROR_HINT
+	ERROR_HINT,
+	ERROR_DIALOG_CODE
 };
 
 static text *
@@ -51,9 +54,9 @@ trim(const Queue *queue)
 	cursor_close(&cursor);
 }
 
-void
-activation_error_add_at(const Queue *queue, const ErrorData *error, const pg_uuid_t *message_id,
-						TimestampTz occurred_at)
+static void
+add(const Queue *queue, const ErrorData *error, const pg_uuid_t *message_id,
+	TimestampTz occurred_at, int32 dialog_code)
 {
 	static int added;
 	Row row;
@@ -67,6 +70,7 @@ activation_error_add_at(const Queue *queue, const ErrorData *error, const pg_uui
 	row_set_pointer(&row, ERROR_MESSAGE_ID, message_id);
 	row_set_pointer(&row, ERROR_DETAIL, clipped(error->detail));
 	row_set_pointer(&row, ERROR_HINT, clipped(error->hint));
+	row_set(&row, ERROR_DIALOG_CODE, Int32GetDatum(dialog_code), dialog_code != 0);
 	row_insert(TABLE_ACTIVATION_ERROR, &row);
 
 	/* At random, since one keeper's turns among its queues could miss a queue every time. */
@@ -77,5 +81,27 @@ activation_error_add_at(const Queue *queue, const ErrorData *error, const pg_uui
 void
 activation_error_add(const Queue *queue, const ErrorData *error, const pg_uuid_t *message_id)
 {
-	activation_error_add_at(queue, error, message_id, GetCurrentTimestamp());
+	add(queue, error, message_id, GetCurrentTimestamp(), 0);
+}
+
+void
+activation_error_add_at(const Queue *queue, const ErrorData *error, const pg_uuid_t *message_id,
+						TimestampTz occurred_at)
+{
+	add(queue, error, message_id, occurred_at, 0);
+}
+
+/* For a dialog's Error that no routine will see. */
+void
+activation_error_add_dialog(const Queue *queue, const Message *message)
+{
+	ErrorData error = {.sqlerrcode = ERRCODE_BROKER_DIALOG_ERROR};
+	char *description;
+	int32 code;
+
+	if (!error_body_parse(message->body, &code, &description))
+		return;
+	error.message = psprintf("the dialog ended with error %d: %s", code, description);
+	error.context = psprintf("conversation %s", id_to_string(&message->envelope->stream));
+	add(queue, &error, &message->id, GetCurrentTimestamp(), code);
 }

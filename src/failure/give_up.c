@@ -35,7 +35,7 @@ dead_letter_give_up(const Queue *queue, const Message *message, const char *reas
 	const char *description =
 		psprintf("Service \"%s\" gave up on a message. %s", side.service->named.name, reason);
 
-	dead_letters_bury(&side, BAND_LEASED, GIVEN_UP_REASON);
+	dead_letters_bury(&side, STREAM_OF_LEASES, GIVEN_UP_REASON);
 	unsent_give_up(&side.endpoint, description);
 	dialog_end(&side, DEAD_LETTER_ERROR_CODE, description);
 }

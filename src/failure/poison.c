@@ -26,26 +26,26 @@
 #include "values.h"
 
 /* Locks the group of a row that was not nominated, without waiting. */
-Claim
-claim_row(const Queue *queue, Cursor *row, pg_uuid_t *group_id)
+RowGroup
+row_try_lock_group(const Queue *queue, Cursor *row, pg_uuid_t *group_id)
 {
 	Obstacle obstacle = {0};
 
-	if (row->nulls[ROW_STREAM])
-		return CLAIM_LOCKED;
+	if (row_kind(row) == ROW_OF_UNKEYED_POSTS)
+		return ROW_GROUP_LOCKED;
 
 	pg_uuid_t handle = row_stream(row);
 	GroupLock group = {handle, .of_key = true};
 	Side side = {.queue = queue};
 
 	transaction_touch(queue->storage);
-	if (!row->nulls[ROW_KEY])
+	if (row_kind(row) == ROW_OF_KEY)
 		group_lock(&group, GROUP_TRY, &obstacle);
 	else if (!endpoint_fetch(&handle, &side.endpoint) ||
 			 !side_lock(&side, GROUP_TRY, &group, &obstacle) || side.endpoint.phase != PHASE_OPEN)
-		return CLAIM_ORPHAN;
+		return ROW_GROUP_GONE;
 	*group_id = group.id;
-	return obstacle.present ? CLAIM_BUSY : CLAIM_LOCKED;
+	return obstacle.present ? ROW_GROUP_BUSY : ROW_GROUP_LOCKED;
 }
 
 static bool
@@ -67,10 +67,10 @@ rewrite(const Queue *queue, Cursor *row, const Note *note, const char *last_erro
 {
 	pg_uuid_t group;
 	int count;
-	Claim claim = claim_row(queue, row, &group);
-	Message *messages = claim == CLAIM_BUSY ? NULL : row_remove(row, &count);
+	RowGroup locking = row_try_lock_group(queue, row, &group);
+	Message *messages = locking == ROW_GROUP_BUSY ? NULL : row_remove(row, &count);
 
-	if (messages == NULL || claim == CLAIM_ORPHAN)
+	if (messages == NULL || locking == ROW_GROUP_GONE)
 		return messages != NULL;
 
 	messages[0].attempts = note->attempts;
@@ -137,10 +137,10 @@ poison_record_due(const Queue *queue)
 	/* With little room for more notes, none is kept waiting. */
 	for (int i = 0; i < count; i++)
 	{
-		if (notes[i].settle_at > now && count <= MAX_NOTES / 2)
-			next = Min(next, notes[i].settle_at);
+		if (notes[i].record_at > now && count <= MAX_NOTES / 2)
+			next = Min(next, notes[i].record_at);
 		else if (poison_record(queue, &notes[i], NULL) == RECORDED_NOT_YET)
-			next = Min(next, now + RETRY_WHEN_BUSY);
+			next = Min(next, now + RETRY_WHEN_BUSY_MICROSECONDS);
 	}
 	return next;
 }
@@ -205,11 +205,12 @@ poison_charge_crashes(const Queue *queue)
 
 /* For a transaction that has changed nothing, so that what it sees is committed. */
 void
-poison_drop_settled_notes(const Queue *queue)
+poison_drop_recorded_notes(const Queue *queue)
 {
 	Note notes[MAX_NOTES];
 	int count = failures_copy_notes(queue->storage, notes);
 
+	Assert(!TransactionIdIsValid(GetTopTransactionIdIfAny()));
 	for (int i = 0; i < count; i++)
 	{
 		Cursor row;

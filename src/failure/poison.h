@@ -8,12 +8,12 @@
 #include "shmem/failure.h"
 #include "table/cursor.h"
 
-typedef enum Claim
+typedef enum RowGroup
 {
-	CLAIM_LOCKED,
-	CLAIM_BUSY,
-	CLAIM_ORPHAN /* its endpoint has ended */
-} Claim;
+	ROW_GROUP_LOCKED,
+	ROW_GROUP_BUSY,
+	ROW_GROUP_GONE /* its endpoint has ended */
+} RowGroup;
 
 typedef enum Recorded
 {
@@ -22,12 +22,12 @@ typedef enum Recorded
 	RECORDED_NOT_YET /* another transaction is in the way */
 } Recorded;
 
-extern Claim claim_row(const Queue *queue, Cursor *row, pg_uuid_t *group_id);
+extern RowGroup row_try_lock_group(const Queue *queue, Cursor *row, pg_uuid_t *group_id);
 extern Recorded poison_record(const Queue *queue, const Note *note, const char *last_error);
 extern void poison_explain(const Queue *queue, int64 position, int sqlstate, const char *message);
 extern void poison_report_incidents(const Queue *queue);
 extern void poison_charge_crashes(const Queue *queue);
-extern void poison_drop_settled_notes(const Queue *queue);
+extern void poison_drop_recorded_notes(const Queue *queue);
 extern bool poison_disable(const Queue *queue);
 extern bool poison_clear_way(const Queue *queue, bool only_yielding);
 extern TimestampTz poison_record_due(const Queue *queue);

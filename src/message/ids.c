@@ -13,7 +13,7 @@
 #include "body/encoding.h"
 #include "message/ids.h"
 
-#define UNIX_EPOCH_OFFSET ((POSTGRES_EPOCH_JDATE - UNIX_EPOCH_JDATE) * USECS_PER_DAY)
+#define UNIX_EPOCH_OFFSET_MICROSECONDS ((POSTGRES_EPOCH_JDATE - UNIX_EPOCH_JDATE) * USECS_PER_DAY)
 #define KEY_ENDING_BYTES 3
 #define LAST_MILLISECOND ((INT64CONST(1) << 48) - 1)
 
@@ -39,7 +39,7 @@ make_uuid(uint64 high, uint64 low, int version)
 pg_uuid_t
 id_new(void)
 {
-	uint64 now = GetCurrentTimestamp() + UNIX_EPOCH_OFFSET;
+	uint64 now = GetCurrentTimestamp() + UNIX_EPOCH_OFFSET_MICROSECONDS;
 
 	return make_uuid((now / 1000) << 16 | (now % 1000) * 4096 / 1000,
 					 nonce_new() & ~(uint64) (IDS_PER_BASE - 1), ID_VERSION_OF_TIME);

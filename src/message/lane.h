@@ -11,7 +11,7 @@
 typedef enum Band
 {
 	BAND_READY,
-	BAND_DELAYED, /* in the transmission table: without an address to go to */
+	BAND_DELAYED, /* in the outbox: without an address to go to */
 	BAND_LEASED,
 	BAND_RECEIVED, /* this and the next are kept by retention (QUE-3) */
 	BAND_SENT,

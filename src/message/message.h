@@ -13,13 +13,13 @@
 #define SEQUENCE_NONE (-3) /* a post */
 #define SEQUENCE_NEXT (-4) /* to be taken from the sender's endpoint when written */
 
-/* Where a message in the transmission table is going.  Ids are zero where there is none. */
+/* Where a message in the outbox is going.  Ids are zero where there is none. */
 typedef struct Waybill
 {
-	text *address; /* NULL while it is held */
+	text *address; /* NULL while it is parked */
 	text *to_service;
 	text *from_service;
-	text *reason; /* why it is held, where that cannot be worked out again */
+	text *reason; /* why it is parked, where that cannot be worked out again */
 	Oid sender;	  /* a role, or invalid for the broker itself */
 	pg_uuid_t to_broker;
 	pg_uuid_t from_broker;
@@ -43,7 +43,7 @@ typedef struct Envelope
 	text *key;
 	text *tag;
 	struct varlena *headers;
-	const Waybill *waybill; /* only in the transmission table */
+	const Waybill *waybill; /* only in the outbox */
 } Envelope;
 
 typedef struct Message
@@ -60,6 +60,9 @@ typedef struct Message
 	int32 forgiven;			/* those of them that do not count toward max_attempts */
 	int32 ordinal;			/* its place in the send buffer */
 } Message;
+
+/* In place of a service's id, for what is in the outbox on behalf of no endpoint here */
+#define NO_SERVICE 0
 
 extern Waybill *waybill_copy(const Waybill *waybill, Size *bytes);
 extern bool envelope_equal(const Envelope *a, const Envelope *b);

@@ -22,7 +22,7 @@ storage_open(Oid storage)
 	static Oid row_type;
 	Relation heap = table_open(storage, NoLock);
 
-	if (heap->rd_att->natts == TRANSMISSION_COLUMNS && storage == table_oid(TABLE_TRANSMISSION))
+	if (heap->rd_att->natts == OUTBOX_COLUMNS && storage == table_oid(TABLE_OUTBOX))
 		return heap;
 	if (unlikely(heap->rd_rel->reloftype != row_type || !OidIsValid(row_type)))
 		row_type = get_rel_type_id(table_oid(COMPOSITE_PACKED_ROW));
@@ -56,7 +56,7 @@ row_stream(const Cursor *row)
 {
 	pg_uuid_t stream = stream_in_band(*ROW_STREAM_OF(row), ROW_BAND_OF(row));
 
-	return row->nulls[ROW_SEQUENCE] ? stream : id_as(stream, ID_HANDLE);
+	return row_has_posts(row) ? stream : id_as(stream, ID_HANDLE);
 }
 
 /* No receive may take it; the keeper is about to move it to the dead letters. */
@@ -98,16 +98,16 @@ unpack(Cursor *cursor, int *count, bool leaves_compressed)
 		.tag = column_copy(cursor, ROW_TAG),
 		.headers = column_copy(cursor, ROW_HEADERS),
 	};
-	if (!nulls[ROW_STREAM])
+	if (row_kind(cursor) != ROW_OF_UNKEYED_POSTS)
 		envelope->stream = row_stream(cursor);
-	if (RelationGetDescr(cursor->heap)->natts == TRANSMISSION_COLUMNS)
+	if (RelationGetDescr(cursor->heap)->natts == OUTBOX_COLUMNS)
 		envelope->waybill = waybill_read(cursor);
 
 	Message first = {
 		.envelope = envelope,
 		.id = *DatumGetUUIDP(values[ROW_MESSAGE_ID]),
 		.position = ROW_POSITION_OF(cursor),
-		.sequence = nulls[ROW_SEQUENCE] ? SEQUENCE_NONE : DatumGetInt64(values[ROW_SEQUENCE]),
+		.sequence = row_has_posts(cursor) ? SEQUENCE_NONE : DatumGetInt64(values[ROW_SEQUENCE]),
 		.enqueued_at = DatumGetTimestampTz(values[ROW_ENQUEUED_AT]),
 		.held_until = ROW_TIME_OF(cursor, ROW_HELD_UNTIL),
 		.attempts = ROW_INTEGER_OF(cursor, ROW_ATTEMPTS),

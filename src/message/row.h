@@ -33,7 +33,7 @@ enum
 	ROW_FORGIVEN,
 	ROW_COLUMNS,
 
-	/* The transmission table has these after the bodies. */
+	/* The outbox has these after the bodies. */
 	ROW_CHANNEL = ROW_BODIES + 1,
 	ROW_ADDRESS,
 	ROW_TO_SERVICE,
@@ -46,7 +46,7 @@ enum
 	ROW_SENDER,
 	ROW_IS_AUTHORIZED,
 	ROW_REASON,
-	TRANSMISSION_COLUMNS
+	OUTBOX_COLUMNS
 };
 
 extern Relation storage_open(Oid storage);
@@ -57,6 +57,15 @@ extern Message *row_unpack_to_pass_on(Cursor *cursor, int *count);
 extern pg_uuid_t row_stream(const Cursor *row);
 extern bool row_has_expired(const Cursor *row);
 
+/* Whose messages a row has.  The README has each column's meaning. */
+typedef enum RowKind
+{
+	ROW_OF_UNKEYED_POSTS,
+	ROW_OF_KEY,
+	ROW_OF_ENDPOINT, /* to one that is here or, in the outbox, from one */
+	ROW_OF_RELAY	 /* in the outbox: another database's dialog, or a broker's own Error */
+} RowKind;
+
 #define ROW_POSITION_OF(cursor) DatumGetInt64((cursor)->values[ROW_POSITION])
 #define ROW_LANE_OF(cursor) DatumGetInt16((cursor)->values[ROW_LANE])
 #define ROW_COUNT_OF(cursor) DatumGetInt16((cursor)->values[ROW_COUNT])
@@ -66,5 +75,25 @@ extern bool row_has_expired(const Cursor *row);
 	((cursor)->nulls[column] ? 0 : DatumGetInt32((cursor)->values[column]))
 #define ROW_TIME_OF(cursor, column) \
 	((cursor)->nulls[column] ? 0 : DatumGetTimestampTz((cursor)->values[column]))
+
+static inline int32
+row_service(const Cursor *row)
+{
+	return DatumGetInt32(row->values[ROW_SERVICE]);
+}
+
+static inline RowKind
+row_kind(const Cursor *row)
+{
+	if (row->nulls[ROW_SEQUENCE])
+		return row->nulls[ROW_STREAM] ? ROW_OF_UNKEYED_POSTS : ROW_OF_KEY;
+	return row_service(row) == NO_SERVICE ? ROW_OF_RELAY : ROW_OF_ENDPOINT;
+}
+
+static inline bool
+row_has_posts(const Cursor *row)
+{
+	return row_kind(row) <= ROW_OF_KEY;
+}
 
 #endif

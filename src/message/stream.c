@@ -15,6 +15,25 @@ stream_in_band(pg_uuid_t stream, Band band)
 	return stream;
 }
 
+pg_uuid_t
+endpoint_stream(const pg_uuid_t *handle, EndpointStream which)
+{
+	static const struct
+	{
+		IdKind kind;
+		Band band;
+	} streams[ENDPOINT_STREAMS] = {
+		[STREAM_OF_TIMERS] = {ID_TIMER_STREAM, BAND_READY},
+		[STREAM_OF_ERRORS] = {ID_ERROR_STREAM, BAND_READY},
+		[STREAM_OF_MESSAGES] = {ID_HANDLE, BAND_READY},
+		[STREAM_OF_LEASES] = {ID_HANDLE, BAND_LEASED},
+		[STREAM_OF_RECEIVED] = {ID_HANDLE, BAND_RECEIVED},
+		[STREAM_OF_SENT] = {ID_HANDLE, BAND_SENT},
+	};
+
+	return stream_in_band(id_as(*handle, streams[which].kind), streams[which].band);
+}
+
 /* A timer and an Error have streams of their own, to overtake in (SYS-2). */
 pg_uuid_t
 indexed_stream(const Message *message)
@@ -25,8 +44,9 @@ indexed_stream(const Message *message)
 		return stream_in_band(envelope->stream, LANE_BAND(envelope->lane));
 	if (envelope->waybill == NULL &&
 		(message->sequence == SEQUENCE_TIMER || message->sequence == SEQUENCE_ERROR))
-		return id_as(envelope->stream,
-					 message->sequence == SEQUENCE_TIMER ? ID_TIMER_STREAM : ID_ERROR_STREAM);
+		return endpoint_stream(&envelope->stream, message->sequence == SEQUENCE_TIMER
+													  ? STREAM_OF_TIMERS
+													  : STREAM_OF_ERRORS);
 	return envelope->stream;
 }
 

@@ -1,6 +1,6 @@
 /*
  * waybill.c
- *	  The columns that only the transmission table has.
+ *	  The columns that only the outbox has.
  */
 #include "postgres.h"
 

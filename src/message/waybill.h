@@ -1,6 +1,6 @@
 /*
  * waybill.h
- *	  The columns that only the transmission table has.
+ *	  The columns that only the outbox has.
  */
 #ifndef BROKER_MESSAGE_WAYBILL_H
 #define BROKER_MESSAGE_WAYBILL_H

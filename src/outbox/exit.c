@@ -92,7 +92,7 @@ exit_at(const List *exits, const char *address)
 	return known ? known : memcpy(palloc(sizeof(Exit)), &(Exit){address}, sizeof(Exit));
 }
 
-/* NULL if the post must be held: there is no exit, or its key is waiting to move. */
+/* NULL if the post must be parked: there is no exit, or its key is waiting to move. */
 const Exit *
 exit_for_post(const char *service, const List *exits, const text *key)
 {

@@ -27,7 +27,7 @@ enum
 };
 
 void
-claim_insert(const Claimed *claim)
+claim_insert(const Claim *claim)
 {
 	Datum *elements = palloc(2 * sizeof(Datum) * claim->count);
 	Datum *next = elements;
@@ -69,15 +69,15 @@ claims_of(int32 link)
 	cursor_find(&cursor, TABLE_OUTBOUND_BATCH, CLAIM_LINK, Int32GetDatum(link));
 	while (cursor_next(&cursor))
 	{
-		Claimed *claim = palloc(sizeof(Claimed));
+		Claim *claim = palloc(sizeof(Claim));
 		Datum *elements;
 		int count;
 
 		deconstruct_array(DatumGetArrayTypeP(cursor.values[CLAIM_ROWS]), INT8OID, sizeof(int64),
 						  FLOAT8PASSBYVAL, TYPALIGN_DOUBLE, &elements, NULL, &count);
-		*claim = (Claimed){link, DatumGetInt64(cursor.values[CLAIM_NUMBER]),
-						   *DatumGetUUIDP(cursor.values[CLAIM_TOKEN]), count / 2,
-						   palloc(count / 2 * sizeof(RowKey))};
+		*claim = (Claim){link, DatumGetInt64(cursor.values[CLAIM_NUMBER]),
+						 *DatumGetUUIDP(cursor.values[CLAIM_TOKEN]), count / 2,
+						 palloc(count / 2 * sizeof(RowKey))};
 		for (int i = 0; i < claim->count; i++, elements += 2)
 			claim->rows[i] =
 				(RowKey){DatumGetInt64(elements[1]), (int16) DatumGetInt64(elements[0])};
@@ -99,7 +99,7 @@ first_chain(const char *address)
 void
 link_restart(const char *address, Oid owner)
 {
-	Claimed start = {.token = id_new()};
+	Claim start = {.token = id_new()};
 	ListCell *cell;
 	Row row;
 
@@ -108,7 +108,7 @@ link_restart(const char *address, Oid owner)
 		List *claims = claims_of(DatumGetInt32(row.values[DEF_ID]));
 
 		foreach (cell, claims)
-			claim_delete(((Claimed *) lfirst(cell))->link, ((Claimed *) lfirst(cell))->number);
+			claim_delete(((Claim *) lfirst(cell))->link, ((Claim *) lfirst(cell))->number);
 		row_delete(TABLE_LINK, &row.tid, true);
 	}
 	else

@@ -15,16 +15,16 @@ typedef struct RowKey
 } RowKey;
 
 /* A batch that the transmitter has committed itself to */
-typedef struct Claimed
+typedef struct Claim
 {
 	int32 link;
 	int64 number;
 	pg_uuid_t token;
 	int count;
 	RowKey *rows;
-} Claimed;
+} Claim;
 
-extern void claim_insert(const Claimed *claim);
+extern void claim_insert(const Claim *claim);
 extern void claim_delete(int32 link, int64 number);
 extern List *claims_of(int32 link);
 extern void link_restart(const char *address, Oid owner);

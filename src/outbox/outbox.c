@@ -1,6 +1,6 @@
 /*
  * outbox.c
- *	  Writing and asking about the rows of the transmission table.
+ *	  Writing and asking about the rows of the outbox.
  */
 #include "postgres.h"
 
@@ -29,7 +29,7 @@
 Oid
 outbox_lock(LOCKMODE mode)
 {
-	Oid table = table_oid(TABLE_TRANSMISSION);
+	Oid table = table_oid(TABLE_OUTBOX);
 
 	LockRelationOid(table, mode);
 	return table;
@@ -51,17 +51,18 @@ outbox_authorize(Waybill *waybill, Oid role)
 						  GetUserNameFromId(role, false), text_to_cstring(waybill->to_service)));
 }
 
-/* Makes an envelope one for the transmission table.  Without an exit, it is held. */
+/* Makes an envelope one for the outbox.  Without an exit, it is parked. */
 void
 outbox_address(Envelope *envelope, Waybill *waybill, const Exit *exit)
 {
+	Assert(relation_is_locked(table_oid(TABLE_OUTBOX), RowExclusiveLock));
 	waybill->address = exit ? cstring_to_text(exit->address) : NULL;
-	envelope->storage = table_oid(TABLE_TRANSMISSION);
+	envelope->storage = table_oid(TABLE_OUTBOX);
 	envelope->lane = LANE_IN_BAND(envelope->lane, exit ? BAND_READY : BAND_DELAYED);
 	envelope->waybill = waybill;
 }
 
-/* Gives a row another address, or holds it.  False if another transaction has the row. */
+/* Gives a row another address, or parks it.  False if another transaction has the row. */
 bool
 outbox_readdress(Cursor *row, const Exit *exit, const char *reason, TimestampTz until)
 {
@@ -97,7 +98,7 @@ outbox_has_rows(const pg_uuid_t *stream, Band band, int64 before)
 {
 	pg_uuid_t indexed = stream_in_band(*stream, band);
 
-	return !stream_each_row(table_oid(TABLE_TRANSMISSION), &indexed, is_not_before, &before) &&
+	return !stream_each_row(table_oid(TABLE_OUTBOX), &indexed, is_not_before, &before) &&
 		   before != 0;
 }
 
@@ -152,7 +153,7 @@ outbox_addresses(void)
 	Version version;
 	Cursor cursor;
 
-	cursor_open_table(&cursor, TABLE_TRANSMISSION, ROW_CHANNEL);
+	cursor_open_table(&cursor, TABLE_OUTBOX, ROW_CHANNEL);
 	for (;;)
 	{
 		cursor_restart(&cursor);
@@ -167,11 +168,11 @@ outbox_addresses(void)
 }
 
 static bool
-outbox_has_held_rows(void)
+outbox_has_parked_rows(void)
 {
 	Cursor cursor;
 
-	cursor_open_table(&cursor, TABLE_TRANSMISSION, ROW_LANE);
+	cursor_open_table(&cursor, TABLE_OUTBOX, ROW_LANE);
 	cursor_where(&cursor, 0, BTGreaterEqualStrategyNumber,
 				 Int16GetDatum(LANE_IN_BAND(0, BAND_DELAYED)));
 
@@ -187,7 +188,7 @@ List *
 addresses_to_probe(void)
 {
 	const List *routes = catalog_all(TABLE_ROUTE);
-	bool has_held_rows = routes != NIL && outbox_has_held_rows();
+	bool has_parked_rows = routes != NIL && outbox_has_parked_rows();
 	List *addresses = NIL;
 	ListCell *cell;
 
@@ -199,7 +200,7 @@ addresses_to_probe(void)
 		if (route->expires_at > GetCurrentTimestamp() &&
 			!list_has_string(addresses, route->address) && server_at(route->address) != NULL &&
 			((link != NULL && link->status != NULL) ||
-			 (has_held_rows && (link == NULL || link->far_broker == NULL))))
+			 (has_parked_rows && (link == NULL || link->far_broker == NULL))))
 			addresses = lappend(addresses, route->address);
 	}
 	return addresses;

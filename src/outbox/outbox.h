@@ -1,8 +1,8 @@
 /*
  * outbox.h
- *	  The transmission table: messages on their way to another database, or held.
+ *	  The outbox: messages on their way to another database, or parked.
  *
- * A row with an address is the transmitter's.  A held row has none, and lies in
+ * A row with an address is the transmitter's.  A parked row has none, and lies in
  * the delayed band.  A row keeps its position as it goes from one to the other.
  *
  * Whoever chooses an address holds RowExclusiveLock on the table from before

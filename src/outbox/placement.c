@@ -4,7 +4,7 @@
  *
  * The keys are spread over the routes that it has when the first is transmitted,
  * and stay so until a rebalance, or until one of those routes goes.  The keys
- * that must then move are held until their old containers have consumed what
+ * that must then move are parked until their old containers have consumed what
  * they were sent.
  */
 #include "postgres.h"

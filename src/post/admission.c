@@ -137,16 +137,16 @@ run_has(const Run *run, const pg_uuid_t *id)
 }
 
 /* Who has an id */
-typedef struct Holders
+typedef struct Bearers
 {
 	int count;
 	Run *own; /* the run in which the service that asks has it, or NULL */
-} Holders;
+} Bearers;
 
-static Holders
-holders_of(const Millisecond *millisecond, int32 service_id, const pg_uuid_t *id)
+static Bearers
+bearers_of(const Millisecond *millisecond, int32 service_id, const pg_uuid_t *id)
 {
-	Holders holders = {0};
+	Bearers bearers = {0};
 	ListCell *cell;
 
 	foreach (cell, millisecond->runs)
@@ -155,11 +155,11 @@ holders_of(const Millisecond *millisecond, int32 service_id, const pg_uuid_t *id
 
 		if (!run_has(run, id))
 			continue;
-		holders.count++;
+		bearers.count++;
 		if (run->service_id == service_id)
-			holders.own = run;
+			bearers.own = run;
 	}
-	return holders;
+	return bearers;
 }
 
 /* An id that its service has already goes into a second run, so that both are counted. */
@@ -196,10 +196,10 @@ remember(Millisecond *millisecond, int32 service_id, const pg_uuid_t *id)
 static void
 remember_row(const Queue *queue, Millisecond *millisecond, Cursor *row)
 {
-	int32 service_id = DatumGetInt32(row->values[ROW_SERVICE]);
+	int32 service_id = row_service(row);
 	int count = ROW_COUNT_OF(row);
 
-	if (!row->nulls[ROW_SEQUENCE])
+	if (!row_has_posts(row))
 		return;
 	if (count == 1)
 	{
@@ -293,8 +293,8 @@ static bool
 admit(Millisecond *neighbours, int32 service_id, pg_uuid_t *id)
 {
 	pg_uuid_t copy = id_of_copy(*id, service_id);
-	Holders of_post = holders_of(neighbours, service_id, id);
-	Holders of_copy = holders_of(neighbours, service_id, &copy);
+	Bearers of_post = bearers_of(neighbours, service_id, id);
+	Bearers of_copy = bearers_of(neighbours, service_id, &copy);
 
 	if (of_post.own != NULL || of_copy.own != NULL)
 		return false;
@@ -377,11 +377,11 @@ bool
 readmit_if_shared(const Queue *queue, int32 service_id, pg_uuid_t *id)
 {
 	Millisecond *neighbours = neighbours_of(queue, register_of(queue), id);
-	Holders holders = holders_of(neighbours, service_id, id);
+	Bearers bearers = bearers_of(neighbours, service_id, id);
 
-	if (holders.count < 2 || holders.own == NULL)
+	if (bearers.count < 2 || bearers.own == NULL)
 		return false;
-	holders.own->offsets = bms_del_member(holders.own->offsets, id_offset(id));
+	bearers.own->offsets = bms_del_member(bearers.own->offsets, id_offset(id));
 	admit_anyway(neighbours, service_id, id);
 	return true;
 }

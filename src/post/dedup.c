@@ -2,9 +2,9 @@
  * dedup.c
  *	  Recognizing a post that has been made before.
  *
- * The first poster's row is the claim.  A second waits for that transaction, as
- * on a unique index, and then either finds the claim or makes its own.  It also
- * waits for one that is releasing the claim: if it returned the first post's id
+ * The first poster's row is the reservation.  A second waits for that transaction, as
+ * on a unique index, and then either finds the reservation or makes its own.  It also
+ * waits for one that is releasing the reservation: if it returned the first post's id
  * and the cancel then committed, neither post would be delivered.
  */
 #include "postgres.h"
@@ -37,13 +37,13 @@ window_of(const Service *service)
 {
 	const Queue *queue = service ? catalog_queue(service->queue) : NULL;
 
-	return queue ? queue->dedup_window : DEFAULT_DEDUP_WINDOW;
+	return queue ? queue->dedup_window : DEFAULT_DEDUP_WINDOW_MICROSECONDS;
 }
 
-/* Looks for a claim in force, or for a transaction that is making or releasing one. */
+/* Looks for a reservation in force, or for a transaction that is making or releasing one. */
 static bool
-find_claim(const pg_uuid_t *hash, const text *dedup_id, TimestampTz since, pg_uuid_t *id,
-		   TransactionId *rival)
+find_reservation(const pg_uuid_t *hash, const text *dedup_id, TimestampTz since, pg_uuid_t *id,
+				 TransactionId *rival)
 {
 	bool found = false;
 	Cursor cursor;
@@ -72,7 +72,7 @@ find_claim(const pg_uuid_t *hash, const text *dedup_id, TimestampTz since, pg_uu
 
 /* Claims a dedup_id for a message's id, or returns false and the id that has it. */
 bool
-dedup_claim(const Target *target, const text *dedup_id, pg_uuid_t *id, ItemPointer claim)
+dedup_reserve(const Target *target, const text *dedup_id, pg_uuid_t *id, ItemPointer reservation)
 {
 	/* A remote service has no id, so one below zero is made from its name. */
 	int32 service_id = target->service
@@ -88,7 +88,7 @@ dedup_claim(const Target *target, const text *dedup_id, pg_uuid_t *id, ItemPoint
 		TransactionId rival = InvalidTransactionId;
 		LOCKTAG turn = table_take_turn(TABLE_DEDUP, &hash);
 		TimestampTz now = GetCurrentTimestamp();
-		bool found = find_claim(&hash, dedup_id, now - window, id, &rival);
+		bool found = find_reservation(&hash, dedup_id, now - window, id, &rival);
 		Row row;
 
 		if (!found && !TransactionIdIsValid(rival))
@@ -100,7 +100,7 @@ dedup_claim(const Target *target, const text *dedup_id, pg_uuid_t *id, ItemPoint
 			row_set_pointer(&row, DEDUP_ID, dedup_id);
 			row_set_pointer(&row, DEDUP_WAS_DELIVERED, NULL);
 			row_insert(TABLE_DEDUP, &row);
-			*claim = row.tid;
+			*reservation = row.tid;
 			agenda_at_commit(CHORE_UPKEEP, now + window);
 		}
 		LockRelease(&turn, ExclusiveLock, false);
@@ -110,9 +110,9 @@ dedup_claim(const Target *target, const text *dedup_id, pg_uuid_t *id, ItemPoint
 	}
 }
 
-/* Acts on the claim of a service's post that has not been delivered, if it has one. */
+/* Acts on the reservation of a service's post that has not been delivered, if it has one. */
 static void
-with_claim(const pg_uuid_t *message_id, void (*action)(Cursor *claim))
+with_reservation(const pg_uuid_t *message_id, void (*action)(Cursor *reservation))
 {
 	Cursor cursor;
 
@@ -125,7 +125,7 @@ with_claim(const pg_uuid_t *message_id, void (*action)(Cursor *claim))
 		const Service *service =
 			catalog_by_id(TABLE_SERVICE, DatumGetInt32(cursor.values[DEDUP_SERVICE]));
 
-		/* Only the sweep can be in the way, and it removes the claim. */
+		/* Only the sweep can be in the way, and it removes the reservation. */
 		if ((service == NULL || !service->is_topic) && cursor.nulls[DEDUP_WAS_DELIVERED] &&
 			row_lock(TABLE_DEDUP, &cursor.tuple->t_self, LockTupleExclusive, false) == TM_Ok)
 			action(&cursor);
@@ -134,27 +134,27 @@ with_claim(const pg_uuid_t *message_id, void (*action)(Cursor *claim))
 }
 
 static void
-delete_claim(Cursor *claim)
+delete_reservation(Cursor *reservation)
 {
-	row_delete(TABLE_DEDUP, &claim->tuple->t_self, true);
+	row_delete(TABLE_DEDUP, &reservation->tuple->t_self, true);
 }
 
 /*
- * For a message that is removed unread.  A topic's claim stays, or its other subscribers
+ * For a message that is removed unread.  A topic's reservation stays, or its other subscribers
  * would get the post twice.
  */
 void
 dedup_release(const pg_uuid_t *message_id)
 {
-	with_claim(message_id, delete_claim);
+	with_reservation(message_id, delete_reservation);
 }
 
 static void
-mark_delivered(Cursor *claim)
+mark_delivered(Cursor *reservation)
 {
 	Row row;
 
-	cursor_copy_row(claim, &row);
+	cursor_copy_row(reservation, &row);
 	row_set(&row, DEDUP_WAS_DELIVERED, BoolGetDatum(true), true);
 	row_update(TABLE_DEDUP, &row);
 }
@@ -163,7 +163,7 @@ mark_delivered(Cursor *claim)
 void
 dedup_keep(const pg_uuid_t *message_id)
 {
-	with_claim(message_id, mark_delivered);
+	with_reservation(message_id, mark_delivered);
 }
 
 void

@@ -8,10 +8,10 @@
 #include "post/target.h"
 #include "table/cursor.h"
 
-#define DEFAULT_DEDUP_WINDOW (600 * USECS_PER_SEC)
+#define DEFAULT_DEDUP_WINDOW_MICROSECONDS (600 * USECS_PER_SEC)
 
-extern bool dedup_claim(const Target *target, const text *dedup_id, pg_uuid_t *id,
-						ItemPointer claim);
+extern bool dedup_reserve(const Target *target, const text *dedup_id, pg_uuid_t *id,
+						  ItemPointer reservation);
 extern void dedup_release(const pg_uuid_t *message_id);
 extern void dedup_keep(const pg_uuid_t *message_id);
 extern void dedup_sweep(Cursor *cursor, TimestampTz *next_expiry);

@@ -178,7 +178,7 @@ has_privileges_to_check(const text *service)
 	const List *exits;
 	ListCell *cell;
 
-	if (!target_is_remote(&(Post){.service = service, .may_be_held = true}, &exits))
+	if (!target_is_remote(&(Post){.service = service, .may_be_parked = true}, &exits))
 		return true;
 	foreach (cell, exits)
 		if (server_at(((const Exit *) lfirst(cell))->address) != NULL)
@@ -296,16 +296,16 @@ give_up(const Row *row)
 	const Service *service;
 	const Queue *queue = lock_queue_of(post.service, &service);
 	Target target = {.priority = DEFAULT_PRIORITY,
-					 .envelope = {.service_id = service ? service->named.id : 0,
+					 .envelope = {.service_id = service ? service->named.id : NO_SERVICE,
 								  .type = column(row, HALF_TYPE)}};
 	Envelope envelope = target_envelope(&target, &post);
-	Message message = {
-		.envelope = &envelope,
-		.body = body_from_bytes(column(row, HALF_BODY)),
-		.id = *DatumGetUUIDP(row->values[HALF_ID]),
-		.position = positions_take(queue ? queue->storage : table_oid(TABLE_TRANSMISSION), 1),
-		.sequence = SEQUENCE_NONE,
-		.enqueued_at = DatumGetTimestampTz(row->values[HALF_POSTED_AT])};
+	Message message = {.envelope = &envelope,
+					   .body = body_from_bytes(column(row, HALF_BODY)),
+					   .id = *DatumGetUUIDP(row->values[HALF_ID]),
+					   .position =
+						   positions_take(queue ? queue->storage : table_oid(TABLE_OUTBOX), 1),
+					   .sequence = SEQUENCE_NONE,
+					   .enqueued_at = DatumGetTimestampTz(row->values[HALF_POSTED_AT])};
 
 	dead_letter_add_half(queue, post.service, &message, reason_for_giving_up(row),
 						 DatumGetObjectId(row->values[HALF_POSTER]));
@@ -339,7 +339,7 @@ half_message_check(const pg_uuid_t *id)
 		return;
 	if (row_lock(TABLE_HALF_MESSAGE, &row.tid, LockTupleExclusive, false) != TM_Ok)
 	{
-		deadline_add((Deadline){now + RETRY_WHEN_BUSY, *id, DEADLINE_HALF_MESSAGE});
+		deadline_add((Deadline){now + RETRY_WHEN_BUSY_MICROSECONDS, *id, DEADLINE_HALF_MESSAGE});
 		return;
 	}
 	if (!has_checks_left(&row))

@@ -88,13 +88,13 @@ static bool
 post_unless_duplicate(const Post *post, Body body, const text *dedup_id, PostId *id)
 {
 	const Target *target = post_check(post, &body, 1);
-	ItemPointerData claim;
+	ItemPointerData reservation;
 
 	post_check_size("dedup_id", dedup_id, MAX_LABEL_BYTES);
 	*id = (PostId){true, id_new()};
-	if (!dedup_claim(target, dedup_id, &id->id, &claim) || put_one(target, post, body, id))
+	if (!dedup_reserve(target, dedup_id, &id->id, &reservation) || put_one(target, post, body, id))
 		return true;
-	row_delete(TABLE_DEDUP, &claim, true);
+	row_delete(TABLE_DEDUP, &reservation, true);
 	return false;
 }
 

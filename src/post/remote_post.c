@@ -28,7 +28,7 @@ target_is_remote(const Post *post, const List **exits)
 	if (is_here && (post->hops > 0 || catalog_all(TABLE_ROUTE) == NIL))
 		return false;
 	*exits = route_match(name, NULL).exits;
-	return *exits != NIL || (!is_here && post->may_be_held);
+	return *exits != NIL || (!is_here && post->may_be_parked);
 }
 
 /* Any of the exits may be chosen, so the poster must be allowed them all. */
@@ -58,26 +58,26 @@ target_open_remote(Target *target, const Post *post)
 
 /*
  * CREATE SERVER opens an exit by TRANSPORT, but leaves it to the keeper to send
- * what was held.  What this transaction has held may not be written yet.
+ * what was parked.  What this transaction has parked may not be written yet.
  */
 static bool
-is_behind_held(const Envelope *envelope)
+is_behind_parked(const Envelope *envelope)
 {
-	static FullTransactionId has_held;
+	static FullTransactionId parked_in;
 
 	if (outbox_has_rows(&envelope->stream, BAND_DELAYED, PG_INT64_MAX))
-		has_held = GetTopFullTransactionId();
-	return FullTransactionIdIsValid(has_held) &&
-		   FullTransactionIdEquals(has_held, GetTopFullTransactionIdIfAny());
+		parked_in = GetTopFullTransactionId();
+	return FullTransactionIdIsValid(parked_in) &&
+		   FullTransactionIdEquals(parked_in, GetTopFullTransactionIdIfAny());
 }
 
-/* Makes a post's envelope one for the transmission table.  A delay is served at the far side. */
+/* Makes a post's envelope one for the outbox.  A delay is served at the far side. */
 void
 target_address(const Target *target, const Post *post, Envelope *envelope, Waybill *waybill)
 {
 	const Exit *exit = exit_for_post(text_to_cstring(target->name), target->exits, post->key);
 
-	if (exit != NULL && exit->is_by_transport && post->key != NULL && is_behind_held(envelope))
+	if (exit != NULL && exit->is_by_transport && post->key != NULL && is_behind_parked(envelope))
 		exit = NULL;
 
 	/* A key may still be placed at an address whose route has gone, and which was not checked. */

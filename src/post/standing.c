@@ -27,7 +27,7 @@ subscriber_owner(const text *name)
 {
 	const List *exits;
 
-	if (target_is_remote(&(Post){.service = name, .may_be_held = true}, &exits))
+	if (target_is_remote(&(Post){.service = name, .may_be_parked = true}, &exits))
 		return database_owner();
 	return relation_owner(
 		((const Service *) catalog_require(TABLE_SERVICE, text_to_cstring(name)))->queue);

@@ -8,6 +8,7 @@
 
 #include "catalog/access.h"
 #include "catalog/cache.h"
+#include "catalog/contract.h"
 #include "catalog/definitions.h"
 #include "catalog/lookup.h"
 #include "catalog/priority.h"
@@ -38,10 +39,11 @@ accepting_contract(const Service *service, const MessageType *type, bool *is_for
 	foreach (cell, service->contracts)
 	{
 		const Contract *contract = catalog_require(TABLE_CONTRACT, lfirst(cell));
+		TypeUse use = contract_permits(contract, type->named.name, true);
 
-		if (list_has_string(contract->initiator_types, type->named.name))
+		if (use == TYPE_PERMITTED)
 			return contract;
-		*is_for_target |= list_has_string(contract->target_types, type->named.name);
+		*is_for_target |= use == TYPE_FOR_OTHER_SIDE;
 	}
 	return NULL;
 }
@@ -68,7 +70,7 @@ may_post(const text *name, Oid role)
 {
 	const List *exits;
 
-	if (!target_is_remote(&(Post){.service = name, .may_be_held = true}, &exits))
+	if (!target_is_remote(&(Post){.service = name, .may_be_parked = true}, &exits))
 		return relation_permits(
 			((const Service *) catalog_require(TABLE_SERVICE, text_to_cstring(name)))->queue, role,
 			ACL_INSERT);
@@ -274,7 +276,7 @@ post_give_up(const Post *post, Body body, PostId *id, const char *reason)
 	if (!target_admits(&target, id, &message.id))
 		return;
 	message.position =
-		positions_take(target.queue ? target.queue->storage : table_oid(TABLE_TRANSMISSION), 1);
+		positions_take(target.queue ? target.queue->storage : table_oid(TABLE_OUTBOX), 1);
 	dead_letter_add_for(target.queue, post->service, &message, reason);
 }
 

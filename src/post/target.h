@@ -22,8 +22,8 @@ typedef struct Post
 	int priority;
 	TimestampTz deliver_at;
 	TimestampTz expires_at;
-	int16 hops;		  /* above 0 if it comes from another database */
-	bool may_be_held; /* for want of a route, since it is for a subscriber */
+	int16 hops;			/* above 0 if it comes from another database */
+	bool may_be_parked; /* for want of a route, since it is for a subscriber */
 } Post;
 
 /* A message's id: given, or taken by the first copy that is enqueued. */

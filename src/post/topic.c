@@ -189,7 +189,7 @@ post_for(const Member *member, const Fanout *fanout)
 
 	post.service = member->subscription->service;
 	post.role = member->role;
-	post.may_be_held = true;
+	post.may_be_parked = true;
 	post.hops = 0; /* the subscriber is found as this database's own posters would find it */
 	return post;
 }

@@ -94,7 +94,7 @@ take_nominated_group(Dequeue *request, Cursor *row, Obstacle *obstacle)
 	GroupLock group = {*ROW_STREAM_OF(row), .of_key = true};
 	int64 before = request->take.taken;
 
-	if (row->nulls[ROW_KEY])
+	if (row_kind(row) == ROW_OF_ENDPOINT)
 		take_nominated_dialog(request, row, &group, obstacle);
 	else
 		take_key_group(request, &group, ROW_POSITION_OF(row), obstacle);
@@ -223,7 +223,7 @@ dequeue_group(Dequeue *request, Obstacle *obstacle)
 	int32 service_id = group_service(request->group);
 
 	/* A key's group always exists, and its id names its service. */
-	GroupLock group = {*request->group, .of_key = service_id == 0};
+	GroupLock group = {*request->group, .of_key = service_id == NO_SERVICE};
 	bool exists = is_in_queue(group.of_key ? id_service_of_key(&group.id) : service_id, queue);
 
 	/* DLG-4: a group that has lost its last dialog lasts as long as its lock. */
@@ -303,7 +303,7 @@ dequeue(Dequeue *request)
 		ereport(ERROR, errcode(ERRCODE_BROKER_QUEUE_DISABLED),
 				errmsg("queue \"%s\" is disabled", queue_name(queue)),
 				errhint("Enable it with broker.alter_queue(..., enabled => true)."));
-	if (take->caution.must_settle && request->locking != GROUP_PROBE)
+	if (take->caution.has_note_in_the_way && request->locking != GROUP_PROBE)
 		clear_way(request);
 
 	request->next_due = NEVER;

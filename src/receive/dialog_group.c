@@ -6,6 +6,7 @@
 
 #include "message/ids.h"
 #include "message/row.h"
+#include "message/stream.h"
 #include "receive/dialog_group.h"
 #include "shmem/failure.h"
 #include "store/endpoint.h"
@@ -14,7 +15,7 @@
 #include "store/take.h"
 #include "store/touch.h"
 
-#define FIRST_BUDGET 32
+#define FIRST_BUDGET_ROWS 32
 #define BUDGET_GROWTH 8
 
 /* A search of the ready window for one group's dialogs */
@@ -30,10 +31,10 @@ typedef struct GroupSearch
 static void
 take_endpoint(Take *take, const Endpoint *endpoint, int64 near, Obstacle *obstacle)
 {
-	pg_uuid_t timers = id_as(endpoint->handle, ID_TIMER_STREAM);
-	pg_uuid_t errors = id_as(endpoint->handle, ID_ERROR_STREAM);
+	pg_uuid_t timers = endpoint_stream(&endpoint->handle, STREAM_OF_TIMERS);
+	pg_uuid_t errors = endpoint_stream(&endpoint->handle, STREAM_OF_ERRORS);
 
-	if (endpoint->timer != 0)
+	if (endpoint_may_use(endpoint, take->queue, STREAM_OF_TIMERS))
 		take_stream(take, &timers, 0, obstacle);
 	if (!take->by_handler)
 		take_stream(take, &errors, 0, obstacle);
@@ -57,7 +58,7 @@ check_for_holds(Take *take, const pg_uuid_t *group, Obstacle *obstacle)
 	if (!has_holds && !has_leases)
 		return;
 
-	/* This costs the group's size, so the group is drained while we are here. */
+	/* This costs the group's size, so the group is emptied while we are here. */
 	take->head = NULL;
 
 	List *members = endpoints_in_group(group, INT_MAX);
@@ -116,8 +117,8 @@ offer_to_group(Nomination *nomination, Cursor *row, Obstacle *unused)
 	pg_uuid_t handle = row_stream(row);
 	Endpoint endpoint;
 
-	if (row->nulls[ROW_KEY] && endpoint_fetch(&handle, &endpoint) && endpoint.phase == PHASE_OPEN &&
-		id_equal(&endpoint.group, search->take->group))
+	if (row_kind(row) == ROW_OF_ENDPOINT && endpoint_fetch(&handle, &endpoint) &&
+		endpoint.phase == PHASE_OPEN && id_equal(&endpoint.group, search->take->group))
 		take_endpoint(search->take, &endpoint, ROW_POSITION_OF(row), search->obstacle);
 	else
 		search->budget--;
@@ -133,7 +134,8 @@ offer_to_group(Nomination *nomination, Cursor *row, Obstacle *unused)
 static void
 take_others(Take *take, const Endpoint *done, Obstacle *obstacle)
 {
-	for (int budget = FIRST_BUDGET;; budget = Min(budget, INT_MAX / BUDGET_GROWTH) * BUDGET_GROWTH)
+	for (int budget = FIRST_BUDGET_ROWS;;
+		 budget = Min(budget, INT_MAX / BUDGET_GROWTH) * BUDGET_GROWTH)
 	{
 		List *members = endpoints_in_group(take->group, budget);
 		bool has_all = list_length(members) < budget;

@@ -152,12 +152,13 @@ bool
 lease_expire(const Queue *queue, Cursor *row)
 {
 	pg_uuid_t group;
-	Claim claim = row->nulls[ROW_SEQUENCE] ? CLAIM_LOCKED : claim_row(queue, row, &group);
+	RowGroup locking =
+		row_has_posts(row) ? ROW_GROUP_LOCKED : row_try_lock_group(queue, row, &group);
 	int count = 0;
-	const Message *messages = claim == CLAIM_BUSY ? NULL : row_remove(row, &count);
+	const Message *messages = locking == ROW_GROUP_BUSY ? NULL : row_remove(row, &count);
 	Setback setback = {count == 1 && !DatumGetBool(row->values[ROW_WAS_CUT]), DELAY_BY_POLICY};
 
-	if (messages == NULL || claim == CLAIM_ORPHAN)
+	if (messages == NULL || locking == ROW_GROUP_GONE)
 		return messages != NULL;
 	for (int i = 0; i < count; i++)
 	{
@@ -169,7 +170,7 @@ lease_expire(const Queue *queue, Cursor *row)
 }
 
 static bool
-is_held_by_caller(const Message *message, const void *attempts)
+is_leased_to_caller(const Message *message, const void *attempts)
 {
 	return message->attempts == *(const int32 *) attempts &&
 		   message->envelope->due_at > GetCurrentTimestamp();
@@ -186,7 +187,7 @@ surrender(FunctionCallInfo fcinfo, const Queue *queue, bool *was_cut)
 	const pg_uuid_t *id = REQUIRED_UUID(1);
 	int32 attempts = DatumGetInt32(argument_required(fcinfo, 2));
 	const Message *message = buffer_withdraw(queue->storage, id, attempts);
-	Removed row = {is_held_by_caller, &attempts};
+	Removed row = {is_leased_to_caller, &attempts};
 
 	*was_cut = true;
 	if (message != NULL)

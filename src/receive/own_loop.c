@@ -71,7 +71,7 @@ is_recalled(bool would_sleep)
 	TimestampTz now = GetCurrentTimestamp();
 
 	if (readers_are_ruled_out() ||
-		(slots_are_short() && (would_sleep || now - loop.reader_started > SLOT_TURN)))
+		(slots_are_short() && (would_sleep || now - loop.reader_started > SLOT_TURN_MICROSECONDS)))
 		return true;
 	return receipts_progress().has_committed &&
 		   now - loop.started > autovacuum_naptime * USECS_PER_SEC &&

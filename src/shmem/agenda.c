@@ -79,6 +79,7 @@ is_idle(const Entry *entry, WorkerKind kind)
 static Entry *
 find(Oid database)
 {
+	Assert(LWLockHeldByMe(&agenda->lock));
 	for (int i = 0; i < agenda->count; i++)
 		if (agenda->entries[i].database == database)
 			return &agenda->entries[i];

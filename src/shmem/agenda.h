@@ -11,7 +11,7 @@
 #include "shmem/shared.h"
 
 /* How soon to try again for a row or a group that an open transaction has */
-#define RETRY_WHEN_BUSY 200000
+#define RETRY_WHEN_BUSY_MICROSECONDS 200000
 
 typedef enum Chore
 {
@@ -20,7 +20,7 @@ typedef enum Chore
 	CHORE_DEADLINES,
 	CHORE_DUE_ROWS, /* delays, leases, expiry and history */
 	CHORE_FAILURES,
-	CHORE_TRANSMISSION,
+	CHORE_PARKED, /* send on what has found a way */
 	CHORE_UPKEEP,
 	CHORE_TRANSMIT, /* the transmitter's one chore; all before it are the keeper's */
 	CHORES

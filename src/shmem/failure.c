@@ -18,12 +18,12 @@
 #include "shmem/state.h"
 
 /* Writing a note down locks its group for a moment, which a prompt retry should not meet. */
-#define SETTLE_HELD_AFTER 100000
-#define SETTLE_COUNT_AFTER USECS_PER_SEC
+#define RECORD_HOLD_AFTER_MICROSECONDS 100000
+#define RECORD_COUNT_AFTER_MICROSECONDS USECS_PER_SEC
 
 /* A deadlock costs a second, and may fail the application's transaction, so it is rarely risked. */
 #define DEADLOCK_SHRINKS_BATCH_BY 16
-#define BATCH_DOUBLES_AFTER (10 * USECS_PER_MINUTE)
+#define BATCH_DOUBLES_AFTER_MICROSECONDS (10 * USECS_PER_MINUTE)
 
 static Note *
 find_note(Failures *failures, int64 position)
@@ -37,9 +37,9 @@ find_note(Failures *failures, int64 position)
 static void
 update_caution(Failures *failures)
 {
-	failures->caution.must_settle = false;
+	failures->caution.has_note_in_the_way = false;
 	for (int i = 0; i < failures->caution.note_count; i++)
-		failures->caution.must_settle |= failures->notes[i].in_the_way;
+		failures->caution.has_note_in_the_way |= failures->notes[i].in_the_way;
 }
 
 /* Returns when the keeper should come.  Without room for a note, the failure goes uncounted. */
@@ -57,7 +57,8 @@ leave_note(Failures *failures, const Receipt *receipt, int attempts, const Sente
 	*note = (Note){
 		.position = receipt->position,
 		.held_until = is_held ? now + sentence->delay_microseconds : 0,
-		.settle_at = now + (is_held || sentence->buries ? SETTLE_HELD_AFTER : SETTLE_COUNT_AFTER),
+		.record_at = now + (is_held || sentence->buries ? RECORD_HOLD_AFTER_MICROSECONDS
+														: RECORD_COUNT_AFTER_MICROSECONDS),
 		.attempts = attempts,
 		.lane = receipt->lane,
 		.in_the_way = sentence->buries || ((is_held || sentence->yields) && receipt->shares_row &&
@@ -65,7 +66,7 @@ leave_note(Failures *failures, const Receipt *receipt, int attempts, const Sente
 		.is_dead = sentence->buries};
 	failures->caution.holds_until = Max(failures->caution.holds_until, note->held_until);
 	update_caution(failures);
-	return note->settle_at;
+	return note->record_at;
 }
 
 /* Returns when the keeper should come.  In a storm, those for which there is no room go untold. */
@@ -80,7 +81,7 @@ leave_incident(Failures *failures, const Receipt *receipt, Cause cause)
 					   receipt->count, GetSessionUserId(), cause};
 	return failures->incident_count > MAX_INCIDENTS / 2 || cause != CAUSE_ROLLBACK
 			   ? 0
-			   : now + SETTLE_HELD_AFTER;
+			   : now + RECORD_HOLD_AFTER_MICROSECONDS;
 }
 
 /* Replacing one at random lets each reach any count, however many fail in turn. */
@@ -260,7 +261,7 @@ failures_limit_batch(Oid storage, int batch_size)
 	if (limit == 0)
 		return batch_size;
 
-	int64 doublings = (GetCurrentTimestamp() - since) / BATCH_DOUBLES_AFTER;
+	int64 doublings = (GetCurrentTimestamp() - since) / BATCH_DOUBLES_AFTER_MICROSECONDS;
 
 	return (int) Min(batch_size, limit << Max(Min(doublings, 31), 0));
 }

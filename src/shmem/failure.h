@@ -27,7 +27,7 @@ typedef struct Note
 {
 	int64 position;
 	TimestampTz held_until; /* or 0 */
-	TimestampTz settle_at;	/* when the keeper should write it down */
+	TimestampTz record_at;	/* when the keeper should write it down */
 	int32 attempts;
 	int16 lane;
 	bool in_the_way; /* of other messages, until it is written down */
@@ -60,8 +60,8 @@ typedef struct Suspects
 typedef struct Caution
 {
 	int note_count;
-	bool must_settle; /* a note stands in the way of other messages */
-	bool disabled;	  /* by poison, and the definition does not say so yet */
+	bool has_note_in_the_way; /* a note stands in the way of other messages */
+	bool disabled;			  /* by poison, and the definition does not say so yet */
 	Suspects suspects;
 	int yielding; /* if not 0, messages with this many failures let others go first */
 	TimestampTz holds_until;

@@ -4,7 +4,7 @@
  *
  * A slot names a subtransaction, and is free once that has ended, so nobody has
  * to release it.  Whether it has ended cannot be asked under a spinlock.  So a
- * locker looks first, and its claim fails if the bucket has changed since.
+ * locker looks first, and its attempt fails if the bucket has changed since.
  *
  * A full bucket remembers the newest transaction that found it so.  While any
  * as old as that still runs, some of its groups may be locked by rows instead.
@@ -81,7 +81,7 @@ is_for(const LockSlot *slot, const GroupLock *group)
 }
 
 static bool
-is_held(const LockSlot *slot, FullTransactionId oldest_running)
+is_locked(const LockSlot *slot, FullTransactionId oldest_running)
 {
 	return !FullTransactionIdPrecedes(slot->holder, oldest_running) &&
 		   TransactionIdIsInProgress(XidFromFullTransactionId(slot->holder));
@@ -110,6 +110,7 @@ lock_table_look(const GroupLock *group)
 	FullTransactionId oldest_running = xid_widen(RecentXmin);
 	LockBucket *bucket = bucket_of(group);
 
+	Assert(TransactionIdIsNormal(RecentXmin));
 	SpinLockAcquire(&bucket->mutex);
 	LockBucket seen = *bucket;
 	SpinLockRelease(&bucket->mutex);
@@ -124,19 +125,19 @@ lock_table_look(const GroupLock *group)
 	for (int i = 0; i < SLOTS_PER_BUCKET && view.slot < 0; i++)
 		if (is_for(&seen.slots[i], group))
 			view.slot = i;
-	if (view.slot >= 0 && is_held(&seen.slots[view.slot], oldest_running))
+	if (view.slot >= 0 && is_locked(&seen.slots[view.slot], oldest_running))
 		view.holder = XidFromFullTransactionId(seen.slots[view.slot].holder);
 	for (int i = 0; i < SLOTS_PER_BUCKET && view.slot < 0; i++)
-		if (!is_held(&seen.slots[i], oldest_running))
+		if (!is_locked(&seen.slots[i], oldest_running))
 			view.slot = i;
 	return view;
 }
 
 /* Takes the view's slot, or marks the bucket if it has none.  False if the view is out of date. */
 bool
-lock_table_claim(const LockView *view, const GroupLock *group)
+lock_table_take(const LockView *view, const GroupLock *group)
 {
-	LockSlot claim = {group->id, GetCurrentFullTransactionId(), MyDatabaseId, group->of_key};
+	LockSlot taken = {group->id, GetCurrentFullTransactionId(), MyDatabaseId, group->of_key};
 	LockBucket *bucket = view->bucket;
 
 	SpinLockAcquire(&bucket->mutex);
@@ -144,9 +145,9 @@ lock_table_claim(const LockView *view, const GroupLock *group)
 	bool is_current = bucket->version == view->version;
 
 	if (is_current && view->slot >= 0)
-		bucket->slots[view->slot] = claim;
-	else if (is_current && FullTransactionIdFollows(claim.holder, bucket->overflowed_by))
-		bucket->overflowed_by = claim.holder;
+		bucket->slots[view->slot] = taken;
+	else if (is_current && FullTransactionIdFollows(taken.holder, bucket->overflowed_by))
+		bucket->overflowed_by = taken.holder;
 	bucket->version += is_current;
 	SpinLockRelease(&bucket->mutex);
 	return is_current;

@@ -43,7 +43,7 @@ typedef struct LockView
 
 extern const SharedArea lock_table_area;
 extern LockView lock_table_look(const GroupLock *group);
-extern bool lock_table_claim(const LockView *view, const GroupLock *group);
+extern bool lock_table_take(const LockView *view, const GroupLock *group);
 extern void lock_table_release(const GroupLock *group);
 
 #endif

@@ -127,6 +127,7 @@ wake_state(QueueState *state, const Wake *wake)
 {
 	bool has_sleepers = state->monitor.sleepers > 0;
 
+	Assert(LWLockHeldByMe(&state->lock));
 	state->monitor.changes++;
 	if (wake->aborted)
 		window_note_release(&state->window);
@@ -160,7 +161,7 @@ monitors_wake_database(void)
 
 	while ((state = state_lock_next(MyDatabaseId, &index)) != NULL)
 	{
-		tally_doubt(&state->tally);
+		tally_doubt(state);
 		wake_state(state, &(Wake){.aborted = true, .arrived = true, .concerns_all = true});
 	}
 }

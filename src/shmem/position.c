@@ -14,7 +14,7 @@
 #include "shmem/state.h"
 #include "table/sequence.h"
 
-#define RANGE (64 * (int64) IDS_PER_BASE)
+#define RANGE_POSITIONS (64 * (int64) IDS_PER_BASE)
 
 static void
 window_prime(Window *window, uint64 incarnation, int64 last_position)
@@ -64,13 +64,13 @@ positions_take(Oid storage, int count)
 
 		state_unlock(state);
 
-		int64 start = sequence_reserve(SEQUENCE_POSITIONS, in_use, RANGE) + 1;
+		int64 start = sequence_reserve(SEQUENCE_POSITIONS, in_use, RANGE_POSITIONS) + 1;
 
 		state = state_lock_primed(storage);
 		if (start >= state->position_limit)
 		{
 			state->next_position = start;
-			state->position_limit = start + RANGE;
+			state->position_limit = start + RANGE_POSITIONS;
 		}
 	}
 

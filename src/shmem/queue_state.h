@@ -11,7 +11,6 @@
 
 #include "shmem/activation.h"
 #include "shmem/failure.h"
-#include "shmem/state.h"
 #include "shmem/tally.h"
 #include "shmem/window.h"
 

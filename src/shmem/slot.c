@@ -55,6 +55,7 @@ const SharedArea slot_area = {"broker workers", slot_size, slot_start, "BrokerWo
 static bool
 is_paused(Oid database)
 {
+	Assert(LWLockHeldByMe(&shared->lock));
 	for (int i = 0; i < MAX_PAUSES; i++)
 		if (shared->paused[i] == database)
 			return true;

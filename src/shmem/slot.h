@@ -9,7 +9,7 @@
 #include "shmem/agenda.h"
 
 /* How long a busy reader or keeper keeps its slot while others wait for one */
-#define SLOT_TURN 500000
+#define SLOT_TURN_MICROSECONDS 500000
 
 /* What a worker was started for */
 typedef struct Job

@@ -87,6 +87,7 @@ monitor_has_plans(const Monitor *monitor)
 static void
 reset(QueueState *state)
 {
+	Assert(LWLockHeldByMe(&directory->lock) && LWLockHeldByMe(&state->lock));
 	state->incarnation = ++directory->incarnations;
 	state->primed = false;
 	memset(&state->failures, 0, sizeof(state->failures));
@@ -138,6 +139,7 @@ lock_existing(Oid database, Oid storage)
 QueueState *
 state_lock_in(Oid database, Oid storage)
 {
+	Assert(!LWLockHeldByMe(&directory->lock));
 	LWLockAcquire(&directory->lock, LW_SHARED);
 
 	QueueState *state = lock_existing(database, storage);

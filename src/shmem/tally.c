@@ -90,12 +90,13 @@ tally_start_empty(Oid storage)
 	state_unlock(state);
 }
 
-/* For when rows may have come or gone uncounted.  The caller holds the state's lock. */
+/* For when rows may have come or gone uncounted */
 void
-tally_doubt(Tally *tally)
+tally_doubt(QueueState *state)
 {
-	tally->knows_stored_before = false;
-	tally->doubts++;
+	Assert(LWLockHeldByMe(&state->lock));
+	state->tally.knows_stored_before = false;
+	state->tally.doubts++;
 }
 
 Tally

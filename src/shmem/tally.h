@@ -9,7 +9,7 @@
 #include "utils/snapshot.h"
 
 #include "message/lane.h"
-#include "shmem/shared.h"
+#include "shmem/state.h"
 
 #define TALLIED_BANDS (BAND_LEASED + 1)
 
@@ -36,7 +36,7 @@ extern void tally_begin_commit(void);
 extern void tally_commit(Oid storage, Counts counts, XactEvent event);
 extern void tally_end_commit(void);
 extern void tally_start_empty(Oid storage);
-extern void tally_doubt(Tally *tally);
+extern void tally_doubt(QueueState *state);
 extern bool tally_is_behind(Snapshot snapshot);
 extern const SharedArea tally_area;
 extern Tally tally_read(Oid storage);

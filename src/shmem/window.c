@@ -24,7 +24,7 @@
 #include "values.h"
 
 /* Held rows this close share a span. */
-#define NEARBY 1024
+#define NEARBY_POSITIONS 1024
 
 #define LOOK_AGAIN_MICROSECONDS 2000
 
@@ -68,7 +68,7 @@ can_merge(const Span *a, const Span *b, bool out_of_room)
 	if (a->only_if_aborted != b->only_if_aborted || (a->until == 0) != (b->until == 0))
 		return false;
 	if (!FullTransactionIdIsValid(a->xid) && !FullTransactionIdIsValid(b->xid))
-		return out_of_room || distance(a, b) < NEARBY;
+		return out_of_room || distance(a, b) < NEARBY_POSITIONS;
 	return FullTransactionIdEquals(a->xid, b->xid) ||
 		   (a->only_if_aborted && is_mine(a->xid) && is_mine(b->xid));
 }

@@ -122,7 +122,8 @@ CREATE TABLE broker.link (
     name text COLLATE "C" NOT NULL UNIQUE,
     chain uuid NOT NULL,
     far_broker uuid,
-    status text
+    status text,
+    has_diverged boolean
 );
 
 CREATE TABLE broker.key_placement (

@@ -157,5 +157,6 @@ CREATE TABLE broker.activation_error (
     message_id uuid,
     detail text,
     hint text,
+    error_code integer, -- of a dialog's Error
     PRIMARY KEY (queue_id, occurred_at, nonce)
 );

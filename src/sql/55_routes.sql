@@ -11,7 +11,7 @@ COMMENT ON FUNCTION broker.link_receive IS 'internal: what another database''s t
 
 CREATE FUNCTION broker.link_ask(
     addresses text[], questions bytea[], OUT address text, OUT answer bytea, OUT flaw text,
-    OUT failure text)
+    OUT failure text, OUT fault text)
     RETURNS SETOF record AS 'MODULE_PATHNAME', 'broker_link_ask'
     LANGUAGE C VOLATILE PARALLEL UNSAFE STRICT ROWS 3;
 COMMENT ON FUNCTION broker.link_ask IS 'internal: call link_describe in other databases';

@@ -209,7 +209,7 @@ COMMENT ON VIEW broker.activated_tasks IS 'the readers that activation has runni
 -- An error's text can quote a message, so both of these take the right to peek.
 CREATE VIEW broker.activation_errors WITH (security_barrier) AS
     SELECT q.relation AS queue, e.occurred_at, e.sqlstate, e.message, e.context, e.message_id,
-           e.detail, e.hint
+           e.detail, e.hint, e.error_code
     FROM broker.activation_error e JOIN broker.queue_def q ON q.id = e.queue_id
     WHERE pg_catalog.has_table_privilege(q.relation, 'SELECT');
 COMMENT ON VIEW broker.activation_errors IS 'recent failures of activated routines';

@@ -23,7 +23,8 @@ COMMENT ON VIEW broker.visible_routes IS 'internal: the routes that the caller m
 -- Its senders know a link's status from transmission_queue.
 CREATE VIEW broker.failing_links WITH (security_barrier) AS
     SELECT l.name AS address, l.status,
-           (SELECT pg_catalog.count(*) > 1 FROM broker.outbound_batch b WHERE b.link_id = l.id) AS has_batches
+           (SELECT pg_catalog.count(*) > 1 FROM broker.outbound_batch b WHERE b.link_id = l.id) AS has_batches,
+           l.has_diverged
     FROM broker.link l LEFT JOIN broker.link_servers a ON a.address = l.name
     WHERE l.status IS NOT NULL AND (broker.oversees() OR pg_catalog.has_server_privilege(a.oid, 'USAGE'));
 COMMENT ON VIEW broker.failing_links IS 'internal: what the transmitter last found wrong with each link';
@@ -263,7 +264,7 @@ DECLARE
     twin jsonb;
 BEGIN
     FOR link IN
-        SELECT a.*, l.status, l.status LIKE '%broker.reset_link(%' AS has_stopped
+        SELECT a.*, l.status, l.has_diverged
         FROM broker.link_ask(addresses, questions) a LEFT JOIN broker.failing_links l USING (address)
     LOOP
         object := format('link to "%s"', link.address);
@@ -279,16 +280,16 @@ BEGIN
             RETURN QUERY SELECT 'error', object, link.flaw,
                 '-- A link needs CREATE SERVER ... FOREIGN DATA WRAPPER broker, and both a user mapping and USAGE '
                 'for the route''s owner or the database''s.';
-        ELSIF link.has_stopped THEN
+        ELSIF link.has_diverged THEN
             RETURN QUERY SELECT 'error', object, link.status,
                 format(E'SELECT broker.reset_link(%L);\n'
                        '-- Reconcile the two databases first: this sends again all that was not acknowledged.',
                        link.address);
-        ELSIF link.failure ~ 'FATAL:|password' THEN
+        ELSIF link.fault = 'login' THEN
             RETURN QUERY SELECT 'error', object, format('The far server refused the login: %s.', link.failure),
                 '-- Correct the user and password with ALTER USER MAPPING, the dbname with ALTER SERVER, '
                 'or the far pg_hba.conf.';
-        ELSIF link.failure ~ 'does not match its loaded library' THEN
+        ELSIF link.fault = 'version' THEN
             RETURN QUERY SELECT 'error', object, format('The far database is being updated: %s.', link.failure),
                 E'-- In the far database, once its server has been restarted:\nALTER EXTENSION broker UPDATE;';
         ELSIF link.failure IS NOT NULL THEN

@@ -133,7 +133,7 @@ CREATE FUNCTION broker.diagnose_queues() RETURNS SETOF broker.finding ROWS 1
            '-- broker.diagnose(from_service, to_service, contract) checks the pair, and gives the remedy.'
     FROM broker.service_queues q, LATERAL (
         SELECT * FROM broker.activation_errors e
-        WHERE e.queue = q.queue AND e.sqlstate = 'SB041' AND e.message ~ 'error -84(08|25|28|37|57|90|94|98):'
+        WHERE e.queue = q.queue AND e.error_code IN (-8408, -8425, -8428, -8437, -8457, -8490, -8494, -8498)
           AND e.occurred_at > (SELECT broker.stalled_before())
         ORDER BY e.occurred_at DESC LIMIT 1) e
     UNION ALL

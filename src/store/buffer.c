@@ -2,12 +2,12 @@
  * buffer.c
  *	  A transaction's sends, collected so that they can share rows.
  *
- * They are written before commit or prepare, when a batch fills, or when the
+ * They are written before commit or prepare, when a bundle fills, or when the
  * transaction reads them.  Positions and sequence numbers are taken only then,
  * so both roll back with the rows.
  *
  * A write inside a savepoint puts the messages of outer levels under that
- * subtransaction's id.  Such a batch is kept until the subtransaction commits,
+ * subtransaction's id.  Such a bundle is kept until the subtransaction commits,
  * and written again if it does not.
  */
 #include "postgres.h"
@@ -24,9 +24,10 @@
 #include "store/endpoint.h"
 #include "store/touch.h"
 #include "store/writer.h"
+#include "table/table.h"
 
-#define BATCH_MESSAGES IDS_PER_BASE
-#define BATCH_BYTES (4 * 1024 * 1024)
+#define BUNDLE_MESSAGES IDS_PER_BASE
+#define BUNDLE_BYTES (4 * 1024 * 1024)
 #define ARENA_BLOCK_BYTES (64 * 1024)
 #define RECENT_ENVELOPES 127
 
@@ -36,15 +37,15 @@
 typedef struct Pending
 {
 	Message message;
-	int envelope; /* its place among the batch's */
+	int envelope; /* its place among the bundle's */
 	SubTransactionId subtransaction;
 	SubTransactionId withdrawn_in; /* invalid unless it was */
 } Pending;
 
-typedef struct Batch
+typedef struct Bundle
 {
 	dlist_node node;
-	MemoryContext context; /* holds the batch itself */
+	MemoryContext context; /* holds the bundle itself */
 	Pending *messages;
 	int count;
 	int capacity;
@@ -60,74 +61,74 @@ typedef struct Batch
 	int put_back_to;
 	int search_from;
 	SubTransactionId written_in; /* invalid while it is unwritten */
-} Batch;
+} Bundle;
 
-static dlist_head batches = DLIST_STATIC_INIT(batches);
+static dlist_head bundles = DLIST_STATIC_INIT(bundles);
 static int64 enqueued_in_transaction;
 
 static void
-batch_free(Batch *batch)
+bundle_free(Bundle *bundle)
 {
-	dlist_delete(&batch->node);
-	MemoryContextDelete(batch->context);
+	dlist_delete(&bundle->node);
+	MemoryContextDelete(bundle->context);
 }
 
-static Batch *
-batch_create(void)
+static Bundle *
+bundle_create(void)
 {
 	MemoryContext context =
 		AllocSetContextCreate(TopTransactionContext, "broker sends", ALLOCSET_DEFAULT_SIZES);
-	Batch *batch = MemoryContextAlloc(context, sizeof(Batch));
+	Bundle *bundle = MemoryContextAlloc(context, sizeof(Bundle));
 
-	*batch = (Batch){.context = context, .capacity = 8, .base_id = id_new()};
-	batch->messages = MemoryContextAlloc(context, batch->capacity * sizeof(Pending));
-	dlist_push_tail(&batches, &batch->node);
-	return batch;
+	*bundle = (Bundle){.context = context, .capacity = 8, .base_id = id_new()};
+	bundle->messages = MemoryContextAlloc(context, bundle->capacity * sizeof(Pending));
+	dlist_push_tail(&bundles, &bundle->node);
+	return bundle;
 }
 
 static bytea *
-batch_keep_body(Batch *batch, Body body)
+bundle_keep_body(Bundle *bundle, Body body)
 {
 	Size size = INTALIGN(VARHDRSZ + body.length);
 
 	/* A topic or a multicast gives one body many times. */
-	if (body.data == batch->last_source && VARHDRSZ + body.length == VARSIZE(batch->last_body) &&
-		memcmp(body.data, VARDATA(batch->last_body), body.length) == 0)
-		return batch->last_body;
-	if (batch->arena_left < size)
+	if (body.data == bundle->last_source && VARHDRSZ + body.length == VARSIZE(bundle->last_body) &&
+		memcmp(body.data, VARDATA(bundle->last_body), body.length) == 0)
+		return bundle->last_body;
+	if (bundle->arena_left < size)
 	{
-		Size block = Max(size, Min(batch->bytes * 2, ARENA_BLOCK_BYTES));
+		Size block = Max(size, Min(bundle->bytes * 2, ARENA_BLOCK_BYTES));
 
-		batch->arena = MemoryContextAlloc(batch->context, block);
-		batch->arena_left = block;
+		bundle->arena = MemoryContextAlloc(bundle->context, block);
+		bundle->arena_left = block;
 	}
-	batch->last_source = body.data;
-	batch->last_body = (bytea *) batch->arena;
-	SET_VARSIZE(batch->last_body, VARHDRSZ + body.length);
-	memcpy(VARDATA(batch->last_body), body.data, body.length);
-	batch->arena += size;
-	batch->arena_left -= size;
-	batch->bytes += size;
-	return batch->last_body;
+	bundle->last_source = body.data;
+	bundle->last_body = (bytea *) bundle->arena;
+	SET_VARSIZE(bundle->last_body, VARHDRSZ + body.length);
+	memcpy(VARDATA(bundle->last_body), body.data, body.length);
+	bundle->arena += size;
+	bundle->arena_left -= size;
+	bundle->bytes += size;
+	return bundle->last_body;
 }
 
 static int
-batch_keep_envelope(Batch *batch, const Envelope *envelope)
+bundle_keep_envelope(Bundle *bundle, const Envelope *envelope)
 {
 	uint16 *recent =
-		&batch->recent[(envelope->service_id + envelope->stream.data[11]) % RECENT_ENVELOPES];
+		&bundle->recent[(envelope->service_id + envelope->stream.data[11]) % RECENT_ENVELOPES];
 
-	if (batch->envelopes != NIL && envelope_equal(list_nth(batch->envelopes, *recent), envelope))
+	if (bundle->envelopes != NIL && envelope_equal(list_nth(bundle->envelopes, *recent), envelope))
 		return *recent;
 
-	MemoryContext caller = MemoryContextSwitchTo(batch->context);
+	MemoryContext caller = MemoryContextSwitchTo(bundle->context);
 	Size bytes;
 
-	batch->envelopes = lappend(batch->envelopes, envelope_copy(envelope, &bytes));
-	batch->bytes += bytes;
+	bundle->envelopes = lappend(bundle->envelopes, envelope_copy(envelope, &bytes));
+	bundle->bytes += bytes;
 	MemoryContextSwitchTo(caller);
 	transaction_touch(envelope->storage)->sent_to = true;
-	return *recent = list_length(batch->envelopes) - 1;
+	return *recent = list_length(bundle->envelopes) - 1;
 }
 
 static int
@@ -183,9 +184,9 @@ compare_ranked(const Ranked *a, const Ranked *b)
 
 /* Numbers each envelope's stream: by storage, and then in the order in which they first appear. */
 static int *
-number_envelopes(const Batch *batch)
+number_envelopes(const Bundle *bundle)
 {
-	int envelopes = list_length(batch->envelopes);
+	int envelopes = list_length(bundle->envelopes);
 	Ranked *ranked = palloc(envelopes * sizeof(Ranked));
 	int *stream_of = palloc(envelopes * sizeof(int));
 	int *leader_of = palloc(envelopes * sizeof(int));
@@ -193,7 +194,7 @@ number_envelopes(const Batch *batch)
 	int *next_in_storage = palloc(envelopes * sizeof(int));
 
 	for (int i = 0; i < envelopes; i++)
-		ranked[i] = (Ranked){list_nth(batch->envelopes, i), i};
+		ranked[i] = (Ranked){list_nth(bundle->envelopes, i), i};
 	sort_envelopes(ranked, envelopes);
 	for (int i = 0, storage = 0, leader = 0; i < envelopes; i++)
 	{
@@ -213,21 +214,21 @@ number_envelopes(const Batch *batch)
 
 /* Orders the messages by stream, and within each as they were sent. */
 static Message *
-gather_streams(const Batch *batch, int *count)
+gather_streams(const Bundle *bundle, int *count)
 {
-	int envelopes = list_length(batch->envelopes);
-	const int *stream_of = number_envelopes(batch);
+	int envelopes = list_length(bundle->envelopes);
+	const int *stream_of = number_envelopes(bundle);
 	int *starts = palloc0((envelopes + 1) * sizeof(int));
-	Message *messages = palloc(batch->count * sizeof(Message));
-	const Pending *end = batch->messages + batch->count;
+	Message *messages = palloc(bundle->count * sizeof(Message));
+	const Pending *end = bundle->messages + bundle->count;
 
-	for (const Pending *pending = batch->messages; pending < end; pending++)
+	for (const Pending *pending = bundle->messages; pending < end; pending++)
 		starts[stream_of[pending->envelope] + 1] +=
 			pending->withdrawn_in == InvalidSubTransactionId;
 	for (int i = 0; i < envelopes; i++)
 		starts[i + 1] += starts[i];
 	*count = starts[envelopes];
-	for (const Pending *pending = batch->messages; pending < end; pending++)
+	for (const Pending *pending = bundle->messages; pending < end; pending++)
 		if (pending->withdrawn_in == InvalidSubTransactionId)
 			messages[starts[stream_of[pending->envelope]]++] = pending->message;
 	return messages;
@@ -257,7 +258,7 @@ static void
 write_storage(Message *messages, int count)
 {
 	Oid storage = messages[0].envelope->storage;
-	int64 first = BATCH_MESSAGES;
+	int64 first = BUNDLE_MESSAGES;
 	int64 last = 0;
 	Writer writer;
 
@@ -308,16 +309,16 @@ write_storage(Message *messages, int count)
 }
 
 static void
-batch_write(Batch *batch)
+bundle_write(Bundle *bundle)
 {
 	MemoryContext scratch =
 		AllocSetContextCreate(CurrentMemoryContext, "broker flush", ALLOCSET_DEFAULT_SIZES);
 	MemoryContext caller = MemoryContextSwitchTo(scratch);
 	int count;
-	Message *messages = gather_streams(batch, &count);
+	Message *messages = gather_streams(bundle, &count);
 
 	/* Set first: after an error, a part that was written is rolled back and the whole is redone. */
-	batch->written_in = GetCurrentSubTransactionId();
+	bundle->written_in = GetCurrentSubTransactionId();
 	for (int start = 0, end = 0; start < count; start = end)
 	{
 		while (end < count && messages[end].envelope->storage == messages[start].envelope->storage)
@@ -328,12 +329,12 @@ batch_write(Batch *batch)
 	MemoryContextDelete(scratch);
 }
 
-/* Frees a written batch if no rollback can undo the write yet spare a message. */
+/* Frees a written bundle if no rollback can undo the write yet spare a message. */
 static void
-batch_release(Batch *batch, SubTransactionId level)
+bundle_release(Bundle *bundle, SubTransactionId level)
 {
-	if (batch->written_in >= level && batch->messages[0].subtransaction >= level)
-		batch_free(batch);
+	if (bundle->written_in >= level && bundle->messages[0].subtransaction >= level)
+		bundle_free(bundle);
 }
 
 void
@@ -341,14 +342,14 @@ buffer_flush(void)
 {
 	dlist_mutable_iter iter;
 
-	dlist_foreach_modify (iter, &batches)
+	dlist_foreach_modify (iter, &bundles)
 	{
-		Batch *batch = dlist_container(Batch, node, iter.cur);
+		Bundle *bundle = dlist_container(Bundle, node, iter.cur);
 
-		if (batch->count == 0 || batch->written_in != InvalidSubTransactionId)
+		if (bundle->count == 0 || bundle->written_in != InvalidSubTransactionId)
 			continue;
-		batch_write(batch);
-		batch_release(batch, GetCurrentSubTransactionId());
+		bundle_write(bundle);
+		bundle_release(bundle, GetCurrentSubTransactionId());
 	}
 }
 
@@ -356,52 +357,53 @@ buffer_flush(void)
 void
 buffer_flush_for(Oid storage)
 {
-	if (!dlist_is_empty(&batches) && transaction_has_sent_to(storage))
+	if (!dlist_is_empty(&bundles) && transaction_has_sent_to(storage))
 		buffer_flush();
 }
 
-static Batch *
-batch_with_room(void)
+static Bundle *
+bundle_with_room(void)
 {
-	if (dlist_is_empty(&batches))
-		return batch_create();
+	if (dlist_is_empty(&bundles))
+		return bundle_create();
 
-	Batch *batch = dlist_tail_element(Batch, node, &batches);
+	Bundle *bundle = dlist_tail_element(Bundle, node, &bundles);
 
-	if (batch->written_in == InvalidSubTransactionId && batch->count < BATCH_MESSAGES &&
-		list_length(batch->envelopes) < BATCH_MESSAGES && batch->bytes < BATCH_BYTES)
-		return batch;
+	if (bundle->written_in == InvalidSubTransactionId && bundle->count < BUNDLE_MESSAGES &&
+		list_length(bundle->envelopes) < BUNDLE_MESSAGES && bundle->bytes < BUNDLE_BYTES)
+		return bundle;
 
 	/* It outlives a rollback of this write, so a loop of failures does not repeat the write. */
-	batch = batch_create();
+	bundle = bundle_create();
 	buffer_flush();
-	return batch;
+	return bundle;
 }
 
 Message *
 enqueue(const Envelope *envelope, Body body, int64 sequence)
 {
-	Batch *batch = batch_with_room();
+	Bundle *bundle = bundle_with_room();
 
-	if (batch->count == batch->capacity)
+	Assert(relation_is_locked(envelope->storage, RowExclusiveLock));
+	if (bundle->count == bundle->capacity)
 	{
-		batch->messages = repalloc(batch->messages, 2 * sizeof(Pending) * batch->capacity);
-		batch->capacity *= 2;
+		bundle->messages = repalloc(bundle->messages, 2 * sizeof(Pending) * bundle->capacity);
+		bundle->capacity *= 2;
 	}
 
-	Pending *pending = &batch->messages[batch->count];
-	bytea *kept = body.data ? batch_keep_body(batch, body) : NULL;
+	Pending *pending = &bundle->messages[bundle->count];
+	bytea *kept = body.data ? bundle_keep_body(bundle, body) : NULL;
 
 	pending->subtransaction = GetCurrentSubTransactionId();
 	pending->withdrawn_in = InvalidSubTransactionId;
-	pending->envelope = batch_keep_envelope(batch, envelope);
-	pending->message = (Message){.envelope = list_nth(batch->envelopes, pending->envelope),
+	pending->envelope = bundle_keep_envelope(bundle, envelope);
+	pending->message = (Message){.envelope = list_nth(bundle->envelopes, pending->envelope),
 								 .body = {kept ? VARDATA(kept) : NULL, body.length},
 								 .body_value = kept,
-								 .id = id_plus(batch->base_id, batch->count),
+								 .id = id_plus(bundle->base_id, bundle->count),
 								 .sequence = sequence,
-								 .ordinal = batch->count};
-	batch->count++;
+								 .ordinal = bundle->count};
+	bundle->count++;
 	enqueued_in_transaction++;
 	return &pending->message;
 }
@@ -411,41 +413,41 @@ void
 buffer_put_back(const Message *message)
 {
 	Message *copy = enqueue(message->envelope, message->body, message->sequence);
-	Batch *batch = dlist_tail_element(Batch, node, &batches);
+	Bundle *bundle = dlist_tail_element(Bundle, node, &bundles);
 
 	copy->id = message->id;
 	copy->position = message->position;
 	copy->enqueued_at = message->enqueued_at;
 	copy->attempts = message->attempts;
 	copy->forgiven = message->forgiven;
-	if (batch->put_back_to == 0)
-		batch->put_back_from = copy->ordinal;
-	batch->put_back_to = batch->count;
+	if (bundle->put_back_to == 0)
+		bundle->put_back_from = copy->ordinal;
+	bundle->put_back_to = bundle->count;
 }
 
 /* Takes out again what was just put back.  The result lasts until the next enqueue or flush. */
 const Message *
 buffer_withdraw(Oid storage, const pg_uuid_t *id, int32 attempts)
 {
-	Batch *batch = dlist_is_empty(&batches) ? NULL : dlist_tail_element(Batch, node, &batches);
+	Bundle *bundle = dlist_is_empty(&bundles) ? NULL : dlist_tail_element(Bundle, node, &bundles);
 
-	if (batch == NULL || batch->written_in != InvalidSubTransactionId)
+	if (bundle == NULL || bundle->written_in != InvalidSubTransactionId)
 		return NULL;
 
-	int count = Min(batch->put_back_to, batch->count) - batch->put_back_from;
+	int count = Min(bundle->put_back_to, bundle->count) - bundle->put_back_from;
 
 	/* Messages tend to be asked for in order, so each search starts where the last ended. */
 	for (int i = 0; i < count; i++)
 	{
 		Pending *pending =
-			&batch->messages[batch->put_back_from + (batch->search_from + i) % count];
+			&bundle->messages[bundle->put_back_from + (bundle->search_from + i) % count];
 		const Message *message = &pending->message;
 
 		if (id_equal(&message->id, id) && message->position != 0 && message->attempts == attempts &&
 			message->envelope->storage == storage &&
 			pending->withdrawn_in == InvalidSubTransactionId)
 		{
-			batch->search_from = (batch->search_from + i) % count + 1;
+			bundle->search_from = (bundle->search_from + i) % count + 1;
 			pending->withdrawn_in = GetCurrentSubTransactionId();
 			return message;
 		}
@@ -454,25 +456,25 @@ buffer_withdraw(Oid storage, const pg_uuid_t *id, int32 attempts)
 }
 
 static void
-batch_roll_back(Batch *batch, SubTransactionId id)
+bundle_roll_back(Bundle *bundle, SubTransactionId id)
 {
-	int count = batch->count;
+	int count = bundle->count;
 
-	while (batch->count > 0 && batch->messages[batch->count - 1].subtransaction >= id)
-		batch->count--;
-	enqueued_in_transaction -= count - batch->count;
-	for (int i = batch->put_back_from; i < Min(batch->put_back_to, batch->count); i++)
-		if (batch->messages[i].withdrawn_in >= id)
-			batch->messages[i].withdrawn_in = InvalidSubTransactionId;
-	if (batch->written_in >= id)
-		batch->written_in = InvalidSubTransactionId;
+	while (bundle->count > 0 && bundle->messages[bundle->count - 1].subtransaction >= id)
+		bundle->count--;
+	enqueued_in_transaction -= count - bundle->count;
+	for (int i = bundle->put_back_from; i < Min(bundle->put_back_to, bundle->count); i++)
+		if (bundle->messages[i].withdrawn_in >= id)
+			bundle->messages[i].withdrawn_in = InvalidSubTransactionId;
+	if (bundle->written_in >= id)
+		bundle->written_in = InvalidSubTransactionId;
 
 	/* The ids that were returned for the lost messages must not name others. */
-	if (batch->count < count)
-		batch->base_id = id_new();
-	if (batch->count == 0 &&
-		(batch->bytes >= BATCH_BYTES / 4 || dlist_has_next(&batches, &batch->node)))
-		batch_free(batch);
+	if (bundle->count < count)
+		bundle->base_id = id_new();
+	if (bundle->count == 0 &&
+		(bundle->bytes >= BUNDLE_BYTES / 4 || dlist_has_next(&bundles, &bundle->node)))
+		bundle_free(bundle);
 }
 
 /* Subtransaction ids grow, so those from id up are this one's and its children's. */
@@ -481,14 +483,14 @@ buffer_end_subtransaction(SubTransactionId id, SubTransactionId parent, bool com
 {
 	dlist_mutable_iter iter;
 
-	dlist_foreach_modify (iter, &batches)
+	dlist_foreach_modify (iter, &bundles)
 	{
-		Batch *batch = dlist_container(Batch, node, iter.cur);
+		Bundle *bundle = dlist_container(Bundle, node, iter.cur);
 
 		if (committed)
-			batch_release(batch, parent);
+			bundle_release(bundle, parent);
 		else
-			batch_roll_back(batch, id);
+			bundle_roll_back(bundle, id);
 	}
 }
 
@@ -496,6 +498,23 @@ buffer_end_subtransaction(SubTransactionId id, SubTransactionId parent, bool com
 void
 buffer_forget(void)
 {
-	dlist_init(&batches);
+	dlist_init(&bundles);
 	enqueued_in_transaction = 0;
+}
+
+/* For assertions: whether all that was sent to a table is in it */
+bool
+buffer_is_flushed(Oid storage)
+{
+	dlist_iter iter;
+
+	dlist_foreach (iter, &bundles)
+	{
+		const Bundle *bundle = dlist_container(Bundle, node, iter.cur);
+
+		for (int i = 0; i < bundle->count && bundle->written_in == InvalidSubTransactionId; i++)
+			if (bundle->messages[i].message.envelope->storage == storage)
+				return false;
+	}
+	return true;
 }

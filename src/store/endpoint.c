@@ -22,7 +22,7 @@ enum
 	ENDPOINT_CONTRACT,
 	ENDPOINT_PRIORITY,
 	ENDPOINT_PHASE,
-	ENDPOINT_HAS_HELD,
+	ENDPOINT_USES_OUTBOX,
 	ENDPOINT_JOINED_GROUP,
 	ENDPOINT_FAR_BROKER,
 	ENDPOINT_LIFETIME,
@@ -56,7 +56,7 @@ from_row(const Row *row, Endpoint *endpoint)
 		.contract_id = DatumGetInt32(values[ENDPOINT_CONTRACT]),
 		.priority = DatumGetInt16(values[ENDPOINT_PRIORITY]),
 		.phase = DatumGetChar(values[ENDPOINT_PHASE]),
-		.has_held = DatumGetBool(values[ENDPOINT_HAS_HELD]),
+		.uses_outbox = DatumGetBool(values[ENDPOINT_USES_OUTBOX]),
 		.far_broker_instance = DatumGetUUIDP(values[ENDPOINT_FAR_BROKER]),
 		.lifetime = DatumGetTimestampTz(values[ENDPOINT_LIFETIME]),
 		.timer = DatumGetTimestampTz(values[ENDPOINT_TIMER]),
@@ -81,7 +81,7 @@ to_row(const Endpoint *endpoint, Row *row)
 	row_set(row, ENDPOINT_CONTRACT, Int32GetDatum(endpoint->contract_id), true);
 	row_set(row, ENDPOINT_PRIORITY, Int16GetDatum(endpoint->priority), true);
 	row_set(row, ENDPOINT_PHASE, CharGetDatum(endpoint->phase), true);
-	row_set(row, ENDPOINT_HAS_HELD, BoolGetDatum(endpoint->has_held), true);
+	row_set(row, ENDPOINT_USES_OUTBOX, BoolGetDatum(endpoint->uses_outbox), true);
 	row_set_pointer(row, ENDPOINT_JOINED_GROUP,
 					id_equal(&endpoint->group, &own_group) ? NULL : &endpoint->group);
 	row_set_pointer(row, ENDPOINT_FAR_BROKER, endpoint->far_broker_instance);
@@ -151,13 +151,13 @@ endpoints_in_group(const pg_uuid_t *group, int limit)
 	return members;
 }
 
-/* A group of dialogs exists while it has an open endpoint.  0 if it has none. */
+/* A group of dialogs exists while it has an open endpoint.  NO_SERVICE if it has none. */
 int32
 group_service(const pg_uuid_t *group)
 {
 	List *members = endpoints_in_group(group, 1);
 
-	return members == NIL ? 0 : ((Endpoint *) linitial(members))->service_id;
+	return members == NIL ? NO_SERVICE : ((Endpoint *) linitial(members))->service_id;
 }
 
 /* Whether it has an endpoint other than the one whose first group it is. */

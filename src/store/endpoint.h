@@ -9,7 +9,7 @@
 #ifndef BROKER_STORE_ENDPOINT_H
 #define BROKER_STORE_ENDPOINT_H
 
-#include "message/message.h"
+#include "message/stream.h"
 #include "table/cursor.h"
 
 typedef enum Phase
@@ -49,7 +49,7 @@ typedef struct Endpoint
 	int32 contract_id;
 	int16 priority;
 	Phase phase;
-	bool has_held; /* it has had messages in the transmission table */
+	bool uses_outbox; /* it has had messages there; the column is has_held */
 	const pg_uuid_t *far_broker_instance;
 	TimestampTz lifetime;
 	TimestampTz timer; /* the last that was set, even if it has fired */
@@ -82,5 +82,13 @@ extern DialogState endpoint_state(const Endpoint *endpoint);
 extern DialogState endpoint_state_by_events(const Endpoint *endpoint);
 extern void each_endpoint(EndpointAction action, void *argument);
 extern const pg_uuid_t *message_group(const Message *message, pg_uuid_t *group);
+
+/* False if the stream is known to be empty, which saves a look. */
+static inline bool
+endpoint_may_use(const Endpoint *endpoint, const Queue *queue, EndpointStream which)
+{
+	return which == STREAM_OF_TIMERS ? endpoint->timer != 0
+									 : which < STREAM_OF_RECEIVED || queue->retention;
+}
 
 #endif

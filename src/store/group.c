@@ -32,7 +32,7 @@ enum
 };
 
 /* The groups that this transaction has had slots for, if it could be prepared */
-static List *claimed;
+static List *in_slots;
 
 static TransactionId
 find_row_holder(const GroupLock *group)
@@ -62,9 +62,9 @@ write_row(GroupLock *group)
 }
 
 static bool
-claim(const LockView *view, GroupLock *group)
+acquire(const LockView *view, GroupLock *group)
 {
-	if (!lock_table_claim(view, group))
+	if (!lock_table_take(view, group))
 		return false;
 	group->newly_locked = true;
 	if (view->slot < 0)
@@ -73,7 +73,7 @@ claim(const LockView *view, GroupLock *group)
 	{
 		MemoryContext caller = MemoryContextSwitchTo(TopTransactionContext);
 
-		claimed = lappend(claimed, memcpy(palloc(sizeof(GroupLock)), group, sizeof(GroupLock)));
+		in_slots = lappend(in_slots, memcpy(palloc(sizeof(GroupLock)), group, sizeof(GroupLock)));
 		MemoryContextSwitchTo(caller);
 	}
 	return true;
@@ -107,7 +107,7 @@ try_lock(GroupLock *group)
 			continue;
 		}
 		holder = find_holder(&view, group);
-		if (TransactionIdIsValid(holder) || claim(&view, group))
+		if (TransactionIdIsValid(holder) || acquire(&view, group))
 			break;
 		CHECK_FOR_INTERRUPTS();
 	}
@@ -182,7 +182,7 @@ group_locks_prepare(void)
 {
 	ListCell *cell;
 
-	foreach (cell, claimed)
+	foreach (cell, in_slots)
 		if (TransactionIdIsCurrentTransactionId(lock_table_look(lfirst(cell)).holder))
 			write_row(lfirst(cell));
 }
@@ -191,5 +191,5 @@ group_locks_prepare(void)
 void
 group_locks_forget(void)
 {
-	claimed = NIL;
+	in_slots = NIL;
 }

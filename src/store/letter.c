@@ -149,7 +149,7 @@ dead_letter_discard(const Queue *queue, const pg_uuid_t *id)
 	return found;
 }
 
-/* Of a dead letter's message; 0 if the service is gone. */
+/* Of a dead letter's message; NO_SERVICE if the service is gone. */
 int32
 letter_service(const Row *message)
 {
@@ -158,5 +158,5 @@ letter_service(const Row *message)
 			? NULL
 			: catalog_by_name(TABLE_SERVICE, TextDatumGetCString(message->values[MESSAGE_SERVICE]));
 
-	return service ? service->named.id : 0;
+	return service ? service->named.id : NO_SERVICE;
 }

@@ -29,7 +29,7 @@
 #define ROWS_FOR_OWN_SPAN 4
 
 /* A B-tree scan reads every match in a page, so a scan starts with a short range. */
-#define FIRST_STRIDE 16
+#define FIRST_STRIDE_POSITIONS 16
 
 typedef struct BlockedStream
 {
@@ -250,7 +250,7 @@ visit_span(WindowScan *scan, Span *span, int64 rival)
 {
 	Cursor by_stream;
 	Cursor *cursor = span->of_stream ? &by_stream : &scan->by_lane;
-	int64 stride = FIRST_STRIDE;
+	int64 stride = FIRST_STRIDE_POSITIONS;
 	bool found = false;
 
 	if (span->of_stream)

@@ -124,10 +124,10 @@ receipts_reach(Oid storage, int64 newest)
 bool
 receipts_exclude(Oid storage)
 {
-	Receipt held;
+	Receipt received;
 
 	return OidIsValid(exclusive_storage) && exclusive_storage != storage &&
-		   receipts_sum(exclusive_storage, &held) && held.excludes_queues;
+		   receipts_sum(exclusive_storage, &received) && received.excludes_queues;
 }
 
 static Receipt *

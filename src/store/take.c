@@ -23,17 +23,20 @@
 #include "shmem/failure.h"
 #include "shmem/head.h"
 #include "shmem/policy.h"
+#include "store/buffer.h"
 #include "store/find.h"
+#include "store/group.h"
 #include "store/receipt.h"
 #include "store/take.h"
 #include "store/writer.h"
 #include "table/cursor.h"
+#include "table/table.h"
 
 /* A take this small first scans a short range: a B-tree scan reads every match in a page. */
 #define FEW_MESSAGES 8
 
 /* How soon the messages behind a lease are looked at again, however long it is */
-#define LEASE_RECHECK USECS_PER_SEC
+#define LEASE_RECHECK_MICROSECONDS USECS_PER_SEC
 
 static bool
 has_leased_rows(Oid storage)
@@ -74,6 +77,8 @@ take_may_meet_leases(Take *take)
 void
 take_begin(Take *take)
 {
+	Assert(relation_is_locked(take->queue->storage, RowExclusiveLock) &&
+		   buffer_is_flushed(take->queue->storage));
 	take->caution = failures_caution(take->queue->storage);
 	take->wanted = take->top;
 	take->heeds_yielding = !take->is_named;
@@ -158,14 +163,15 @@ is_suspect(const Take *take, const Message *first)
 static bool
 has_had_enough(const Take *take, bool goes_alone)
 {
-	Receipt held;
+	Receipt received;
 
 	if (!take->is_named && receipts_exclude(take->queue->storage))
 		return true;
-	if (!take->caution.suspects.one_to_a_transaction || !receipts_sum(take->queue->storage, &held))
+	if (!take->caution.suspects.one_to_a_transaction ||
+		!receipts_sum(take->queue->storage, &received))
 		return false;
-	return (goes_alone || held.has_suspect) &&
-		   (!take->is_named || id_equal(take->group, &held.group));
+	return (goes_alone || received.has_suspect) &&
+		   (!take->is_named || id_equal(take->group, &received.group));
 }
 
 static void
@@ -227,6 +233,8 @@ take_row(Take *take, Cursor *row, Obstacle *obstacle)
 	Envelope envelope = {.storage = take->queue->storage};
 	Message first = read_failures(take, row, &envelope, obstacle);
 
+	Assert(take->only_looks || row_kind(row) == ROW_OF_UNKEYED_POSTS ||
+		   group_is_ours(&(GroupLock){*take->group, row_kind(row) == ROW_OF_KEY}));
 	obstacle->present |= is_after_transaction_snapshot(row);
 	if (obstacle->present)
 		return;
@@ -331,25 +339,25 @@ take_stream(Take *take, const pg_uuid_t *stream, int64 near, Obstacle *obstacle)
 	head_scan_begin(&head, &cursor, stream, !take->only_looks);
 
 	int64 from = head.own_floor;
-	bool drained = true;
+	bool reached_end = true;
 
 	if (take->wanted <= FEW_MESSAGES && (near > 0 || from > 0))
 	{
 		int64 to = Max(near, from) + FEW_MESSAGES;
 
 		stream_scan_range(&cursor, stream, from, to);
-		drained = take_range(take, &cursor, &head, obstacle);
+		reached_end = take_range(take, &cursor, &head, obstacle);
 		from = to + 1;
 	}
-	if (drained)
+	if (reached_end)
 	{
 		stream_scan_range(&cursor, stream, from, PG_INT64_MAX);
-		drained = take_range(take, &cursor, &head, obstacle);
+		reached_end = take_range(take, &cursor, &head, obstacle);
 	}
 	if (!take->only_looks)
-		head_scan_end(&head, !drained);
+		head_scan_end(&head, !reached_end);
 	cursor_close(&cursor);
-	return drained;
+	return reached_end;
 }
 
 /* Sets the obstacle if any of a stream's messages is out on a lease.  The group is locked. */
@@ -374,7 +382,8 @@ take_check_lease(const Take *take, const pg_uuid_t *stream, Obstacle *obstacle)
 		if (version == VERSION_LIVE && TransactionIdIsCurrentTransactionId(lessor))
 			*obstacle = (Obstacle){true, lessor};
 		else if (version == VERSION_LIVE)
-			*obstacle = (Obstacle){.present = true, .until = GetCurrentTimestamp() + LEASE_RECHECK};
+			*obstacle = (Obstacle){.present = true,
+								   .until = GetCurrentTimestamp() + LEASE_RECHECK_MICROSECONDS};
 		else if (version == VERSION_LEAVING ||
 				 (version == VERSION_ARRIVING && !TransactionIdIsCurrentTransactionId(cursor.xid)))
 			*obstacle = (Obstacle){true, cursor.xid};

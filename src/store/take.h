@@ -5,15 +5,16 @@
 #ifndef BROKER_STORE_TAKE_H
 #define BROKER_STORE_TAKE_H
 
-#include "dialog/deliver.h"
 #include "shmem/failure.h"
+#include "store/group.h"
+#include "table/cursor.h"
 
 typedef struct Take
 {
 	const Queue *queue;
 	int64 top;
 	bool by_handler;
-	bool mixes_groups; /* it may go on to another group before one is drained */
+	bool mixes_groups; /* it may go on to another group before one is empty */
 	bool only_looks;   /* stop at the first message that could be taken, and leave it */
 	bool is_named;	   /* it is for one conversation or group */
 	bool cuts_first;   /* a row of unkeyed posts is only cut into single ones, and none is taken */

@@ -183,7 +183,7 @@ on_resource_release(ResourceReleasePhase phase, bool is_commit, bool is_top_leve
 		monitors_wake_database();
 		agenda_request(MyDatabaseId, CHORE_SURVEY, 0);
 		agenda_request(MyDatabaseId, CHORE_DEADLINES, 0);
-		agenda_request(MyDatabaseId, CHORE_TRANSMISSION, 0);
+		agenda_request(MyDatabaseId, CHORE_PARKED, 0);
 		agenda_request(MyDatabaseId, CHORE_UPKEEP, GetCurrentTimestamp() + USECS_PER_MINUTE);
 	}
 	finishes_prepared = false;

@@ -88,7 +88,7 @@ write_row(Writer *writer, const Message *messages, int count, Size bytes, bool c
 	{
 		if (envelope->waybill->address != NULL)
 			head_note_arrival(envelope->storage, &channel, first->position);
-		agenda_at_commit(envelope->waybill->address ? CHORE_TRANSMIT : CHORE_TRANSMISSION,
+		agenda_at_commit(envelope->waybill->address ? CHORE_TRANSMIT : CHORE_PARKED,
 						 first->held_until);
 		return;
 	}
@@ -168,7 +168,7 @@ rows_write(const Message *messages, int count, int per_row, bool cut)
 	writer_finish(&writer);
 }
 
-/* Deletes the cursor's row.  False if it is gone, or if it is held and we may not wait. */
+/* Deletes the cursor's row.  False if it is gone, or if another has it and we may not wait. */
 bool
 storage_delete(Cursor *row, bool wait, TransactionId *holder)
 {

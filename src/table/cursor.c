@@ -13,6 +13,7 @@
 #include "access/xact.h"
 #include "miscadmin.h"
 #include "storage/bufmgr.h"
+#include "storage/lmgr.h"
 #include "utils/fmgroids.h"
 #include "utils/lsyscache.h"
 #include "utils/snapmgr.h"
@@ -38,6 +39,7 @@ open_index_on(Relation heap, int column)
 void
 cursor_open(Cursor *cursor, Relation heap, int index_column)
 {
+	Assert(CheckRelationLockedByMe(heap, AccessShareLock, true));
 	RelationIncrementReferenceCount(heap);
 	cursor->heap = heap;
 	cursor->index = index_column == NO_INDEX ? NULL : open_index_on(heap, index_column);
@@ -105,6 +107,7 @@ cursor_find(Cursor *cursor, TableId table, int column, Datum value)
 void
 cursor_use_snapshot(Cursor *cursor, Snapshot snapshot)
 {
+	Assert(IsMVCCSnapshot(snapshot));
 	UnregisterSnapshot(cursor->snapshot);
 	cursor->snapshot = RegisterSnapshot(snapshot);
 }

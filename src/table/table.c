@@ -33,7 +33,7 @@ static const char *const table_names[TABLE_IDS] = {
 	[TABLE_ENDPOINT_EVENT] = "endpoint_event",
 	[TABLE_GROUP_LOCK] = "group_lock",
 	[TABLE_DEADLINE] = "deadline",
-	[TABLE_TRANSMISSION] = "transmission",
+	[TABLE_OUTBOX] = "transmission",
 	[TABLE_DEAD_LETTER] = "dead_letter",
 	[TABLE_HALF_MESSAGE] = "half_message",
 	[TABLE_DEDUP] = "dedup",
@@ -133,4 +133,13 @@ void
 definitions_changed(void)
 {
 	CacheInvalidateRelcacheByRelid(table_oid(TABLE_INSTANCE));
+}
+
+/* For assertions: whether we hold at least that lock on it */
+bool
+relation_is_locked(Oid relation, LOCKMODE mode)
+{
+	RelationData stand_in = {.rd_lockInfo.lockRelId = {relation, MyDatabaseId}};
+
+	return CheckRelationLockedByMe(&stand_in, mode, true);
 }

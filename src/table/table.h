@@ -30,7 +30,7 @@ typedef enum TableId
 	TABLE_ENDPOINT_EVENT,
 	TABLE_GROUP_LOCK,
 	TABLE_DEADLINE,
-	TABLE_TRANSMISSION,
+	TABLE_OUTBOX, /* broker.transmission */
 	TABLE_DEAD_LETTER,
 	TABLE_HALF_MESSAGE,
 	TABLE_DEDUP,
@@ -67,6 +67,7 @@ extern Oid tables_owner(void);
 extern LOCKTAG table_take_turn(TableId table, const pg_uuid_t *key);
 extern Oid relation_owner(Oid relation);
 extern void definitions_changed(void);
+extern bool relation_is_locked(Oid relation, LOCKMODE mode);
 
 static inline void
 row_set(Row *row, int column, Datum value, bool present)

@@ -8,6 +8,7 @@
 #include "postgres.h"
 
 #include "storage/bufmgr.h"
+#include "storage/lmgr.h"
 #include "utils/snapmgr.h"
 
 #include "compat.h"
@@ -18,6 +19,7 @@
 void
 inserter_begin(Inserter *inserter, Relation heap, bool checks_unique)
 {
+	Assert(CheckRelationLockedByMe(heap, RowExclusiveLock, true));
 	inserter->heap = heap;
 	inserter->checks_unique = checks_unique;
 	inserter->indexes = *indexes_of(heap);
@@ -87,7 +89,7 @@ inserter_add(Inserter *inserter, Row *row)
 	insert_in_command(inserter, row, GetCurrentCommandId(true));
 }
 
-/* False if the row is gone, or if it is held and we may not wait. */
+/* False if the row is gone, or if another has it and we may not wait. */
 bool
 relation_delete(Relation heap, ItemPointer tid, bool wait, TransactionId *holder)
 {
@@ -95,6 +97,7 @@ relation_delete(Relation heap, ItemPointer tid, bool wait, TransactionId *holder
 	TM_Result result =
 		heap_delete(heap, tid, GetCurrentCommandId(true), InvalidSnapshot, wait, &failure, false);
 
+	Assert(CheckRelationLockedByMe(heap, RowExclusiveLock, true));
 	if (result != TM_Ok && holder != NULL)
 		*holder = failure.xmax;
 	return result == TM_Ok;
@@ -105,7 +108,7 @@ relation_delete(Relation heap, ItemPointer tid, bool wait, TransactionId *holder
  * every dead version of an often-updated row.
  */
 static bool
-holds_definitions(TableId table)
+is_of_definitions(TableId table)
 {
 	return table <= TABLE_INSTANCE;
 }
@@ -114,7 +117,7 @@ static void
 finish_change(TableId table, Relation heap)
 {
 	table_close(heap, NoLock);
-	if (holds_definitions(table))
+	if (is_of_definitions(table))
 		definitions_changed();
 	CommandCounterIncrement();
 }
@@ -125,7 +128,7 @@ row_insert(TableId table, Row *row)
 	Relation heap = table_open(table_oid(table), RowExclusiveLock);
 	Inserter inserter;
 
-	inserter_begin(&inserter, heap, holds_definitions(table));
+	inserter_begin(&inserter, heap, is_of_definitions(table));
 	inserter_add(&inserter, row);
 	inserter_end(&inserter);
 	finish_change(table, heap);
@@ -179,7 +182,7 @@ row_update(TableId table, Row *row)
 	{
 		Inserter inserter;
 
-		inserter_begin(&inserter, heap, holds_definitions(table));
+		inserter_begin(&inserter, heap, is_of_definitions(table));
 		index_row(&inserter, row);
 		inserter_end(&inserter);
 	}

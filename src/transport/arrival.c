@@ -9,6 +9,7 @@
 
 #include "catalog/access.h"
 #include "catalog/cache.h"
+#include "catalog/contract.h"
 #include "catalog/routing.h"
 #include "catalog/validation.h"
 #include "dialog/codes.h"
@@ -152,6 +153,7 @@ check_type(const Message *first, Destination *to)
 	const MessageType *type = catalog_by_name(TABLE_MESSAGE_TYPE, name);
 	const Contract *contract = catalog_by_id(TABLE_CONTRACT, to->origin.contract_id);
 	bool by_initiator = id_is_initiator(&to->origin.handle);
+	TypeUse use = contract ? contract_permits(contract, name, by_initiator) : TYPE_NOT_IN_CONTRACT;
 
 	if (strcmp(name, ERROR_TYPE) == 0 ||
 		(first->sequence >= 0 && strcmp(name, END_DIALOG_TYPE) == 0))
@@ -159,22 +161,14 @@ check_type(const Message *first, Destination *to)
 	if (type == NULL || first->sequence < 0)
 		destination_refuse(to, VERDICT_REJECT, DIALOG_NO_SUCH_TYPE,
 						   psprintf("The far database has no message type \"%s\".", name));
-	else if (contract == NULL ||
-			 !list_has_string(by_initiator ? contract->initiator_types : contract->target_types,
-							  name))
-	{
-		bool is_listed = contract && list_has_string(by_initiator ? contract->target_types
-																  : contract->initiator_types,
-													 name);
-
+	else if (use != TYPE_PERMITTED)
 		destination_refuse(
 			to, VERDICT_REJECT,
-			!is_listed	   ? DIALOG_TYPE_NOT_IN_CONTRACT
-			: by_initiator ? DIALOG_NOT_FOR_INITIATOR
-						   : DIALOG_NOT_FOR_TARGET,
+			use == TYPE_NOT_IN_CONTRACT ? DIALOG_TYPE_NOT_IN_CONTRACT
+			: by_initiator				? DIALOG_NOT_FOR_INITIATOR
+										: DIALOG_NOT_FOR_TARGET,
 			psprintf("The receiver's contract does not let this side send message type \"%s\".",
 					 name));
-	}
 	if (to->verdict == VERDICT_REJECT && to->far_exists)
 		dialog_error(&to->envelope.stream, to->code, to->reason);
 	return type;

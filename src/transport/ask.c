@@ -4,7 +4,7 @@
  *
  * It logs in as the link would, and so only for a caller who could become the role
  * whose user mapping that takes.  All addresses are asked at once, and each host
- * has CONNECT_TIMEOUT for the whole exchange.
+ * has CONNECT_TIMEOUT_MICROSECONDS for the whole exchange.
  */
 #include "postgres.h"
 
@@ -53,7 +53,7 @@ try_next_host(Question *question)
 	connection_open(&question->connection, &credentials);
 	question->hosts = credentials.hosts;
 	question->is_sent = false;
-	question->deadline = GetCurrentTimestamp() + CONNECT_TIMEOUT;
+	question->deadline = GetCurrentTimestamp() + CONNECT_TIMEOUT_MICROSECONDS;
 }
 
 /* Returns whether its answer is still to be waited for. */
@@ -64,7 +64,7 @@ pursue(Question *question)
 
 	if (question->deadline == 0 || connection->replies != NIL)
 		return false;
-	if (connection->is_open && !question->is_sent)
+	if (connection->state == CONNECTION_IS_OPEN && !question->is_sent)
 	{
 		connection_send(connection, "SELECT broker.link_describe($2)", &question->request);
 		question->is_sent = true;
@@ -110,6 +110,7 @@ return_outcome(const ReturnSetInfo *result, const Question *question)
 		reply ? cstring_to_text_with_len(PQgetvalue(reply, 0, 0), PQgetlength(reply, 0, 0)) : NULL);
 	row_set_pointer(&row, 2, question->flaw ? cstring_to_text(question->flaw) : NULL);
 	row_set_pointer(&row, 3, !reply && question->deadline != 0 ? cstring_to_text(failure) : NULL);
+	row_set_pointer(&row, 4, cstring_to_text(fault_names[connection->fault]));
 	tuplestore_putvalues(result->setResult, result->setDesc, row.values, row.nulls);
 }
 

@@ -38,22 +38,22 @@
 #define COLLECT_MICROSECONDS 5000
 
 /* One batch in this many starts with the lowest priority, so that none starves (PRI-4). */
-#define FAIR_EVERY 8
+#define FAIR_EVERY_BATCHES 8
 
 /* A pass over a link's rows that are not yet claimed */
 typedef struct Filling
 {
 	Sender *sender;
-	Claimed *claim; /* NULL only to see whether there are any */
+	Claim *claim; /* NULL only to see whether there are any */
 	StringInfo message;
 	bool is_full;
 } Filling;
 
 static void
-remember_claim(Sender *sender, const Claimed *claim)
+remember_claim(Sender *sender, const Claim *claim)
 {
 	MemoryContext caller = MemoryContextSwitchTo(sender->context);
-	Claimed *copy = palloc(sizeof(Claimed) + claim->count * sizeof(RowKey));
+	Claim *copy = palloc(sizeof(Claim) + claim->count * sizeof(RowKey));
 
 	*copy = *claim;
 	copy->rows = memcpy(copy + 1, claim->rows, claim->count * sizeof(RowKey));
@@ -102,14 +102,14 @@ reject_if_unauthorized(const Sender *sender, Cursor *row)
 		psprintf("Role \"%s\" lacks the USAGE privilege on foreign server \"%s\".", role_name(role),
 				 sender->address)};
 
-	row_settle(row, list_make1(&rejection));
+	row_answered(row, list_make1(&rejection));
 	return true;
 }
 
 static void
 add_row(Filling *filling, Cursor *row)
 {
-	Claimed *claim = filling->claim;
+	Claim *claim = filling->claim;
 
 	if (claim == NULL)
 	{
@@ -118,7 +118,7 @@ add_row(Filling *filling, Cursor *row)
 	}
 	if (reject_if_unauthorized(filling->sender, row))
 		return;
-	if (!row->nulls[ROW_KEY])
+	if (row_kind(row) == ROW_OF_KEY)
 		placement_fix(DatumGetTextPP(row->values[ROW_TO_SERVICE]));
 	wire_put_row(filling->message, claim->count, row);
 	claim->rows[claim->count++] = (RowKey){ROW_POSITION_OF(row), ROW_LANE_OF(row)};
@@ -142,7 +142,8 @@ fill_from_channel(Filling *filling, Cursor *row, pg_uuid_t channel)
 
 		/* Nothing tells us if whoever is discarding it rolls back. */
 		if (version == VERSION_LEAVING)
-			sender->wake_at = Min(sender->wake_at, GetCurrentTimestamp() + RETRY_WHEN_BUSY);
+			sender->wake_at =
+				Min(sender->wake_at, GetCurrentTimestamp() + RETRY_WHEN_BUSY_MICROSECONDS);
 		if (version == VERSION_LIVE &&
 			hash_search(sender->claimed_positions, &position, HASH_FIND, NULL) == NULL)
 			add_row(filling, row);
@@ -156,7 +157,7 @@ fill(Filling *filling, bool lowest_first)
 	const text *address = cstring_to_text(filling->sender->address);
 	Cursor row;
 
-	storage_open_cursor(&row, table_oid(TABLE_TRANSMISSION), ROW_CHANNEL);
+	storage_open_cursor(&row, table_oid(TABLE_OUTBOX), ROW_CHANNEL);
 	for (int i = 0; i <= MAX_PRIORITY && !filling->is_full; i++)
 		fill_from_channel(filling, &row, channel_of(address, lowest_first ? i : MAX_PRIORITY - i));
 	cursor_close(&row);
@@ -174,8 +175,8 @@ batches_pending(Sender *sender)
 }
 
 static void
-begin_batch(const Sender *sender, StringInfo message, const Claimed *claim,
-			const Claimed *predecessor, int64 acknowledged)
+begin_batch(const Sender *sender, StringInfo message, const Claim *claim, const Claim *predecessor,
+			int64 acknowledged)
 {
 	sender_begin_request(sender, message, REQUEST_BATCH);
 	pq_sendint64(message, claim->number);
@@ -191,14 +192,14 @@ begin_batch(const Sender *sender, StringInfo message, const Claimed *claim,
 static void
 send_again(Sender *sender)
 {
-	const Claimed *claim = list_nth(sender->claims, sender->sent + 1);
+	const Claim *claim = list_nth(sender->claims, sender->sent + 1);
 	StringInfoData message;
 	Cursor row;
 
 	begin_batch(sender, &message, claim, list_nth(sender->claims, sender->sent), 0);
 	for (int i = 0; i < claim->count; i++)
 	{
-		if (storage_find_row(&row, table_oid(TABLE_TRANSMISSION), claim->rows[i].lane,
+		if (storage_find_row(&row, table_oid(TABLE_OUTBOX), claim->rows[i].lane,
 							 claim->rows[i].position))
 			wire_put_row(&message, i, &row);
 		cursor_close(&row);
@@ -209,16 +210,19 @@ send_again(Sender *sender)
 static bool
 send_new(Sender *sender)
 {
-	const Claimed *predecessor = llast(sender->claims);
-	Claimed claim = {sender->link, predecessor->number + 1, id_new(), 0,
-					 palloc(BATCH_ROWS * sizeof(RowKey))};
+	const Claim *predecessor = llast(sender->claims);
+	Claim claim = {sender->link, predecessor->number + 1, id_new(), 0,
+				   palloc(BATCH_ROWS * sizeof(RowKey))};
 	StringInfoData message;
 	Filling filling = {sender, &claim, &message};
 
 	begin_batch(sender, &message, &claim, predecessor,
-				((const Claimed *) linitial(sender->claims))->number);
-	fill(&filling, claim.number % FAIR_EVERY == 0);
-	sender->was_full = filling.is_full;
+				((const Claim *) linitial(sender->claims))->number);
+	fill(&filling, claim.number % FAIR_EVERY_BATCHES == 0);
+	if (filling.is_full)
+		sender->flow = FLOW_IS_BACKED_UP;
+	else if (sender->flow == FLOW_IS_BACKED_UP)
+		sender->flow = FLOW_IS_LIGHT;
 	if (claim.count == 0)
 		return false;
 	claim_insert(&claim);
@@ -242,12 +246,15 @@ has_room(const Sender *sender)
 void
 batches_send(Sender *sender)
 {
+	Assert(sender->state == LINK_IS_UP);
+
 	/* A few to a step, so that the far side has the first while we read the rest. */
 	for (int batches = 0; has_room(sender); batches++)
 	{
 		TimestampTz collected_at = sender->last_claim + COLLECT_MICROSECONDS;
 
-		sender->is_collecting = (sender->sent > 0 || sender->is_trickling) && !sender->was_full &&
+		sender->is_collecting = (sender->flow == FLOW_IS_STEADY ||
+								 (sender->flow == FLOW_IS_LIGHT && sender->sent > 0)) &&
 								collected_at > GetCurrentTimestamp();
 		if (sender->is_collecting || batches == BATCHES_PER_STEP)
 		{
@@ -268,7 +275,7 @@ batches_send(Sender *sender)
 void
 batch_acknowledged(Sender *sender, StringInfo reply)
 {
-	const Claimed *claim = lsecond(sender->claims);
+	const Claim *claim = lsecond(sender->claims);
 	List **rejections = palloc0(claim->count * sizeof(List *));
 	int encoding = wire_get_encoding(reply);
 	Cursor row;
@@ -282,14 +289,14 @@ batch_acknowledged(Sender *sender, StringInfo reply)
 			rejections[rejection->row] = lappend(rejections[rejection->row], rejection);
 	}
 
-	storage_open_cursor(&row, table_oid(TABLE_TRANSMISSION), ROW_LANE);
+	storage_open_cursor(&row, table_oid(TABLE_OUTBOX), ROW_LANE);
 	for (int i = 0; i < claim->count; i++)
 	{
 		cursor_restart(&row);
 		cursor_where(&row, 0, BTEqualStrategyNumber, Int16GetDatum(claim->rows[i].lane));
 		cursor_where(&row, 1, BTEqualStrategyNumber, Int64GetDatum(claim->rows[i].position));
 		if (cursor_next(&row))
-			row_settle(&row, rejections[i]);
+			row_answered(&row, rejections[i]);
 		hash_search(sender->claimed_positions, &claim->rows[i].position, HASH_REMOVE, NULL);
 	}
 	cursor_close(&row);
@@ -298,5 +305,7 @@ batch_acknowledged(Sender *sender, StringInfo reply)
 	pfree(linitial(sender->claims));
 	sender->claims = list_delete_first(sender->claims);
 	sender->sent--;
-	sender->is_trickling = sender->sent == 0 && !sender->was_full && batches_pending(sender);
+	if (sender->flow != FLOW_IS_BACKED_UP)
+		sender->flow =
+			sender->sent == 0 && batches_pending(sender) ? FLOW_IS_STEADY : FLOW_IS_LIGHT;
 }

@@ -19,8 +19,10 @@
 #include "wait_events.h"
 
 /* A peer that neither reads nor answers for this long is given up, for the next host. */
-#define SILENCE_TIMEOUT (15 * USECS_PER_SEC)
+#define SILENCE_TIMEOUT_MICROSECONDS (15 * USECS_PER_SEC)
 #define MICROSECONDS_PER_BYTE 1
+
+const char *const fault_names[] = {"unreachable", "login", "version", "diverged"};
 
 void
 connection_close(Connection *connection)
@@ -54,7 +56,7 @@ fail(Connection *connection, const char *reason)
 	connection->failure = MemoryContextStrdup(TopMemoryContext, line);
 	PQfinish(connection->pg);
 	connection->pg = NULL;
-	connection->is_open = false;
+	connection->state = CONNECTION_HAS_FAILED;
 }
 
 static void
@@ -66,10 +68,11 @@ void
 connection_open(Connection *connection, const Credentials *credentials)
 {
 	*connection =
-		(Connection){.pg = PQconnectStartParams(credentials->keywords, credentials->values, false),
+		(Connection){.state = CONNECTION_IS_OPENING,
+					 .pg = PQconnectStartParams(credentials->keywords, credentials->values, false),
 					 .needs_password = credentials->needs_password,
 					 .polling = PGRES_POLLING_WRITING,
-					 .gives_up_at = GetCurrentTimestamp() + CONNECT_TIMEOUT};
+					 .gives_up_at = GetCurrentTimestamp() + CONNECT_TIMEOUT_MICROSECONDS};
 	if (PQstatus(connection->pg) == CONNECTION_BAD)
 		fail(connection, PQerrorMessage(connection->pg));
 	else
@@ -79,6 +82,10 @@ connection_open(Connection *connection, const Credentials *credentials)
 static void
 go_on_connecting(Connection *connection)
 {
+	/* libpq gives no SQLSTATE here.  A server that has had our startup packet is up. */
+	bool has_met_server = PQstatus(connection->pg) == CONNECTION_AWAITING_RESPONSE ||
+						  PQstatus(connection->pg) == CONNECTION_AUTH_OK;
+
 	connection->polling = PQconnectPoll(connection->pg);
 	if (connection->polling == PGRES_POLLING_READING ||
 		connection->polling == PGRES_POLLING_WRITING)
@@ -91,7 +98,9 @@ go_on_connecting(Connection *connection)
 			connection,
 			"the far server did not ask for the password, which a role that is no superuser must use");
 	else
-		connection->is_open = true;
+		connection->state = CONNECTION_IS_OPEN;
+	if (connection->state == CONNECTION_HAS_FAILED && has_met_server)
+		connection->fault = FAULT_LOGIN;
 }
 
 static void
@@ -108,7 +117,7 @@ static void
 allow_time(Connection *connection, int64 extra)
 {
 	connection->gives_up_at =
-		Max(connection->gives_up_at, GetCurrentTimestamp() + SILENCE_TIMEOUT + extra);
+		Max(connection->gives_up_at, GetCurrentTimestamp() + SILENCE_TIMEOUT_MICROSECONDS + extra);
 }
 
 /* The query returns one value.  $1 is the protocol's version, and $2 the request. */
@@ -121,7 +130,7 @@ connection_send(Connection *connection, const char *query, const StringInfoData 
 	const char *values[] = {(const char *) &version, request->data};
 	int lengths[] = {sizeof(version), request->len};
 
-	if (!connection->is_open)
+	if (connection->state != CONNECTION_IS_OPEN)
 		return;
 	if (connection->awaited++ == 0 || request->len > 1024 * 1024)
 		allow_time(connection, (int64) request->len * MICROSECONDS_PER_BYTE);
@@ -140,8 +149,10 @@ fail_with_result(Connection *connection, const PGresult *result)
 	const char *hint = PQresultErrorField(result, PG_DIAG_MESSAGE_HINT);
 	const char *sqlstate = PQresultErrorField(result, PG_DIAG_SQLSTATE);
 
-	connection->has_diverged =
-		sqlstate && strcmp(sqlstate, unpack_sql_state(ERRCODE_BROKER_LINK_DIVERGED)) == 0;
+	if (sqlstate && strcmp(sqlstate, unpack_sql_state(ERRCODE_BROKER_LINK_DIVERGED)) == 0)
+		connection->fault = FAULT_DIVERGED;
+	if (sqlstate && strcmp(sqlstate, unpack_sql_state(ERRCODE_BROKER_VERSION_MISMATCH)) == 0)
+		connection->fault = FAULT_VERSION;
 	fail(connection, message == NULL ? PQerrorMessage(connection->pg)
 					 : hint			 ? psprintf("%s (%s)", message, hint)
 									 : message);
@@ -180,7 +191,8 @@ read_results(Connection *connection)
 
 	if (!PQconsumeInput(connection->pg))
 		fail(connection, PQerrorMessage(connection->pg));
-	while (connection->is_open && connection->awaited > 0 && !PQisBusy(connection->pg))
+	while (connection->state == CONNECTION_IS_OPEN && connection->awaited > 0 &&
+		   !PQisBusy(connection->pg))
 	{
 		PGresult *result = PQgetResult(connection->pg);
 
@@ -196,18 +208,19 @@ read_results(Connection *connection)
 static int
 connection_events(const Connection *connection)
 {
-	if (connection->pg == NULL)
-		return 0;
-	if (!connection->is_open)
+	if (connection->state == CONNECTION_IS_OPENING)
 		return connection->polling == PGRES_POLLING_READING ? WL_SOCKET_READABLE
 															: WL_SOCKET_WRITEABLE;
-	return WL_SOCKET_READABLE | (connection->has_unsent ? WL_SOCKET_WRITEABLE : 0);
+	if (connection->state == CONNECTION_IS_OPEN)
+		return WL_SOCKET_READABLE | (connection->has_unsent ? WL_SOCKET_WRITEABLE : 0);
+	return 0;
 }
 
 bool
 connection_is_waiting(const Connection *connection)
 {
-	return connection->pg != NULL && (!connection->is_open || connection->awaited > 0);
+	return connection->state == CONNECTION_IS_OPENING ||
+		   (connection->state == CONNECTION_IS_OPEN && connection->awaited > 0);
 }
 
 /* Takes the events that its socket has had, if any. */
@@ -219,13 +232,13 @@ connection_work(Connection *connection, int events)
 		if (connection_is_waiting(connection) && connection->gives_up_at <= GetCurrentTimestamp())
 			fail(connection, NO_ANSWER_REASON);
 	}
-	else if (!connection->is_open)
+	else if (connection->state != CONNECTION_IS_OPEN)
 		go_on_connecting(connection);
 	else
 	{
 		allow_time(connection, 0);
 		read_results(connection);
-		if (connection->is_open && connection->has_unsent)
+		if (connection->state == CONNECTION_IS_OPEN && connection->has_unsent)
 			flush(connection);
 	}
 }

@@ -14,13 +14,30 @@
 #include "transport/credentials.h"
 #include "wait_events.h"
 
-#define CONNECT_TIMEOUT (5 * USECS_PER_SEC)
+#define CONNECT_TIMEOUT_MICROSECONDS (5 * USECS_PER_SEC)
 #define NO_ANSWER_REASON "the far server does not answer"
+
+typedef enum ConnectionState
+{
+	CONNECTION_IS_CLOSED,
+	CONNECTION_IS_OPENING,
+	CONNECTION_IS_OPEN,
+	CONNECTION_HAS_FAILED /* until it is closed, it keeps the replies that came before */
+} ConnectionState;
+
+/* In the order of fault_names */
+typedef enum Fault
+{
+	FAULT_UNREACHABLE, /* or anything else */
+	FAULT_LOGIN,
+	FAULT_VERSION,
+	FAULT_DIVERGED
+} Fault;
 
 typedef struct Connection
 {
-	PGconn *pg; /* NULL while it is closed */
-	bool is_open;
+	ConnectionState state;
+	PGconn *pg; /* while it is opening or open */
 	bool needs_password;
 	PostgresPollingStatusType polling;
 	bool has_unsent;
@@ -28,8 +45,8 @@ typedef struct Connection
 	TimestampTz gives_up_at;
 	PGresult *uncommitted;
 	List *replies; /* of PGresult, oldest first */
-	char *failure; /* why it closed; both are in TopMemoryContext */
-	bool has_diverged;
+	char *failure; /* why it failed; both are in TopMemoryContext */
+	Fault fault;
 } Connection;
 
 extern void connection_close(Connection *connection);
@@ -39,5 +56,6 @@ extern void connection_send(Connection *connection, const char *query,
 extern bool connection_is_waiting(const Connection *connection);
 extern void connections_wait(const List *connections, bool heeds_latch, TimestampTz until,
 							 BrokerWait wait);
+extern const char *const fault_names[];
 
 #endif

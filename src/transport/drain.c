@@ -3,7 +3,7 @@
  *	  Finding out when keys may move: their old containers have consumed them.
  *
  * The question travels behind every batch that was claimed before the keys were
- * held, so the time of its first answer is later than all their arrivals.
+ * parked, so the time of its first answer is later than all their arrivals.
  */
 #include "postgres.h"
 
@@ -16,7 +16,7 @@
 #include "transport/wire.h"
 #include "values.h"
 
-#define ASK_EVERY 200000
+#define ASK_EVERY_MICROSECONDS 200000
 #define FAILURES_OF_A_LOST_CONTAINER 4
 
 static DrainCheck *
@@ -49,8 +49,8 @@ ask(Sender *sender, const Placement *placement)
 		return;
 	if (check->ask_at > GetCurrentTimestamp() || sender->sent + 1 < list_length(sender->claims))
 	{
-		sender->wake_at =
-			Min(sender->wake_at, Max(check->ask_at, GetCurrentTimestamp() + ASK_EVERY / 10));
+		sender->wake_at = Min(sender->wake_at, Max(check->ask_at, GetCurrentTimestamp() +
+																	  ASK_EVERY_MICROSECONDS / 10));
 		return;
 	}
 	check->ask_at = NEVER;
@@ -82,7 +82,7 @@ drain_check_answered(Sender *sender, int32 placement, StringInfo reply)
 
 	check->barrier = pq_getmsgint64(reply);
 	check->is_drained = pq_getmsgbyte(reply) != 0;
-	check->ask_at = GetCurrentTimestamp() + ASK_EVERY;
+	check->ask_at = GetCurrentTimestamp() + ASK_EVERY_MICROSECONDS;
 }
 
 /* A container that has lost its route and cannot be reached is not waited for, unless it owes

@@ -28,10 +28,10 @@ lane_has_keys(Oid storage, int lane, const Service *service, const text *name, T
 	cursor_where(&row, 0, BTEqualStrategyNumber, Int16GetDatum(lane));
 	while (!found && cursor_next_version(&row, &version))
 	{
-		if (version == VERSION_DEAD || row.nulls[ROW_KEY] ||
+		if (version == VERSION_DEAD || row_kind(&row) != ROW_OF_KEY ||
 			ROW_TIME_OF(&row, ROW_ENQUEUED_AT) > barrier)
 			continue;
-		found = service ? DatumGetInt32(row.values[ROW_SERVICE]) == service->named.id
+		found = service ? row_service(&row) == service->named.id
 						: text_equal(DatumGetTextPP(row.values[ROW_TO_SERVICE]), name);
 	}
 	cursor_close(&row);

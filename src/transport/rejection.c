@@ -105,7 +105,7 @@ reject_dialog_row(Cursor *row, const Rejection *rejection)
 	if (first == NULL)
 		return;
 
-	bool is_forwarded = first->envelope->service_id == 0;
+	bool is_forwarded = row_kind(row) == ROW_OF_RELAY;
 	bool has_endpoint = !is_forwarded && endpoint_fetch(&first->envelope->stream, &endpoint);
 
 	/* A gateway cannot know whether the sender will hear, so its letters stay. */
@@ -124,15 +124,15 @@ is_end_of_own_dialog(const Cursor *row)
 {
 	const char *type = row->nulls[ROW_TYPE] ? "" : TextDatumGetCString(row->values[ROW_TYPE]);
 
-	return DatumGetInt32(row->values[ROW_SERVICE]) != 0 &&
+	return row_kind(row) == ROW_OF_ENDPOINT &&
 		   (strcmp(type, END_DIALOG_TYPE) == 0 || strcmp(type, ERROR_TYPE) == 0);
 }
 
 /* With no rejection, the far side has it. */
 void
-row_settle(Cursor *row, const List *rejections)
+row_answered(Cursor *row, const List *rejections)
 {
-	if (rejections != NIL && row->nulls[ROW_SEQUENCE])
+	if (rejections != NIL && row_has_posts(row))
 		bury_posts(row, rejections);
 	else if (rejections != NIL)
 		reject_dialog_row(row, linitial(rejections));

@@ -7,6 +7,6 @@
 
 #include "table/cursor.h"
 
-extern void row_settle(Cursor *row, const List *rejections);
+extern void row_answered(Cursor *row, const List *rejections);
 
 #endif

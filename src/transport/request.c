@@ -15,6 +15,7 @@ sender_request(Sender *sender, const StringInfoData *message, Request request)
 {
 	MemoryContext caller = MemoryContextSwitchTo(sender->context);
 
+	Assert(IsTransactionState() && sender->state >= LINK_IS_GREETING);
 	request.bytes = message->len;
 	sender->requests =
 		lappend(sender->requests, memcpy(palloc(sizeof(request)), &request, sizeof(request)));

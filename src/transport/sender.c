@@ -27,8 +27,8 @@
 #include "values.h"
 
 /* NET-4 */
-#define FIRST_RETRY 100000
-#define LONGEST_RETRY (5 * USECS_PER_SEC)
+#define FIRST_RETRY_MICROSECONDS 100000
+#define LONGEST_RETRY_MICROSECONDS (5 * USECS_PER_SEC)
 
 Sender *
 sender_create(const char *address)
@@ -57,32 +57,34 @@ sender_disconnect(Sender *sender)
 	connection_close(&sender->connection);
 	list_free_deep(sender->requests);
 	sender->requests = sender->unsent = NIL;
-	sender->is_greeted = false;
+	sender->state = LINK_IS_DOWN;
 	sender->sent = 0;
 	foreach (cell, sender->drain_checks)
 		((DrainCheck *) lfirst(cell))->ask_at = 0;
 }
 
 static void
-set_status(const Sender *sender, const char *status)
+set_status(const Sender *sender, const char *status, bool has_diverged)
 {
 	const char *old = catalog_link(sender->address)->status;
 
 	if (old == status || (old != NULL && status != NULL && strcmp(old, status) == 0))
 		return;
 	link_update(sender->address, LINK_STATUS, status ? CStringGetTextDatum(status) : 0);
+	link_update(sender->address, LINK_HAS_DIVERGED, BoolGetDatum(has_diverged));
 	if (status != NULL)
 		ereport(LOG, errmsg("broker's link to \"%s\" is down", sender->address),
 				errdetail_internal("%s", status));
 }
 
 static void
-back_off(Sender *sender, const char *status)
+back_off(Sender *sender, bool has_diverged, const char *status)
 {
-	set_status(sender, status);
+	set_status(sender, status, has_diverged);
 	sender_disconnect(sender);
 	sender->retry_at =
-		GetCurrentTimestamp() + Min(FIRST_RETRY << Min(sender->failures, 8), LONGEST_RETRY);
+		GetCurrentTimestamp() +
+		Min(FIRST_RETRY_MICROSECONDS << Min(sender->failures, 8), LONGEST_RETRY_MICROSECONDS);
 	sender->failures++;
 	if (address_has_stand_in(sender->address))
 		reroute(REROUTE_UNKEYED);
@@ -92,7 +94,7 @@ static void
 stop_for_divergence(Sender *sender, const char *evidence)
 {
 	back_off(
-		sender,
+		sender, true,
 		psprintf(
 			"The link to \"%s\" has stopped, because the histories of its two ends have diverged: %s. "
 			"One of them was restored, copied, or failed over without all its commits, so messages may be lost or doubled. "
@@ -110,7 +112,7 @@ greeted(Sender *sender, StringInfo reply)
 	const Link *link = catalog_link(sender->address);
 	bool is_same_broker = link->far_broker != NULL && id_equal(link->far_broker, &broker);
 	bool is_in_doubt = list_length(sender->claims) > 1;
-	bool has_history = ((const Claimed *) linitial(sender->claims))->number > 0;
+	bool has_history = ((const Claim *) linitial(sender->claims))->number > 0;
 
 	if (state != CHAIN_KNOWN && is_in_doubt && (state == CHAIN_OF_OTHER_ROLE || !is_same_broker))
 	{
@@ -132,9 +134,10 @@ greeted(Sender *sender, StringInfo reply)
 	/* This write also makes sure of claims whose commit had not reached a standby. */
 	link_update(sender->address, LINK_FAR_BROKER, UUIDPGetDatum(&broker));
 	link_update(sender->address, DEF_OWNER, ObjectIdGetDatum(sender->role));
-	sender->needs_durable_commit = sender->is_greeted = true;
+	sender->needs_durable_commit = true;
+	sender->state = LINK_IS_UP;
 	if (!is_same_broker)
-		agenda_at_commit(CHORE_TRANSMISSION, 0);
+		agenda_at_commit(CHORE_PARKED, 0);
 }
 
 static void
@@ -157,7 +160,7 @@ take_replies(Sender *sender)
 
 		if (!wire_is_reply(reply, request.kind))
 			back_off(
-				sender,
+				sender, false,
 				psprintf(
 					"The reply from \"%s\" is malformed. Check that the foreign server leads to a database with the broker extension.",
 					sender->address));
@@ -169,10 +172,10 @@ take_replies(Sender *sender)
 			drain_check_answered(sender, request.placement, &reply);
 
 		/* A link that greets well may still fail its first batch. */
-		if (sender->is_greeted &&
+		if (sender->state == LINK_IS_UP &&
 			(request.kind != REQUEST_HELLO || list_length(sender->claims) == 1))
 		{
-			set_status(sender, NULL);
+			set_status(sender, NULL, false);
 			sender->failures = 0;
 		}
 	}
@@ -186,9 +189,10 @@ start_connecting(Sender *sender)
 
 	if (problem != NULL)
 	{
-		back_off(sender, problem);
+		back_off(sender, false, problem);
 		return;
 	}
+	sender->state = LINK_IS_CONNECTING;
 	sender->role = credentials.role;
 	connection_open(&sender->connection, &credentials);
 }
@@ -198,13 +202,13 @@ handle_failure(Sender *sender)
 {
 	const Connection *connection = &sender->connection;
 
-	if (connection->has_diverged)
+	if (connection->fault == FAULT_DIVERGED)
 		stop_for_divergence(sender, connection->failure);
-	else if (sender->is_greeted && sender->requests == NIL)
+	else if (sender->state == LINK_IS_UP && sender->requests == NIL)
 		sender_disconnect(sender); /* an idle connection was closed, which shows nothing */
 	else
 		back_off(
-			sender,
+			sender, false,
 			psprintf(
 				"Could not reach \"%s\": %s. It is tried again every few seconds. Check the far server, "
 				"the foreign server's options and the user mapping.",
@@ -221,7 +225,7 @@ follow_catalog(Sender *sender)
 
 	const Link *link = catalog_link(sender->address);
 
-	if (sender->connection.pg != NULL && sender->role != mapped_role(sender->address))
+	if (sender->state != LINK_IS_DOWN && sender->role != mapped_role(sender->address))
 		sender_disconnect(sender);
 	if (sender->link == link->named.id)
 		return;
@@ -241,10 +245,10 @@ sender_step(Sender *sender, bool must_probe)
 	sender->wake_at = NEVER;
 	follow_catalog(sender);
 	take_replies(sender);
-	if (connection->failure != NULL)
+	if (connection->state == CONNECTION_HAS_FAILED)
 		handle_failure(sender);
 
-	if (sender->is_greeted)
+	if (sender->state == LINK_IS_UP)
 	{
 		batches_send(sender);
 		drain_checks_ask(sender);
@@ -253,15 +257,17 @@ sender_step(Sender *sender, bool must_probe)
 	else
 		sender->is_wanted = must_probe || batches_pending(sender);
 
-	if (connection->pg == NULL && sender->is_wanted && sender->retry_at <= GetCurrentTimestamp())
+	if (sender->state == LINK_IS_DOWN && sender->is_wanted &&
+		sender->retry_at <= GetCurrentTimestamp())
 		start_connecting(sender);
-	if (connection->failure != NULL)
+	if (connection->state == CONNECTION_HAS_FAILED)
 		handle_failure(sender);
-	if (connection->is_open && !sender->is_greeted && sender->requests == NIL)
+	if (sender->state == LINK_IS_CONNECTING && connection->state == CONNECTION_IS_OPEN)
 	{
+		sender->state = LINK_IS_GREETING;
 		sender_begin_request(sender, &hello, REQUEST_HELLO);
 		sender_request(sender, &hello, (Request){REQUEST_HELLO});
 	}
-	if (connection->pg == NULL && sender->is_wanted)
+	if (sender->state == LINK_IS_DOWN && sender->is_wanted)
 		sender->wake_at = sender->retry_at;
 }

@@ -8,6 +8,23 @@
 #include "transport/connection.h"
 #include "transport/wire.h"
 
+/* Any state can fall back to the first, by sender_disconnect. */
+typedef enum LinkState
+{
+	LINK_IS_DOWN, /* until it is wanted, and retry_at has come */
+	LINK_IS_CONNECTING,
+	LINK_IS_GREETING, /* it has said hello */
+	LINK_IS_UP		  /* it may send batches */
+} LinkState;
+
+/* How rows have been coming, which decides whether they are left to collect */
+typedef enum Flow
+{
+	FLOW_IS_LIGHT,
+	FLOW_IS_STEADY,	  /* rows arrived while the last batch was out */
+	FLOW_IS_BACKED_UP /* the last batch was full */
+} Flow;
+
 typedef struct Request
 {
 	RequestKind kind;
@@ -22,7 +39,7 @@ typedef struct Sender
 	char *address;
 	Oid role; /* whose user mapping the connection uses */
 	Connection connection;
-	bool is_greeted;
+	LinkState state;
 	int failures;
 	TimestampTz retry_at;
 
@@ -32,9 +49,7 @@ typedef struct Sender
 	int sent;	  /* of the others, on this connection */
 	HTAB *claimed_positions;
 	TimestampTz last_claim;
-	bool was_full;
-	bool is_collecting; /* it sends nothing new before wake_at, which is near */
-	bool is_trickling;	/* rows arrived while the last batch was out */
+	Flow flow;
 
 	List *requests; /* that await replies, oldest first */
 	List *drain_checks;
@@ -42,6 +57,7 @@ typedef struct Sender
 	/* Of the present step */
 	List *unsent;
 	bool is_wanted;
+	bool is_collecting; /* it sends nothing new before wake_at, which is near */
 	bool needs_durable_commit;
 	TimestampTz wake_at;
 } Sender;

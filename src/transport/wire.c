@@ -96,8 +96,8 @@ wire_put_row(StringInfo out, int32 place, const Cursor *row)
 	pq_sendbyte(out, LANE_PRIORITY(ROW_LANE_OF(row)));
 	pq_sendbyte(out, DatumGetBool(row->values[ROW_PRIORITY_BY_RULE]));
 	pq_sendbyte(out, DatumGetInt16(row->values[ROW_HOPS]) + 1);
-	pq_sendint64(out, row->nulls[ROW_SEQUENCE] ? SEQUENCE_NONE
-											   : DatumGetInt64(row->values[ROW_SEQUENCE]));
+	pq_sendint64(out,
+				 row_has_posts(row) ? SEQUENCE_NONE : DatumGetInt64(row->values[ROW_SEQUENCE]));
 	pq_sendint64(out, ROW_TIME_OF(row, ROW_EXPIRES_AT));
 	pq_sendint64(out, ROW_TIME_OF(row, ROW_DELIVER_AT));
 	put_id_column(out, row, ROW_MESSAGE_ID, &none);

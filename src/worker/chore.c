@@ -8,7 +8,7 @@
 #include "worker/chore.h"
 #include "worker/session.h"
 
-#define RETRY_AFTER_ERROR (5 * USECS_PER_SEC)
+#define RETRY_AFTER_ERROR_MICROSECONDS (5 * USECS_PER_SEC)
 
 void
 chore_again(Chore chore, TimestampTz due)
@@ -24,7 +24,7 @@ chore_attempt(Chore chore, Work work, void *argument)
 
 	if (error != NULL)
 		chore_again(chore, GetCurrentTimestamp() + (error->sqlerrcode == ERRCODE_LOCK_NOT_AVAILABLE
-														? RETRY_WHEN_BUSY
-														: RETRY_AFTER_ERROR));
+														? RETRY_WHEN_BUSY_MICROSECONDS
+														: RETRY_AFTER_ERROR_MICROSECONDS));
 	return error == NULL;
 }

@@ -17,15 +17,12 @@
 #include "utils/memutils.h"
 #include "utils/snapmgr.h"
 
-#include "body/error_body.h"
 #include "catalog/cache.h"
 #include "catalog/queue.h"
 #include "dialog/end.h"
 #include "dialog/retention.h"
 #include "dialog/side.h"
-#include "errors.h"
 #include "failure/activation_error.h"
-#include "message/ids.h"
 #include "message/message.h"
 #include "message/output.h"
 #include "receive/dequeue.h"
@@ -138,21 +135,13 @@ end_if_last(const Batch *batch, const Message *message)
 {
 	pg_uuid_t handle = message->envelope->stream;
 	const Queue *queue = batch->request.take.queue;
-	int32 code;
-	char *description;
+
 	Side side;
 
 	if (!ends_dialog(message))
 		return;
-	if (!queue->system_messages && message->sequence == SEQUENCE_ERROR &&
-		error_body_parse(message->body, &code, &description))
-		activation_error_add(
-			queue,
-			&(ErrorData){.sqlerrcode = ERRCODE_BROKER_DIALOG_ERROR,
-						 .message =
-							 psprintf("the dialog ended with error %d: %s", code, description),
-						 .context = psprintf("conversation %s", id_to_string(&handle))},
-			&message->id);
+	if (!queue->system_messages && message->sequence == SEQUENCE_ERROR)
+		activation_error_add_dialog(queue, message);
 	buffer_flush();
 	if (side_find(&handle, RowExclusiveLock, &side) && side.endpoint.phase == PHASE_OPEN)
 		dialog_end(&side, 0, NULL);

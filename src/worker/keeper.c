@@ -12,7 +12,7 @@
 #include "admin/reroute.h"
 #include "admin/upkeep.h"
 #include "catalog/lookup.h"
-#include "dialog/transmission.h"
+#include "dialog/parked.h"
 #include "outbox/outbox.h"
 #include "settings.h"
 #include "shmem/agenda.h"
@@ -27,7 +27,7 @@
 
 /* Chores that go through whole tables rest this many times as long as they work. */
 #define REST_FACTOR 20
-#define LONGEST_UPKEEP_REST (60 * USECS_PER_SEC)
+#define LONGEST_UPKEEP_REST_MICROSECONDS (60 * USECS_PER_SEC)
 
 /* The keeper serves every queue, so it gives up on a lock that DDL holds, and comes back. */
 #define LOCK_TIMEOUT "100ms"
@@ -42,10 +42,10 @@ fire_deadlines(void *next)
 }
 
 static void
-retry_transmission(void *next)
+retry_parked(void *next)
 {
-	TimestampTz for_posts = reroute(REROUTE_HELD);
-	TimestampTz for_dialogs = transmission_retry(true);
+	TimestampTz for_posts = reroute(REROUTE_PARKED);
+	TimestampTz for_dialogs = parked_retry(true);
 
 	*(TimestampTz *) next = Min(for_posts, for_dialogs);
 	if (transmitter_has_work())
@@ -87,7 +87,8 @@ do_upkeep(void)
 	if (is_sweeping)
 		return;
 
-	int64 rest = Min(broker_closed_endpoint_milliseconds * INT64CONST(100), LONGEST_UPKEEP_REST);
+	int64 rest = Min(broker_closed_endpoint_milliseconds * INT64CONST(100),
+					 LONGEST_UPKEEP_REST_MICROSECONDS);
 
 	rests_until[CHORE_UPKEEP] = now + worked * REST_FACTOR;
 	chore_again(CHORE_UPKEEP, Max(sweep.next_expiry, now + Max(rest, worked * REST_FACTOR)));
@@ -122,8 +123,8 @@ do_chore(Chore chore)
 		case CHORE_FAILURES:
 			chore_failures();
 			break;
-		case CHORE_TRANSMISSION:
-			do_timed(chore, retry_transmission);
+		case CHORE_PARKED:
+			do_timed(chore, retry_parked);
 			rests_until[chore] = start + (GetCurrentTimestamp() - start) * REST_FACTOR / 4;
 			break;
 		default:
@@ -172,13 +173,13 @@ broker_keeper_main(Datum unused)
 			last_work = GetCurrentTimestamp();
 
 		TimestampTz leave_at = last_work + broker_worker_idle_milliseconds * INT64CONST(1000);
-		bool is_needed_soon = next <= now + 2 * KEEPER_LEAD;
+		bool is_needed_soon = next <= now + 2 * KEEPER_LEAD_MICROSECONDS;
 
 		if (!exists || (!worked && !is_needed_soon && (now >= leave_at || slots_are_short())))
 			slot_exit();
 
 		/* The next keeper would begin a sweep anew. */
-		if (slots_are_short() && now - started > SLOT_TURN && !is_sweeping)
+		if (slots_are_short() && now - started > SLOT_TURN_MICROSECONDS && !is_sweeping)
 			slot_exit();
 
 		TimestampTz report_at = worker_rest();

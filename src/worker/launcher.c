@@ -3,7 +3,7 @@
  *	  The one worker that is bound to no database, and starts the others.
  *
  * It sleeps until a commit or a time asks for a worker.  Queues without a reader
- * have first claim to half of the slots, and keepers and transmitters to the
+ * come first for half of the slots, and keepers and transmitters to the
  * rest.  Readers go to the queue with the fewest, and among those to the one that
  * has gone longest without.
  */
@@ -27,7 +27,7 @@
 #include "worker/launcher.h"
 
 /* Nothing tells us when another's worker slot comes free. */
-#define SHORTAGE_RETRY 100000
+#define SHORTAGE_RETRY_MICROSECONDS 100000
 
 /* The launcher, the logical replication launcher, and a keeper */
 #define SLOTS_NOT_FOR_READERS 3
@@ -190,9 +190,9 @@ start_database_workers(Round *round)
 			}
 		if (earliest == NEVER)
 			return;
-		if (earliest - KEEPER_LEAD > round->now)
+		if (earliest - KEEPER_LEAD_MICROSECONDS > round->now)
 		{
-			round->wake_at = Min(round->wake_at, earliest - KEEPER_LEAD);
+			round->wake_at = Min(round->wake_at, earliest - KEEPER_LEAD_MICROSECONDS);
 			return;
 		}
 		if (may_work_in(round, chosen.database))
@@ -268,7 +268,7 @@ start_readers(Round *round)
 
 		/* Readers make way only for a queue that has none. */
 		round->shortage = round->most_needy_has == 0;
-		round->wake_at = Min(round->wake_at, round->now + SHORTAGE_RETRY);
+		round->wake_at = Min(round->wake_at, round->now + SHORTAGE_RETRY_MICROSECONDS);
 		return;
 	}
 }
@@ -334,7 +334,7 @@ broker_launcher_main(Datum unused)
 			start_readers(&round);
 		report_shortage(&round);
 		if (round.shortage)
-			round.wake_at = Min(round.wake_at, round.now + SHORTAGE_RETRY);
+			round.wake_at = Min(round.wake_at, round.now + SHORTAGE_RETRY_MICROSECONDS);
 		MemoryContextReset(context);
 		WaitLatch(MyLatch, WL_LATCH_SET | WL_TIMEOUT | WL_EXIT_ON_PM_DEATH,
 				  milliseconds_until(round.wake_at), wait_event_for(WAIT_LAUNCHER_MAIN));

@@ -6,7 +6,7 @@
 #define BROKER_WORKER_LAUNCHER_H
 
 /* A keeper starts this long before it is needed, so that timers fire on time. */
-#define KEEPER_LEAD 100000
+#define KEEPER_LEAD_MICROSECONDS 100000
 
 extern void launcher_register(void);
 

@@ -34,8 +34,8 @@
 #include "worker/chore.h"
 #include "worker/queue_chores.h"
 
-#define RETRY_ROLE (5 * USECS_PER_SEC)
-#define RETRY_WHEN_PAUSED USECS_PER_SEC
+#define RETRY_ROLE_MICROSECONDS (5 * USECS_PER_SEC)
+#define RETRY_WHEN_PAUSED_MICROSECONDS USECS_PER_SEC
 
 typedef struct Visit
 {
@@ -62,7 +62,7 @@ visit_queue(Chore chore, void (*work)(Oid, const Queue *), Oid storage)
 	bool succeeded = chore_attempt(chore, visit_if_free, &visit);
 
 	if (visit.was_busy)
-		chore_again(chore, GetCurrentTimestamp() + RETRY_WHEN_BUSY);
+		chore_again(chore, GetCurrentTimestamp() + RETRY_WHEN_BUSY_MICROSECONDS);
 	return succeeded && !visit.was_busy;
 }
 
@@ -103,7 +103,7 @@ configure_monitor(Oid storage, const Queue *queue)
 
 	if (activates && has_work && !can_connect(queue, role))
 	{
-		chore_again(CHORE_MONITORS, GetCurrentTimestamp() + RETRY_ROLE);
+		chore_again(CHORE_MONITORS, GetCurrentTimestamp() + RETRY_ROLE_MICROSECONDS);
 		return;
 	}
 
@@ -262,7 +262,7 @@ chore_monitors(void)
 		if (broker_activation_enabled)
 			visit_queue(CHORE_MONITORS, notify_if_wanted, lfirst_oid(cell));
 		else
-			chore_again(CHORE_MONITORS, GetCurrentTimestamp() + RETRY_WHEN_PAUSED);
+			chore_again(CHORE_MONITORS, GetCurrentTimestamp() + RETRY_WHEN_PAUSED_MICROSECONDS);
 }
 
 static void
@@ -275,11 +275,11 @@ record_failures(Oid storage, const Queue *queue)
 	}
 
 	/* Stale notes would pass for a lack of room, and the newest be written under its retry. */
-	poison_drop_settled_notes(queue);
+	poison_drop_recorded_notes(queue);
 	poison_report_incidents(queue);
 	chore_again(CHORE_FAILURES, poison_record_due(queue));
 	if (failures_caution(queue->storage).disabled && !poison_disable(queue))
-		chore_again(CHORE_FAILURES, GetCurrentTimestamp() + RETRY_WHEN_BUSY);
+		chore_again(CHORE_FAILURES, GetCurrentTimestamp() + RETRY_WHEN_BUSY_MICROSECONDS);
 }
 
 static void
@@ -287,7 +287,7 @@ forget_recorded_failures(Oid storage, const Queue *queue)
 {
 	if (queue == NULL)
 		return;
-	poison_drop_settled_notes(queue);
+	poison_drop_recorded_notes(queue);
 	if (!queue->enabled)
 		failures_forgive(queue->storage);
 }

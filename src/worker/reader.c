@@ -188,12 +188,12 @@ record_error(void *argument)
 }
 
 static void
-drop_settled_notes(void *argument)
+drop_recorded_notes(void *argument)
 {
 	const Queue *queue = queue_lock_storage(((Reader *) argument)->job.storage);
 
 	if (queue != NULL)
-		poison_drop_settled_notes(queue);
+		poison_drop_recorded_notes(queue);
 }
 
 static void
@@ -201,7 +201,7 @@ report(Reader *reader, ErrorData *error)
 {
 	reader->error = error;
 	worker_try(record_error, reader);
-	worker_try(drop_settled_notes, reader);
+	worker_try(drop_recorded_notes, reader);
 }
 
 static pg_noreturn void
@@ -318,7 +318,7 @@ broker_reader_main(Datum unused)
 		if (reader.outcome == OUTCOME_WORKED)
 		{
 			if (activation_note_progress(reader.job.storage) ||
-				(slots_are_short() && now - reader.started > SLOT_TURN))
+				(slots_are_short() && now - reader.started > SLOT_TURN_MICROSECONDS))
 				leave(&reader);
 			last_work = now;
 			pgstat_report_stat(false);

@@ -32,11 +32,11 @@
 #include "worker/session.h"
 
 /* How long it keeps its slot while others have none */
-#define TURN (2 * USECS_PER_SEC)
+#define TURN_MICROSECONDS (2 * USECS_PER_SEC)
 
 /* Senders queue behind the lock that moving keys takes, so it is not waited for long. */
 #define MOVE_LOCK_TIMEOUT "50ms"
-#define MOVE_RETRY 500000
+#define MOVE_RETRY_MICROSECONDS 500000
 
 static List *senders;
 static bool servers_changed;
@@ -169,6 +169,8 @@ send_requests(bool *is_wanted, bool *is_waiting)
 	ListCell *cell;
 	ListCell *request;
 
+	/* A batch may leave only once its claim is durable. */
+	Assert(!IsTransactionState());
 	foreach (cell, senders)
 	{
 		Sender *sender = lfirst(cell);
@@ -177,7 +179,7 @@ send_requests(bool *is_wanted, bool *is_waiting)
 		foreach (request, sender->unsent)
 			connection_send(connection, "SELECT broker.link_receive($1, $2)", lfirst(request));
 		sender->unsent = NIL;
-		wake_at = Min(wake_at, connection->failure ? 0 : sender->wake_at);
+		wake_at = Min(wake_at, connection->state == CONNECTION_HAS_FAILED ? 0 : sender->wake_at);
 		if (connection_is_waiting(connection))
 			wake_at = Min(wake_at, connection->gives_up_at);
 		*is_wanted |= sender->is_wanted;
@@ -188,12 +190,13 @@ send_requests(bool *is_wanted, bool *is_waiting)
 
 /* Then a commit need not wake us, which would cost its backend a signal. */
 static bool
-all_are_trickling(void)
+all_are_collecting(void)
 {
 	ListCell *cell;
 
 	foreach (cell, senders)
-		if (!((Sender *) lfirst(cell))->is_collecting || !((Sender *) lfirst(cell))->is_trickling)
+		if (!((Sender *) lfirst(cell))->is_collecting ||
+			((Sender *) lfirst(cell))->flow != FLOW_IS_STEADY)
 			return false;
 	return senders != NIL;
 }
@@ -206,7 +209,7 @@ wait_for_sockets(TimestampTz until)
 
 	foreach (cell, senders)
 		connections = lappend(connections, &((Sender *) lfirst(cell))->connection);
-	connections_wait(connections, !all_are_trickling(), until, WAIT_TRANSMITTER_MAIN);
+	connections_wait(connections, !all_are_collecting(), until, WAIT_TRANSMITTER_MAIN);
 }
 
 static pg_noreturn void
@@ -256,7 +259,7 @@ broker_transmitter_main(Datum unused)
 		TimestampTz now = GetCurrentTimestamp();
 
 		if (round.drained != NIL && now >= may_move_at && !try_to_move_keys(round.drained))
-			may_move_at = now + MOVE_RETRY;
+			may_move_at = now + MOVE_RETRY_MICROSECONDS;
 		if (round.drained != NIL)
 			wake_at = Min(wake_at, may_move_at);
 		if (is_wanted || round.drained != NIL)
@@ -266,9 +269,9 @@ broker_transmitter_main(Datum unused)
 
 		if (last_work != now && (now >= leave_at || slots_are_short()))
 			leave(NEVER);
-		if (slots_are_short() && !is_waiting && now - started > TURN)
+		if (slots_are_short() && !is_waiting && now - started > TURN_MICROSECONDS)
 			leave(Max(Min(wake_at, now + USECS_PER_SEC), now));
 		worker_rest();
-		wait_for_sockets(last_work == now ? Min(wake_at, now + TURN) : leave_at);
+		wait_for_sockets(last_work == now ? Min(wake_at, now + TURN_MICROSECONDS) : leave_at);
 	}
 }

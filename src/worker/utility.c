@@ -130,7 +130,7 @@ after_statement(const Node *node, Oid paused)
 	}
 	else if (may_open_route(node) && tables_exist())
 	{
-		agenda_at_commit(CHORE_TRANSMISSION, 0);
+		agenda_at_commit(CHORE_PARKED, 0);
 		agenda_at_commit(CHORE_SURVEY, 0);
 	}
 	else if (IsA(node, ReassignOwnedStmt) && tables_exist())

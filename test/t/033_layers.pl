@@ -1,7 +1,8 @@
 # Each folder of src/ uses only those below it in the table of docs/architecture.md.
 #
 # A file can call only what a header declares. So it is enough that includes lead downward, and
-# that whatever a header declares is defined no higher than that header.
+# that a header declares only what the file of its name defines. Within a folder, no file may lead
+# back to itself.
 
 use strict;
 use warnings FATAL => 'all';
@@ -43,7 +44,7 @@ is_deeply([ grep { !exists $height{ layer_of($_) } } @files ], [], 'every folder
 
 my (%definer, @includes, @declarations);
 
-for my $file (grep { !/\.h$/ } @files)
+for my $file (grep { /\.c$/ } @files)
 {
 	$definer{$_} = $file for $source{$file} =~ /^(?!static\b)\w[^\n(;]*\n(\w+)\(/mg;
 	$definer{$_} = $file
@@ -59,7 +60,31 @@ for my $file (@files)
 ok(@includes > @files && @declarations > @files, 'the source was understood');
 is_deeply([ map { "$_->[0] includes $_->[1]" } grep { !may_use(@$_) } @includes ],
 	[], 'includes lead downward');
-is_deeply([ map { "$_->[0] declares $_->[2] of $_->[1]" } grep { !may_use(@$_[ 0, 1 ]) } @declarations ],
-	[], 'and so do declarations');
+is_deeply([ map { "$_->[0] declares $_->[2] of $_->[1]" } grep { $_->[0] ne $_->[1] =~ s/c$/h/r } @declarations ],
+	[], 'a header declares its own file alone');
+is_deeply([ map { $_->[0] } grep { $_->[1] eq 'shmem/queue_state.h' && $_->[0] !~ m{^shmem/} } @includes ],
+	[], 'a queue\'s state is private to shmem/');
+
+# Which files each calls: it includes their header, and names one of their functions or variables.
+my %calls;
+
+for (@includes)
+{
+	my ($file, $header) = @$_;
+	my $code = $source{$file} =~ s{/\*.*?\*/|"(?:\\.|[^"\\\n])*"}{}gsr;
+	my $callee = $header =~ s/h$/c/r;
+
+	$calls{$file}{$callee} = 1
+	  if $file ne $callee && grep { ($definer{$_} // '') eq $callee } $code =~ /(?<![.>\w])(\w+)/g;
+}
+
+# Files that call nothing are struck off, until only the cycles and their callers are left.
+delete @calls{ grep { !/\.c$/ } keys %calls };
+ok(keys %calls > 100, 'the calls were understood');
+while (my @leaves = grep { my $file = $_; !grep { $calls{$_} } keys %{ $calls{$file} } } keys %calls)
+{
+	delete @calls{@leaves};
+}
+is_deeply([ sort keys %calls ], [], 'no file calls one that calls it back');
 
 done_testing();

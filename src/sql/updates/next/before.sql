@@ -20,7 +20,13 @@ WHERE reason ~ '^This half message was not settled after [0-9]+ checks\.$';
 ALTER TABLE broker.dedup ADD was_delivered boolean;
 CREATE INDEX ON broker.dedup (message_id);
 
-ALTER TABLE broker.activation_error ADD detail text, ADD hint text;
+ALTER TABLE broker.activation_error ADD detail text, ADD hint text, ADD error_code integer;
+UPDATE broker.activation_error SET error_code = substring(message FROM 'with error (-?[0-9]+):')::integer
+WHERE sqlstate = 'SB041';
+
+ALTER TABLE broker.link ADD has_diverged boolean;
+UPDATE broker.link SET has_diverged = true WHERE status LIKE '%broker.reset_link(%';
+DROP FUNCTION broker.link_ask;
 
 -- Dropping a function would take its grants, and be blocked by the views and functions that call
 -- it.  Those store no defaults, so they stay valid when it gains a last argument in place.

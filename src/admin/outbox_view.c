@@ -1,5 +1,5 @@
 /*
- * held_message.c
+ * outbox_view.c
  *	  What transmission_queue shows of a row, and to whom.
  */
 #include "postgres.h"
@@ -8,11 +8,11 @@
 #include "miscadmin.h"
 #include "utils/builtins.h"
 
-#include "admin/held_message.h"
+#include "admin/outbox_view.h"
 #include "catalog/access.h"
 #include "catalog/routing.h"
+#include "dialog/parked.h"
 #include "dialog/side.h"
-#include "dialog/transmission.h"
 #include "message/ids.h"
 #include "message/message.h"
 #include "message/output.h"
@@ -22,19 +22,19 @@
 
 /* A dialog's rows are shown to those who may read its queue; a post, to its poster. */
 bool
-held_row_is_shown(const Cursor *row, const char **status)
+outbox_row_is_shown(const Cursor *row, const char **status)
 {
 	const Waybill *waybill = waybill_read(row);
-	pg_uuid_t handle = row->nulls[ROW_SEQUENCE] ? (pg_uuid_t){{0}} : row_stream(row);
+	pg_uuid_t handle = row_has_posts(row) ? (pg_uuid_t){{0}} : row_stream(row);
 	Side side;
 
 	*status = waybill->address ? outbox_status(waybill) : NULL;
-	if (DatumGetInt32(row->values[ROW_SERVICE]) != 0)
+	if (row_kind(row) == ROW_OF_ENDPOINT)
 	{
 		if (!side_find(&handle, AccessShareLock, &side))
 			return false;
 		if (*status == NULL)
-			*status = transmission_status(&side);
+			*status = side_outbox_status(&side);
 		return queue_permits(side.queue, GetUserId(), ACL_SELECT | ACL_DELETE);
 	}
 
@@ -45,7 +45,7 @@ held_row_is_shown(const Cursor *row, const char **status)
 			waybill->reason ? text_to_cstring(waybill->reason)
 			: route_match(service, id_or_null(&waybill->to_broker)).exits == NIL
 				? psprintf(NO_ROUTE_REASON, service)
-			: row->nulls[ROW_KEY]
+			: row_kind(row) != ROW_OF_KEY
 				? "It is not known yet which route leads to its broker. See broker.links."
 				: "Its key is moving, and waits until the old container has consumed what it was sent. See broker.key_placements.";
 	return is_database_owner() || waybill->sender == GetUserId();
@@ -53,7 +53,7 @@ held_row_is_shown(const Cursor *row, const char **status)
 
 /* The columns of broker.held_message (CAT-2) */
 Datum
-held_message_datum(TupleDesc descriptor, const Message *message, const char *status)
+outbox_message_datum(TupleDesc descriptor, const Message *message, const char *status)
 {
 	const Envelope *envelope = message->envelope;
 	const Waybill *waybill = envelope->waybill;

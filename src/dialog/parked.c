@@ -1,8 +1,8 @@
 /*
- * transmission.c
- *	  Holding a dialog's messages until they can go on (SND-7).
+ * parked.c
+ *	  Parking a dialog's messages until they can go on (SND-7).
  *
- * Held messages are sent on by whoever next has the side's lock: its sender, the
+ * Parked messages are sent on by whoever next has the side's lock: its sender, the
  * DDL that clears their way, or the keeper.
  */
 #include "postgres.h"
@@ -19,8 +19,8 @@
 #include "dialog/close.h"
 #include "dialog/deliver.h"
 #include "dialog/destination.h"
+#include "dialog/parked.h"
 #include "dialog/side.h"
-#include "dialog/transmission.h"
 #include "dialog/unsent.h"
 #include "message/ids.h"
 #include "message/row.h"
@@ -40,32 +40,32 @@
 /* DDL delivers this many dialogs itself, and leaves the rest to the keeper. */
 #define DIALOGS_BEFORE_COMMIT 1000
 
-typedef struct Drain
+typedef struct Sending
 {
 	Side *side;
 	Destination to;
 	bool has_destination;
-} Drain;
+} Sending;
 
-/* Notes in the endpoint that it uses the transmission table, and by which address. */
+/* Notes in the endpoint that it uses the outbox, and by which address. */
 static void
 remember_exit(Side *side, const Exit *exit)
 {
 	const text *address = exit ? cstring_to_text(exit->address) : side->endpoint.address;
 	Endpoint current;
 
-	if (side->endpoint.has_held && text_equal(address, side->endpoint.address))
+	if (side->endpoint.uses_outbox && text_equal(address, side->endpoint.address))
 		return;
 	endpoint_fetch(&side->endpoint.handle, &current);
-	current.has_held = side->endpoint.has_held = true;
+	current.uses_outbox = side->endpoint.uses_outbox = true;
 	current.address = side->endpoint.address = address;
 	endpoint_update(&current);
 	side->endpoint.tid = current.tid;
 }
 
-/* Prepares a destination whose verdict is to hold or to transmit.  It then points into itself. */
+/* Prepares a destination whose verdict is to park or to transmit.  It then points into itself. */
 void
-transmission_begin(Side *side, Destination *to)
+destination_in_outbox(Side *side, Destination *to)
 {
 	const Exit *exit = to->verdict == VERDICT_TRANSMIT ? to->exit : NULL;
 
@@ -81,20 +81,21 @@ transmission_begin(Side *side, Destination *to)
 
 /* The far side may have asked us to try again later. */
 static void
-find_for_row(Drain *drain, const Cursor *row, LOCKMODE mode)
+find_for_row(Sending *sending, const Cursor *row, LOCKMODE mode)
 {
 	TimestampTz until = ROW_TIME_OF(row, ROW_HELD_UNTIL);
 
-	destination_find(drain->side, DatumGetInt64(row->values[ROW_SEQUENCE]) == 0, mode, &drain->to);
-	if (drain->to.verdict != VERDICT_TRANSMIT || row->nulls[ROW_REASON] ||
+	destination_find(sending->side, DatumGetInt64(row->values[ROW_SEQUENCE]) == 0, mode,
+					 &sending->to);
+	if (sending->to.verdict != VERDICT_TRANSMIT || row->nulls[ROW_REASON] ||
 		until <= GetCurrentTimestamp())
 		return;
-	destination_refuse(&drain->to, VERDICT_HOLD, 0, TextDatumGetCString(row->values[ROW_REASON]));
-	drain->to.retry_at = until;
+	destination_refuse(&sending->to, VERDICT_PARK, 0, TextDatumGetCString(row->values[ROW_REASON]));
+	sending->to.retry_at = until;
 }
 
 static void
-deliver_held(Destination *to, const Message *message)
+deliver_parked(Destination *to, const Message *message)
 {
 	const text *stored = message->envelope->type;
 	const char *name = stored ? text_to_cstring(stored) : DEFAULT_NAME;
@@ -118,55 +119,56 @@ pass_row_on(Destination *to, Cursor *row)
 	const Message *messages = row_remove(row, &count);
 
 	for (int i = 0; i < count; i++)
-		deliver_held(to, &messages[i]);
+		deliver_parked(to, &messages[i]);
 	return messages != NULL;
 }
 
-/* Whoever is removing a row may roll back, so the drain stops there, and nothing overtakes it. */
+/* Whoever is removing a row may roll back, so we stop there, and nothing overtakes it. */
 static bool
-drain_row(Cursor *row, void *argument)
+send_row_on(Cursor *row, void *argument)
 {
-	Drain *drain = argument;
+	Sending *sending = argument;
 
-	if (!drain->has_destination)
+	if (!sending->has_destination)
 	{
-		find_for_row(drain, row, RowExclusiveLock);
-		if (drain->to.verdict == VERDICT_TRANSMIT)
-			remember_exit(drain->side, drain->to.exit);
+		find_for_row(sending, row, RowExclusiveLock);
+		if (sending->to.verdict == VERDICT_TRANSMIT)
+			remember_exit(sending->side, sending->to.exit);
 	}
-	drain->has_destination = true;
-	if (drain->to.verdict == VERDICT_HOLD)
+	sending->has_destination = true;
+	if (sending->to.verdict == VERDICT_PARK)
 		return false;
 
 	MemoryContext scratch =
-		AllocSetContextCreate(CurrentMemoryContext, "broker transmission", ALLOCSET_DEFAULT_SIZES);
+		AllocSetContextCreate(CurrentMemoryContext, "broker parked", ALLOCSET_DEFAULT_SIZES);
 	MemoryContext caller = MemoryContextSwitchTo(scratch);
-	bool has_left = pass_row_on(&drain->to, row);
+	bool has_left = pass_row_on(&sending->to, row);
 
 	MemoryContextSwitchTo(caller);
-	if (drain->to.verdict == VERDICT_FAILED)
-		drain->to.reason = pstrdup(drain->to.reason);
+	if (sending->to.verdict == VERDICT_FAILED)
+		sending->to.reason = pstrdup(sending->to.reason);
 	MemoryContextDelete(scratch);
 	return has_left;
 }
 
 /*
- * The caller holds the side's lock.  Returns whether nothing is held any more, and
+ * The caller holds the side's lock.  Returns whether nothing is parked any more, and
  * sets "to" to what became of the last message.
  */
 bool
-transmission_drain(Side *side, Destination *to)
+parked_send_on(Side *side, Destination *to)
 {
 	Oid table = outbox_lock(RowExclusiveLock);
-	pg_uuid_t held = stream_in_band(side->endpoint.handle, BAND_DELAYED);
-	Drain drain = {side};
+	pg_uuid_t parked = stream_in_band(side->endpoint.handle, BAND_DELAYED);
+	Sending sending = {side};
 
+	Assert(side_is_locked(side));
 	buffer_flush_for(table);
 
-	bool is_drained = stream_each_row(table, &held, drain_row, &drain);
+	bool is_empty = stream_each_row(table, &parked, send_row_on, &sending);
 
-	*to = drain.to;
-	return is_drained;
+	*to = sending.to;
+	return is_empty;
 }
 
 static bool
@@ -176,16 +178,16 @@ find_for_first_row(Cursor *row, void *argument)
 	return false;
 }
 
-/* What would become of a side's held messages now.  False if it has none. */
+/* What would become of a side's parked messages now.  False if it has none. */
 static bool
-transmission_outlook(const Side *side, Destination *to)
+parked_outlook(const Side *side, Destination *to)
 {
-	pg_uuid_t held = stream_in_band(side->endpoint.handle, BAND_DELAYED);
-	Drain drain = {unconstify(Side *, side)};
+	pg_uuid_t parked = stream_in_band(side->endpoint.handle, BAND_DELAYED);
+	Sending sending = {unconstify(Side *, side)};
 	bool is_empty =
-		stream_each_row(outbox_lock(AccessShareLock), &held, find_for_first_row, &drain);
+		stream_each_row(outbox_lock(AccessShareLock), &parked, find_for_first_row, &sending);
 
-	*to = drain.to;
+	*to = sending.to;
 	return !is_empty;
 }
 
@@ -201,29 +203,29 @@ retry_dialog(const pg_uuid_t *handle, bool after_commit)
 	if (!endpoint_fetch(handle, &side.endpoint))
 		return NEVER;
 	if (!try_lock_endpoint(&side.endpoint) || !try_lock_service(side.endpoint.far_service))
-		return GetCurrentTimestamp() + RETRY_WHEN_BUSY;
-	if (!side_find(handle, RowExclusiveLock, &side) || !transmission_outlook(&side, &to))
+		return GetCurrentTimestamp() + RETRY_WHEN_BUSY_MICROSECONDS;
+	if (!side_find(handle, RowExclusiveLock, &side) || !parked_outlook(&side, &to))
 		return NEVER;
-	if (to.verdict == VERDICT_HOLD)
+	if (to.verdict == VERDICT_PARK)
 		return to.retry_at != 0 ? to.retry_at : NEVER;
 
 	/* A GRANT later in the same transaction may yet turn a rejection into a delivery. */
 	if (to.verdict == VERDICT_REJECT && !after_commit)
-		return GetCurrentTimestamp() + RETRY_WHEN_BUSY;
+		return GetCurrentTimestamp() + RETRY_WHEN_BUSY_MICROSECONDS;
 	if (!side_lock(&side, GROUP_TRY, &group, &obstacle))
 		return NEVER;
 	if (obstacle.present ||
 		(side.endpoint.phase != PHASE_OPEN &&
 		 row_lock(TABLE_ENDPOINT, &side.endpoint.tid, LockTupleExclusive, false) != TM_Ok))
-		return GetCurrentTimestamp() + RETRY_WHEN_BUSY;
+		return GetCurrentTimestamp() + RETRY_WHEN_BUSY_MICROSECONDS;
 
 	/* An Error has gone to both sides already, or the lifetime is over and will send one. */
 	DialogState state = endpoint_state(&side.endpoint);
 
 	if (state == STATE_ER || state == STATE_CD)
 		unsent_give_up(&side.endpoint, unsent_reason(&side.endpoint));
-	else if (!transmission_drain(&side, &to))
-		return GetCurrentTimestamp() + RETRY_WHEN_BUSY;
+	else if (!parked_send_on(&side, &to))
+		return GetCurrentTimestamp() + RETRY_WHEN_BUSY_MICROSECONDS;
 
 	/* Both ended while neither could tell the other (ST-8). */
 	if (to.verdict == VERDICT_DISCARD && side.endpoint.phase == PHASE_ENDED)
@@ -238,7 +240,7 @@ retry_dialog(const pg_uuid_t *handle, bool after_commit)
 
 /* Sends on what can be sent now, and returns when to call again. */
 TimestampTz
-transmission_retry(bool after_commit)
+parked_retry(bool after_commit)
 {
 	MemoryContext scratch =
 		AllocSetContextCreate(CurrentMemoryContext, "broker retries", ALLOCSET_DEFAULT_SIZES);
@@ -247,13 +249,13 @@ transmission_retry(bool after_commit)
 	int dialogs = 0;
 	Cursor row;
 
-	buffer_flush_for(table_oid(TABLE_TRANSMISSION));
-	cursor_open_table(&row, TABLE_TRANSMISSION, ROW_LANE);
+	buffer_flush_for(table_oid(TABLE_OUTBOX));
+	cursor_open_table(&row, TABLE_OUTBOX, ROW_LANE);
 	cursor_where(&row, 0, BTGreaterEqualStrategyNumber,
 				 Int16GetDatum(LANE_IN_BAND(0, BAND_DELAYED)));
 	while ((after_commit || dialogs < DIALOGS_BEFORE_COMMIT) && cursor_next(&row))
 	{
-		if (row.nulls[ROW_SEQUENCE] || DatumGetInt32(row.values[ROW_SERVICE]) == 0)
+		if (row_kind(&row) != ROW_OF_ENDPOINT)
 			continue;
 
 		pg_uuid_t handle = row_stream(&row);
@@ -273,7 +275,7 @@ transmission_retry(bool after_commit)
 	cursor_close(&row);
 	MemoryContextDelete(scratch);
 	if (!after_commit)
-		agenda_at_commit(CHORE_TRANSMISSION, 0);
+		agenda_at_commit(CHORE_PARKED, 0);
 	return next;
 }
 
@@ -288,13 +290,13 @@ read_status(Cursor *row, void *status)
 
 /* Empty if nothing is in the way. */
 const char *
-transmission_status(const Side *side)
+side_outbox_status(const Side *side)
 {
 	const char *status = "";
 	Destination to = {0};
 
 	stream_each_row(outbox_lock(AccessShareLock), &side->endpoint.handle, read_status, &status);
-	if (status[0] == '\0' && transmission_outlook(side, &to) && to.reason != NULL)
+	if (status[0] == '\0' && parked_outlook(side, &to) && to.reason != NULL)
 		status = to.reason;
 	return status;
 }
@@ -308,9 +310,9 @@ broker_get_transmission_status(PG_FUNCTION_ARGS)
 	Side side;
 
 	broker_enter(false);
-	buffer_flush_for(table_oid(TABLE_TRANSMISSION));
+	buffer_flush_for(table_oid(TABLE_OUTBOX));
 	if (side_find(REQUIRED_UUID(0), AccessShareLock, &side) &&
 		queue_permits(side.queue, GetUserId(), ACL_SELECT | ACL_DELETE))
-		status = transmission_status(&side);
+		status = side_outbox_status(&side);
 	PG_RETURN_TEXT_P(cstring_to_text(status));
 }

@@ -238,7 +238,7 @@ retry_dialog(const pg_uuid_t *handle, bool after_commit)
 	return NEVER;
 }
 
-/* Sends on what can be sent now, and returns when to call again. */
+/* Sends on the dialogs' parked messages that can go now, and returns when to call again. */
 TimestampTz
 parked_retry(bool after_commit)
 {

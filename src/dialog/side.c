@@ -26,6 +26,7 @@
 #include "store/touch.h"
 #include "table/table.h"
 
+/* False if the endpoint or its service is gone.  It locks the queue, but not the group. */
 bool
 side_find(const pg_uuid_t *handle, LOCKMODE mode, Side *side)
 {

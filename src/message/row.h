@@ -57,7 +57,7 @@ extern Message *row_unpack_to_pass_on(Cursor *cursor, int *count);
 extern pg_uuid_t row_stream(const Cursor *row);
 extern bool row_has_expired(const Cursor *row);
 
-/* Whose messages a row has.  The README has each column's meaning. */
+/* Whose messages a row has.  README.md has each column's meaning. */
 typedef enum RowKind
 {
 	ROW_OF_UNKEYED_POSTS,

@@ -2,7 +2,7 @@
  * dequeue.c
  *	  Choosing groups, locking them, and taking their messages in order.
  *
- * Invariant: a message leaves its queue only in a transaction that holds its
+ * Invariant: a group's message is received only in a transaction that holds the
  * group's lock.  The lock lasts until that transaction ends, so no second reader
  * can overtake a message that a rollback puts back.
  */

@@ -2,7 +2,7 @@
  * activation.c
  *	  The changes that the keeper, the launcher and readers make to a monitor.
  *
- * Each is one step under the state's lock.  worker/README has the arguments.
+ * Each is one step under the state's lock.  worker/README.md has the arguments.
  */
 #include "postgres.h"
 

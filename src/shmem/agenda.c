@@ -110,6 +110,7 @@ find_or_add(Oid database)
 	return entry;
 }
 
+/* At once, whatever becomes of this transaction.  0 stands for now. */
 void
 agenda_request(Oid database, Chore chore, TimestampTz due)
 {
@@ -143,6 +144,7 @@ agenda_request_all(Oid database, TimestampTz due)
 		agenda_request(database, chore, due);
 }
 
+/* For work that exists only if this transaction commits */
 void
 agenda_at_commit(Chore chore, TimestampTz due)
 {

@@ -134,6 +134,7 @@ head_scan_end(HeadScan *scan, bool has_more)
 	SpinLockRelease(&head->mutex);
 }
 
+/* Call it after the insert, and before the commit. */
 void
 head_note_arrival(Oid storage, const pg_uuid_t *stream, int64 position)
 {

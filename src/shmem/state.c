@@ -161,6 +161,7 @@ state_lock_in(Oid database, Oid storage)
 	return state;
 }
 
+/* Of a queue in this database.  The caller holds no other state's lock. */
 QueueState *
 state_lock(Oid storage)
 {

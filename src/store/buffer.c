@@ -337,6 +337,7 @@ bundle_release(Bundle *bundle, SubTransactionId level)
 		bundle_free(bundle);
 }
 
+/* Endpoints that were fetched before this may be out of date after it. */
 void
 buffer_flush(void)
 {

@@ -1,6 +1,6 @@
 /*
  * buffer.h
- *	  The one way into a queue: a transaction's send buffer.
+ *	  A transaction's send buffer, through which new messages enter a table.
  */
 #ifndef BROKER_STORE_BUFFER_H
 #define BROKER_STORE_BUFFER_H

@@ -74,6 +74,7 @@ take_may_meet_leases(Take *take)
 	return take->caution.has_leases;
 }
 
+/* The caller has locked the storage, and flushed what it has sent there. */
 void
 take_begin(Take *take)
 {
@@ -226,7 +227,7 @@ cut_into_singles(Take *take, Cursor *row)
 	take->wanted = 0;
 }
 
-/* Takes what is wanted of a live row, or says why it cannot. */
+/* Takes what is wanted of a live row, or says why it cannot.  The caller has locked its group. */
 void
 take_row(Take *take, Cursor *row, Obstacle *obstacle)
 {

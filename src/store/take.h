@@ -1,6 +1,6 @@
 /*
  * take.h
- *	  The one way out of a queue: deleting rows and handing on their messages.
+ *	  Deleting rows and handing on their messages.
  */
 #ifndef BROKER_STORE_TAKE_H
 #define BROKER_STORE_TAKE_H

@@ -102,6 +102,7 @@ write_row(Writer *writer, const Message *messages, int count, Size bytes, bool c
 	writer->last[envelope->lane] = Max(writer->last[envelope->lane], first->position);
 }
 
+/* The caller has locked the storage, and must call writer_finish. */
 void
 writer_begin(Writer *writer, Oid storage)
 {

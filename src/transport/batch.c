@@ -243,6 +243,7 @@ has_room(const Sender *sender)
 	return sender->sent < BATCHES_IN_FLIGHT && bytes < BYTES_IN_FLIGHT;
 }
 
+/* The caller commits, durably if the sender asks for that, before it sends the requests. */
 void
 batches_send(Sender *sender)
 {

@@ -8,9 +8,10 @@
  *
  * 	STARTING -> RUNNING		its first look is never refused
  * 	RUNNING -> ASKED		the receive finds nothing, which ends most loops
- * 	ASKED -> CANCELLED		in a transaction that has nothing to lose, it raises
+ * 	ASKED -> gone			in a transaction that has nothing to lose, the reader exits
  *
- * One that catches the cancel and receives again is terminated.
+ * An error would not do for the last step.  The routine could catch it, and then
+ * commit a receive whose work it had skipped, or keep its slot.
  */
 #include "postgres.h"
 
@@ -22,6 +23,7 @@
 #include "shmem/slot.h"
 #include "store/buffer.h"
 #include "store/receipt.h"
+#include "values.h"
 
 typedef struct OwnLoop
 {
@@ -46,7 +48,7 @@ own_loop_begin(Oid storage, TimestampTz reader_started)
 bool
 own_loop_end(void)
 {
-	bool was_given_nothing = loop.has_found_nothing || loop.state >= LOOP_ASKED;
+	bool was_given_nothing = loop.has_found_nothing || loop.state == LOOP_ASKED;
 
 	loop = (OwnLoop){LOOP_NONE};
 	return was_given_nothing;
@@ -92,8 +94,7 @@ own_loop_must_end(Oid storage, bool would_sleep)
 
 	if (loop.state == LOOP_STARTING)
 		loop.state = LOOP_RUNNING;
-	if (loop.state == LOOP_CANCELLED)
-		ProcDiePending = InterruptPending = true;
+
 	check_interrupts_and_reload();
 	if (is_first_look || !is_recalled(would_sleep))
 		return false;
@@ -114,8 +115,7 @@ own_loop_must_end(Oid storage, bool would_sleep)
 	/* A pause waits for one transaction, or a routine that always writes first would escape it. */
 	if (TransactionIdIsValid(xid) && (broker_activation_enabled || xid == previous))
 		return false;
-	loop.state = LOOP_CANCELLED;
-	receipts_set_cause(CAUSE_NONE);
-	ereport(ERROR, errcode(ERRCODE_QUERY_CANCELED),
-			errmsg("canceling the activated routine, since its reader must leave"));
+	activation_note_progress(storage);
+	activation_reader_leaves(storage, OUTCOME_WORKED, 0, NEVER);
+	slot_exit();
 }

@@ -12,8 +12,7 @@ typedef enum LoopState
 	LOOP_NONE,
 	LOOP_STARTING,
 	LOOP_RUNNING,
-	LOOP_ASKED,
-	LOOP_CANCELLED
+	LOOP_ASKED
 } LoopState;
 
 extern void own_loop_begin(Oid storage, TimestampTz reader_started);

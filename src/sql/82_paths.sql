@@ -286,15 +286,16 @@ BEGIN
                        '-- Reconcile the two databases first: this sends again all that was not acknowledged.',
                        link.address);
         ELSIF link.fault = 'login' THEN
-            RETURN QUERY SELECT 'error', object, format('The far server refused the login: %s.', link.failure),
+            RETURN QUERY SELECT 'error', object, format('The far server refused the login: %s.', rtrim(link.failure, '.?')),
                 '-- Correct the user and password with ALTER USER MAPPING, the dbname with ALTER SERVER, '
-                'or the far pg_hba.conf.';
+                'or the far pg_hba.conf. The far role needs CONNECT.';
         ELSIF link.fault = 'version' THEN
-            RETURN QUERY SELECT 'error', object, format('The far database is being updated: %s.', link.failure),
+            RETURN QUERY SELECT 'error', object, format('The far database is being updated: %s.', rtrim(link.failure, '.?')),
                 E'-- In the far database, once its server has been restarted:\nALTER EXTENSION broker UPDATE;';
         ELSIF link.failure IS NOT NULL THEN
-            RETURN QUERY SELECT 'error', object, format('The far database could not be reached: %s.', link.failure),
-                '-- Start the far server and CREATE EXTENSION broker there, or correct the host and port with ALTER SERVER.';
+            RETURN QUERY SELECT 'error', object, format('The far database could not be reached: %s.', rtrim(link.failure, '.?')),
+                '-- Start the far server and CREATE EXTENSION broker there, '
+                'or correct the host, port and dbname with ALTER SERVER.';
         ELSIF link.status IS NOT NULL AND answer -> 'is_enabled' IS DISTINCT FROM 'false' THEN
             RETURN QUERY SELECT 'error', object, link.status,
                 '-- It is tried again every few seconds. The route''s owner gets more from broker.diagnose().';

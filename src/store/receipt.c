@@ -22,12 +22,11 @@ static volatile Progress progress;
 /* The queue that has given this transaction a suspect which is to have no company */
 static Oid exclusive_storage;
 
-/* Says why this backend's transactions fail from now on.  Once it is leaving, that stays so. */
+/* Says why this backend's transactions fail from now on. */
 void
 receipts_set_cause(Cause cause)
 {
-	if (present_cause != CAUSE_NONE)
-		present_cause = cause;
+	present_cause = cause;
 }
 
 /* Since receipts_reset_progress.  A signal handler may call it. */

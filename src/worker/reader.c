@@ -226,12 +226,6 @@ finish_own_loop(Reader *reader, Progress progress, bool has_raised)
 	ErrorData stalled = {.sqlerrcode = ERRCODE_BROKER_NO_PROGRESS,
 						 .message = "the activated routine returned without consuming a message"};
 
-	if (own_loop_state() == LOOP_CANCELLED)
-	{
-		activation_note_progress(reader->job.storage);
-		leave(reader);
-	}
-
 	bool was_given_nothing = own_loop_end();
 	bool has_stalled = !progress.has_committed && !is_paced_by_failure(reader, progress) &&
 					   (progress.has_failed || !was_given_nothing);

@@ -16,7 +16,6 @@
 #include "utils/snapmgr.h"
 #include "utils/timeout.h"
 
-#include "receive/own_loop.h"
 #include "shmem/agenda.h"
 #include "store/receipt.h"
 #include "values.h"
@@ -67,7 +66,7 @@ worker_transaction(Work work, void *argument)
 	MemoryContextSwitchTo(MessageContext);
 }
 
-/* Runs a transaction.  An error is returned in MessageContext, and logged unless we caused it. */
+/* Runs a transaction.  An error is logged, and returned in MessageContext. */
 ErrorData *
 worker_try(Work work, void *argument)
 {
@@ -84,8 +83,8 @@ worker_try(Work work, void *argument)
 		QueryCancelPending = false;
 		MemoryContextSwitchTo(MessageContext);
 		error = CopyErrorData();
-		if (own_loop_state() != LOOP_CANCELLED)
-			EmitErrorReport();
+
+		EmitErrorReport();
 		debug_query_string = NULL;
 		receipts_set_cause(CAUSE_READER_ERROR);
 		AbortOutOfAnyTransaction();

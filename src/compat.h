@@ -80,15 +80,18 @@ compat_connect_as(Oid database, Oid role)
 #define pg_noreturn _Noreturn
 #endif
 
-static inline void
-compat_heap_update(Relation heap, ItemPointer old, HeapTuple tuple)
+static inline TM_Result
+compat_heap_update(Relation heap, ItemPointer old, HeapTuple tuple, bool wait)
 {
+	TM_FailureData failure;
+	LockTupleMode mode;
+
 #if PG_VERSION_NUM >= 160000
 	TU_UpdateIndexes unused;
 
-	simple_heap_update(heap, old, tuple, &unused);
+	return heap_update(heap, old, tuple, GetCurrentCommandId(true), InvalidSnapshot, wait, &failure, &mode, &unused);
 #else
-	simple_heap_update(heap, old, tuple);
+	return heap_update(heap, old, tuple, GetCurrentCommandId(true), InvalidSnapshot, wait, &failure, &mode);
 #endif
 }
 

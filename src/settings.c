@@ -22,6 +22,7 @@ int broker_notification_milliseconds;
 int broker_max_queues;
 
 int broker_group_lock_slots;
+int broker_bookmark_slots;
 
 int broker_closed_endpoint_milliseconds;
 
@@ -43,6 +44,11 @@ settings_define(void)
 							"Sets how many group locks shared memory holds at once.",
 							"More can be held, at some cost in time.", &broker_group_lock_slots,
 							32768, 1, 100000000, PGC_POSTMASTER, 0, NULL, NULL, NULL);
+	DefineCustomIntVariable(
+		"broker.bookmark_slots",
+		"Sets how many waiting messages and groups shared memory keeps track of.",
+		"More can wait, at some cost in time.", &broker_bookmark_slots, 262144, 0, 100000000,
+		PGC_POSTMASTER, 0, NULL, NULL, NULL);
 	DefineCustomIntVariable("broker.max_readers",
 							"Sets the maximum number of activated readers, in all databases.",
 							"-1 means three fewer than max_worker_processes.", &broker_max_readers,

@@ -14,5 +14,6 @@ extern int broker_group_lock_slots;
 extern int broker_closed_endpoint_milliseconds;
 extern void check_interrupts_and_reload(void);
 extern void settings_define(void);
+extern int broker_bookmark_slots;
 
 #endif

@@ -13,8 +13,6 @@
 #include "post/target.h"
 #include "receive/lease.h"
 #include "shmem/agenda.h"
-#include "shmem/failure.h"
-#include "shmem/window.h"
 #include "store/deadline.h"
 #include "store/find.h"
 #include "store/letter.h"
@@ -46,10 +44,6 @@ fire(const Queue *queue, Cursor *row)
 		}
 	}
 
-	/* It may have been holding its key, by its row or by a note. */
-	if (messages != NULL && band == BAND_READY &&
-		(messages[0].held_until != 0 || failures_caution(queue->storage).note_count > 0))
-		window_release_holds(queue->storage);
 	return messages != NULL;
 }
 

@@ -137,9 +137,12 @@ read_row(Peek *peek, MemoryContext scan_context)
 		MemoryContextReset(peek->row_context);
 		MemoryContextSwitchTo(peek->row_context);
 		if (peek->is_outbox ? outbox_row_is_shown(&peek->cursor, &peek->status) : is_shown(peek))
-			break;
+		{
+			peek->messages = row_unpack(&peek->cursor, &peek->count);
+			if (peek->count > 0)
+				break;
+		}
 	}
-	peek->messages = row_unpack(&peek->cursor, &peek->count);
 	peek->next = 0;
 	if (peek->has_notes)
 		failures_apply(&peek->messages[0]);

@@ -22,10 +22,11 @@
 #include "post/dedup.h"
 #include "receive/lease.h"
 #include "shmem/failure.h"
-#include "shmem/window.h"
 #include "store/buffer.h"
+#include "store/cancel.h"
 #include "store/find.h"
 #include "store/letter.h"
+#include "store/upgrade.h"
 #include "store/writer.h"
 #include "table/cursor.h"
 #include "table/table.h"
@@ -42,6 +43,7 @@ repair_begin(FunctionCallInfo fcinfo)
 {
 	const Queue *queue = queue_argument(fcinfo, ACL_DELETE);
 
+	storage_upgrade(queue->storage);
 	buffer_flush();
 	return (Repair){queue};
 }
@@ -62,22 +64,18 @@ static void
 release_hold(Cursor *row, void *argument)
 {
 	Repair *repair = argument;
-	pg_uuid_t group;
-	int count;
+	Envelope envelope;
 
 	if (ROW_TIME_OF(row, ROW_HELD_UNTIL) <= GetCurrentTimestamp() ||
 		(repair->id != NULL && !id_equal(repair->id, DatumGetUUIDP(row->values[ROW_MESSAGE_ID]))) ||
-		row_try_lock_group(repair->queue, row, &group) != ROW_GROUP_LOCKED)
+		row_try_lock_group(repair->queue, row) != ROW_GROUP_LOCKED)
 		return;
 
-	Message *messages = row_remove(row, &count);
+	Message state = row_first(row, &envelope);
 
-	if (messages == NULL)
-		return;
-	messages[0].held_until = 0;
-	messages[0].forgiven = messages[0].attempts;
-	rows_write(messages, count, count, true);
-	repair->count++;
+	state.held_until = 0;
+	state.forgiven = state.attempts;
+	repair->count += storage_update(row, &state, true, false);
 }
 
 static void
@@ -125,7 +123,7 @@ broker_redrive(PG_FUNCTION_ARGS)
 		redrive_all(&repair);
 	else
 		redrive_copies(&repair, id);
-	window_release_holds(storage);
+
 	PG_RETURN_INT64(repair.count);
 }
 
@@ -133,10 +131,9 @@ static void
 purge_row(Cursor *row, void *argument)
 {
 	Repair *repair = argument;
-	pg_uuid_t group;
-	RowGroup locking = ROW_BAND_OF(row) <= BAND_LEASED
-						   ? row_try_lock_group(repair->queue, row, &group)
-						   : ROW_GROUP_BUSY;
+
+	RowGroup locking =
+		ROW_BAND_OF(row) <= BAND_LEASED ? row_try_lock_group(repair->queue, row) : ROW_GROUP_BUSY;
 	int count = 0;
 	const Message *messages = locking == ROW_GROUP_BUSY ? NULL : row_remove(row, &count);
 
@@ -156,31 +153,8 @@ broker_purge(PG_FUNCTION_ARGS)
 	Repair repair = repair_begin(fcinfo);
 
 	storage_each_row(repair.queue->storage, purge_row, &repair);
-	window_release_holds(repair.queue->storage);
+
 	PG_RETURN_INT64(repair.count);
-}
-
-static bool
-is_post(const Message *message, const void *unused)
-{
-	return message_is_post(message);
-}
-
-/* Needs no group lock: readers stop at the row until its other messages are back. */
-static bool
-cancel_copy(Oid storage, const pg_uuid_t *id)
-{
-	Removed row = {.accepts = is_post};
-	Message *messages = storage_remove_id(storage, id, 1 << BAND_READY | 1 << BAND_DELAYED, &row);
-
-	if (messages == NULL)
-		return false;
-	rows_write(messages, row.index, row.count, true);
-	rows_write(messages + row.index + 1, row.count - row.index - 1, row.count, true);
-	if (messages[0].held_until != 0 || failures_caution(storage).note_count > 0)
-		window_release_holds(storage);
-	dedup_release(id);
-	return true;
 }
 
 PG_FUNCTION_INFO_V1(broker_cancel);
@@ -193,7 +167,11 @@ broker_cancel(PG_FUNCTION_ARGS)
 	ListCell *cell;
 
 	foreach (cell, ids)
-		found |= cancel_copy(queue->storage, lfirst(cell));
+		if (storage_cancel(queue->storage, lfirst(cell)))
+		{
+			dedup_release(lfirst(cell));
+			found = true;
+		}
 	PG_RETURN_BOOL(found);
 }
 

@@ -70,7 +70,7 @@ sweep_attachments(Cursor *cursor, Sweep *sweep)
 		if (!row_fetch(TABLE_ENDPOINT, DatumGetUUIDP(cursor->values[0]), &endpoint))
 		{
 			LockRelation(cursor->heap, RowExclusiveLock);
-			relation_delete(cursor->heap, &cursor->tuple->t_self, false, NULL);
+			relation_delete(cursor->heap, &cursor->tuple->t_self, false);
 		}
 }
 

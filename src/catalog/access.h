@@ -20,5 +20,6 @@ extern void relation_check_owner(const char *noun, Oid relation);
 extern Oid database_owner(void);
 extern bool is_database_owner(void);
 extern void check_database_owner(const char *action);
+extern void run_sql_as(Oid role, const char *sql);
 
 #endif

@@ -27,6 +27,7 @@
 #include "store/find.h"
 #include "store/letter.h"
 #include "store/touch.h"
+#include "store/upgrade.h"
 #include "table/cursor.h"
 #include "table/table.h"
 #include "table/write.h"
@@ -66,6 +67,21 @@ instance_write(const Instance *instance)
 }
 
 static void
+upgrade_queues(void)
+{
+	const List *queues = catalog_all(TABLE_QUEUE);
+	ListCell *cell;
+
+	foreach (cell, queues)
+	{
+		Oid storage = ((const Queue *) lfirst(cell))->storage;
+
+		if (OidIsValid(storage) && queue_lock_storage(storage) != NULL)
+			storage_upgrade(storage);
+	}
+}
+
+static void
 instance_switch(Instance *instance, bool enabled)
 {
 	/* A restore has loaded rows that shared memory has not been told of. */
@@ -73,6 +89,7 @@ instance_switch(Instance *instance, bool enabled)
 	{
 		states_forget(MyDatabaseId, InvalidOid);
 		heads_forget(MyDatabaseId);
+		upgrade_queues();
 	}
 	instance->enabled = enabled;
 	instance->is_copy &= !enabled;

@@ -4,35 +4,16 @@
  */
 #include "postgres.h"
 
+#include "access/xact.h"
 #include "catalog/dependency.h"
 #include "catalog/namespace.h"
-#include "executor/spi.h"
+#include "catalog/pg_class.h"
 #include "miscadmin.h"
 #include "utils/builtins.h"
-#include "utils/guc.h"
 #include "utils/lsyscache.h"
 
+#include "catalog/access.h"
 #include "ddl/relation.h"
-
-/* Runs SQL as a role, with nothing of the caller's on the search path. */
-void
-run_sql_as(Oid role, const char *sql)
-{
-	int level = NewGUCNestLevel();
-	Oid user;
-	int security;
-
-	set_config_option("search_path", "pg_catalog, pg_temp", PGC_USERSET, PGC_S_SESSION,
-					  GUC_ACTION_SAVE, true, 0, false);
-	GetUserIdAndSecContext(&user, &security);
-	SetUserIdAndSecContext(role, security | SECURITY_LOCAL_USERID_CHANGE);
-	SPI_connect();
-	if (SPI_execute(sql, false, 0) < 0)
-		elog(ERROR, "could not run: %s", sql);
-	SPI_finish();
-	SetUserIdAndSecContext(user, security);
-	AtEOXact_GUC(true, level);
-}
 
 Oid
 relation_creation_schema(const char *noun, RangeVar *name, Oid *existing)

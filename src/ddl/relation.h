@@ -8,7 +8,6 @@
 #include "nodes/parsenodes.h"
 #include "nodes/primnodes.h"
 
-extern void run_sql_as(Oid role, const char *sql);
 extern Oid relation_creation_schema(const char *noun, RangeVar *name, Oid *existing);
 extern Oid relation_create_view(Oid schema, const char *name, const char *query);
 extern void relation_drop(Oid relation, DropBehavior behavior, int flags);

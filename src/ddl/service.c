@@ -23,6 +23,7 @@
 #include "dialog/error.h"
 #include "dialog/parked.h"
 #include "message/ids.h"
+#include "message/marks.h"
 #include "message/row.h"
 #include "message/scan.h"
 #include "outbox/outbox.h"
@@ -146,7 +147,8 @@ delete_row(Cursor *row, void *argument)
 		bool is_unsent = RelationGetRelid(row->heap) == table_oid(TABLE_OUTBOX);
 		pg_uuid_t handle = row_has_posts(row) ? (pg_uuid_t){{0}} : row_stream(row);
 
-		if (is_unsent || row_has_posts(row) || endpoint_is_open(&handle))
+		if (is_unsent || (row_has_posts(row) ? bms_num_members(marks_of(row)) < ROW_COUNT_OF(row)
+											 : endpoint_is_open(&handle)))
 			report_in_use(TABLE_SERVICE, change->row,
 						  is_unsent ? "It has sent messages that are not yet delivered."
 									: "It has unread messages.");

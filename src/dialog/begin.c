@@ -15,9 +15,11 @@
 #include "catalog/queue.h"
 #include "dialog/side.h"
 #include "message/ids.h"
+#include "store/blocker.h"
 #include "store/deadline.h"
 #include "store/endpoint.h"
 #include "store/touch.h"
+#include "store/upgrade.h"
 #include "values.h"
 
 static void
@@ -95,7 +97,8 @@ broker_begin_dialog(PG_FUNCTION_ARGS)
 	PG_RETURN_UUID_P(handle);
 }
 
-/* Messages name their handle and not their group, so only the endpoint changes (MOV-1). */
+/* Messages name their handle and not their group, so only the endpoint and its blockers change
+ * (MOV-1). */
 PG_FUNCTION_INFO_V1(broker_move_conversation);
 Datum
 broker_move_conversation(PG_FUNCTION_ARGS)
@@ -109,11 +112,13 @@ broker_move_conversation(PG_FUNCTION_ARGS)
 
 	pg_uuid_t from = side.endpoint.group;
 
+	storage_upgrade(side.queue->storage);
 	group_join(to, side.service);
 	side.endpoint.group = *to;
 	endpoint_update(&side.endpoint);
 	transaction_touch(side.queue->storage)->moved_dialog = true;
-	group_leave(side.queue, &from);
+	if (!id_equal(&from, to))
+		blockers_follow_move(side.queue, &side.endpoint, &from);
 	checks_epoch++;
 	PG_RETURN_VOID();
 }

@@ -15,7 +15,6 @@
 #include "store/endpoint.h"
 #include "store/find.h"
 #include "store/peer.h"
-#include "store/take.h"
 #include "store/transaction.h"
 #include "table/write.h"
 
@@ -31,9 +30,8 @@ static void
 discard_leases(const Endpoint *endpoint, const Queue *queue)
 {
 	pg_uuid_t leased = endpoint_stream(&endpoint->handle, STREAM_OF_LEASES);
-	Take probe = {.queue = queue};
 
-	if (take_may_meet_leases(&probe) && stream_has_rows(queue->storage, &leased))
+	if (stream_has_rows(queue->storage, &leased))
 		transaction_discard_at_commit(queue->storage, &leased);
 }
 

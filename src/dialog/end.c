@@ -59,7 +59,7 @@ dialog_end(Side *side, int32 error_code, const char *description)
 	Assert(buffer_is_flushed(side->queue->storage));
 
 	DialogState state = endpoint_state(endpoint);
-	pg_uuid_t group = endpoint->group;
+
 	pg_uuid_t far = id_far(endpoint->handle);
 	bool waits = state == STATE_CO && announce_end(side, error_code, description);
 
@@ -91,7 +91,6 @@ dialog_end(Side *side, int32 error_code, const char *description)
 		if (state != STATE_SO)
 			endpoint_close_if_ended(&far);
 	}
-	group_leave(side->queue, &group);
 }
 
 /* END-6 */
@@ -113,8 +112,7 @@ clean_up(const pg_uuid_t *handle)
 
 	endpoint_discard_messages(&side.endpoint, side.queue, false);
 	endpoint_remove(&side.endpoint, true);
-	if (side.endpoint.phase == PHASE_OPEN)
-		group_leave(side.queue, &side.endpoint.group);
+
 	endpoint_close_if_ended(&far);
 }
 

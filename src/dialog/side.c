@@ -17,8 +17,6 @@
 #include "message/ids.h"
 #include "message/row.h"
 #include "message/stream.h"
-#include "shmem/failure.h"
-#include "shmem/window.h"
 #include "store/buffer.h"
 #include "store/endpoint.h"
 #include "store/find.h"
@@ -75,14 +73,14 @@ side_lock(Side *side, GroupMode mode, GroupLock *group, Obstacle *obstacle)
 			return true;
 		if (!endpoint_fetch(&handle, endpoint))
 		{
-			group_unlock(group);
+			group_unlock(group, side->queue->storage, obstacle);
 			return false;
 		}
 		if (endpoint->phase == PHASE_OPEN && id_equal(&endpoint->group, &group->id))
 			return true;
 
 		/* It was moved or ended while we waited. */
-		group_unlock(group);
+		group_unlock(group, side->queue->storage, obstacle);
 	}
 	return true;
 }
@@ -179,18 +177,6 @@ group_join(const pg_uuid_t *id, const Service *service)
 	/* An endpoint may have entered meanwhile. */
 	group_await_founder(id);
 	check_group_service(id, service);
-}
-
-/* An endpoint has left the group, whose lock we hold.  It may have been holding the others. */
-void
-group_leave(const Queue *queue, const pg_uuid_t *id)
-{
-	Caution caution = failures_caution(queue->storage);
-
-	Assert(transaction_touched(queue->storage) != NULL);
-	if ((caution.has_leases || caution.holds_until > GetCurrentTransactionStartTimestamp()) &&
-		group_service(id) != NO_SERVICE)
-		window_release_holds(queue->storage);
 }
 
 /* As try_lock_queue_of: its own queue, and the outbox if it has used that. */

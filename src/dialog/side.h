@@ -23,7 +23,6 @@ extern void side_open(const pg_uuid_t *handle, Side *side);
 extern pg_noreturn void side_report_state(const Side *side, DialogState state, const char *action);
 extern Envelope side_envelope(const Side *side);
 extern void group_join(const pg_uuid_t *id, const Service *service);
-extern void group_leave(const Queue *queue, const pg_uuid_t *id);
 extern bool try_lock_endpoint(const Endpoint *endpoint);
 extern bool side_is_locked(const Side *side);
 

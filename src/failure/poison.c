@@ -27,7 +27,7 @@
 
 /* Locks the group of a row that was not nominated, without waiting. */
 RowGroup
-row_try_lock_group(const Queue *queue, Cursor *row, pg_uuid_t *group_id)
+row_try_lock_group(const Queue *queue, Cursor *row)
 {
 	Obstacle obstacle = {0};
 
@@ -44,7 +44,7 @@ row_try_lock_group(const Queue *queue, Cursor *row, pg_uuid_t *group_id)
 	else if (!endpoint_fetch(&handle, &side.endpoint) ||
 			 !side_lock(&side, GROUP_TRY, &group, &obstacle) || side.endpoint.phase != PHASE_OPEN)
 		return ROW_GROUP_GONE;
-	*group_id = group.id;
+
 	return obstacle.present ? ROW_GROUP_BUSY : ROW_GROUP_LOCKED;
 }
 
@@ -62,24 +62,39 @@ reason_for(const Message *message, const char *last_error)
 	return psprintf("It failed %d times, last with %s", message_failures(message), last_error);
 }
 
+/* The neighbours become rows of their own, so that their failures rewrite nothing more. */
 static bool
-rewrite(const Queue *queue, Cursor *row, const Note *note, const char *last_error)
+cut_out(const Queue *queue, Cursor *row, const Note *note, const char *last_error)
 {
-	pg_uuid_t group;
 	int count;
-	RowGroup locking = row_try_lock_group(queue, row, &group);
-	Message *messages = locking == ROW_GROUP_BUSY ? NULL : row_remove(row, &count);
+	Message *messages = row_remove(row, &count);
 
-	if (messages == NULL || locking == ROW_GROUP_GONE)
+	if (messages == NULL || count == 0)
 		return messages != NULL;
-
 	messages[0].attempts = note->attempts;
 	messages[0].held_until = note->held_until;
-	rows_write(messages + note->is_dead, count - note->is_dead, count,
-			   DatumGetBool(row->values[ROW_WAS_CUT]));
+	rows_write(messages + note->is_dead, count - note->is_dead, 1, true);
 	if (note->is_dead)
 		dead_letter_give_up(queue, &messages[0], reason_for(&messages[0], last_error));
 	return true;
+}
+
+static bool
+rewrite(const Queue *queue, Cursor *row, const Note *note, const char *last_error)
+{
+	RowGroup locking = row_try_lock_group(queue, row);
+	Envelope envelope;
+
+	if (locking != ROW_GROUP_LOCKED)
+		return locking == ROW_GROUP_GONE && row_remove(row, &(int){0}) != NULL;
+	if (note->is_dead || ROW_COUNT_OF(row) > 1)
+		return cut_out(queue, row, note, last_error);
+
+	Message state = row_first(row, &envelope);
+
+	state.attempts = note->attempts;
+	state.held_until = note->held_until;
+	return storage_update(row, &state, true, false);
 }
 
 /* Makes the tables say what a note says. */

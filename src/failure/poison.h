@@ -22,7 +22,7 @@ typedef enum Recorded
 	RECORDED_NOT_YET /* another transaction is in the way */
 } Recorded;
 
-extern RowGroup row_try_lock_group(const Queue *queue, Cursor *row, pg_uuid_t *group_id);
+extern RowGroup row_try_lock_group(const Queue *queue, Cursor *row);
 extern Recorded poison_record(const Queue *queue, const Note *note, const char *last_error);
 extern void poison_explain(const Queue *queue, int64 position, int sqlstate, const char *message);
 extern void poison_report_incidents(const Queue *queue);

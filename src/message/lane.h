@@ -15,8 +15,9 @@ typedef enum Band
 	BAND_LEASED,
 	BAND_RECEIVED, /* this and the next are kept by retention (QUE-3) */
 	BAND_SENT,
-	BAND_PAST,	 /* the queue's history */
-	BAND_LAPSED, /* only the id of a post whose lease ended without its holder */
+	BAND_PAST,		/* the queue's history */
+	BAND_LAPSED,	/* only the id of a post whose lease ended without its holder */
+	BAND_CANCELLED, /* only the id of a post that is still inside a row of several */
 	BANDS
 } Band;
 
@@ -32,7 +33,8 @@ typedef enum Band
 static inline bool
 queue_keeps(const Queue *queue, Band band)
 {
-	return band <= BAND_LEASED || (band == BAND_PAST ? queue->history != 0 : queue->retention);
+	return band <= BAND_LEASED || band > BAND_PAST ||
+		   (band == BAND_PAST ? queue->history != 0 : queue->retention);
 }
 
 #endif

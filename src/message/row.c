@@ -10,6 +10,7 @@
 
 #include "message/bodies.h"
 #include "message/ids.h"
+#include "message/marks.h"
 #include "message/row.h"
 #include "message/stream.h"
 #include "message/waybill.h"
@@ -73,65 +74,70 @@ column_copy(Cursor *cursor, int column)
 	return cursor->nulls[column] ? NULL : PG_DETOAST_DATUM_COPY(cursor->values[column]);
 }
 
-static Message *
-unpack(Cursor *cursor, int *count, bool leaves_compressed)
+/* The state of a row's first message: all but its body and the envelope's texts. */
+Message
+row_first(const Cursor *row, Envelope *envelope)
 {
-	const Datum *values = cursor->values;
-	const bool *nulls = cursor->nulls;
-	int16 lane = ROW_LANE_OF(cursor);
+	int16 lane = ROW_LANE_OF(row);
 
-	if (nulls[ROW_MESSAGE_ID] || lane < 0 || LANE_BAND(lane) >= BANDS ||
-		nulls[ROW_STREAM] != LANE_IS_UNKEYED(lane))
-		report_corrupt(cursor->heap);
-
-	Envelope *envelope = palloc(sizeof(Envelope));
-
-	*envelope = (Envelope){
-		.storage = RelationGetRelid(cursor->heap),
-		.service_id = DatumGetInt32(values[ROW_SERVICE]),
-		.lane = lane,
-		.expires_at = ROW_TIME_OF(cursor, ROW_EXPIRES_AT),
-		.due_at = LANE_BAND(lane) == BAND_READY ? 0 : ROW_TIME_OF(cursor, ROW_DUE_AT),
-		.contract = column_copy(cursor, ROW_CONTRACT),
-		.type = column_copy(cursor, ROW_TYPE),
-		.key = column_copy(cursor, ROW_KEY),
-		.tag = column_copy(cursor, ROW_TAG),
-		.headers = column_copy(cursor, ROW_HEADERS),
-	};
-	if (row_kind(cursor) != ROW_OF_UNKEYED_POSTS)
-		envelope->stream = row_stream(cursor);
-	if (RelationGetDescr(cursor->heap)->natts == OUTBOX_COLUMNS)
-		envelope->waybill = waybill_read(cursor);
-
-	Message first = {
+	if (row->nulls[ROW_MESSAGE_ID] || lane < 0 || LANE_BAND(lane) >= BANDS ||
+		row->nulls[ROW_STREAM] != LANE_IS_UNKEYED(lane))
+		report_corrupt(row->heap);
+	*envelope =
+		(Envelope){.storage = RelationGetRelid(row->heap),
+				   .service_id = row_service(row),
+				   .lane = lane,
+				   .expires_at = ROW_TIME_OF(row, ROW_EXPIRES_AT),
+				   .due_at = LANE_BAND(lane) == BAND_READY ? 0 : ROW_TIME_OF(row, ROW_DUE_AT)};
+	if (row_kind(row) != ROW_OF_UNKEYED_POSTS)
+		envelope->stream = row_stream(row);
+	return (Message){
 		.envelope = envelope,
-		.id = *DatumGetUUIDP(values[ROW_MESSAGE_ID]),
-		.position = ROW_POSITION_OF(cursor),
-		.sequence = row_has_posts(cursor) ? SEQUENCE_NONE : DatumGetInt64(values[ROW_SEQUENCE]),
-		.enqueued_at = DatumGetTimestampTz(values[ROW_ENQUEUED_AT]),
-		.held_until = ROW_TIME_OF(cursor, ROW_HELD_UNTIL),
-		.attempts = ROW_INTEGER_OF(cursor, ROW_ATTEMPTS),
-		.forgiven = envelope->waybill ? 0 : ROW_INTEGER_OF(cursor, ROW_FORGIVEN),
+		.id = *DatumGetUUIDP(row->values[ROW_MESSAGE_ID]),
+		.position = ROW_POSITION_OF(row),
+		.sequence = row_has_posts(row) ? SEQUENCE_NONE : DatumGetInt64(row->values[ROW_SEQUENCE]),
+		.enqueued_at = DatumGetTimestampTz(row->values[ROW_ENQUEUED_AT]),
+		.held_until = ROW_TIME_OF(row, ROW_HELD_UNTIL),
+		.attempts = ROW_INTEGER_OF(row, ROW_ATTEMPTS),
+		.forgiven = row_is_in_outbox(row) ? 0 : ROW_INTEGER_OF(row, ROW_FORGIVEN),
 	};
-	Message *messages = bodies_from_column(&first, nulls[ROW_BODIES] ? 0 : values[ROW_BODIES],
-										   ROW_COUNT_OF(cursor), leaves_compressed);
+}
+
+/*
+ * The messages of the cursor's row that are not cancelled, in the current memory context.  If
+ * there are none, the first element still has the row's envelope.  One that is only passed on
+ * may have just its body_value, if it is alone: enough to output it or to write it.
+ */
+Message *
+row_unpack_except(Cursor *row, const Bitmapset *cancelled, bool only_passes_on, int *count)
+{
+	Envelope *envelope = palloc(sizeof(Envelope));
+	Message first = row_first(row, envelope);
+
+	envelope->contract = column_copy(row, ROW_CONTRACT);
+	envelope->type = column_copy(row, ROW_TYPE);
+	envelope->key = column_copy(row, ROW_KEY);
+	envelope->tag = column_copy(row, ROW_TAG);
+	envelope->headers = column_copy(row, ROW_HEADERS);
+	if (row_is_in_outbox(row))
+		envelope->waybill = waybill_read(row);
+
+	Message *messages =
+		bodies_from_column(&first, row->nulls[ROW_BODIES] ? 0 : row->values[ROW_BODIES],
+						   ROW_COUNT_OF(row), only_passes_on);
 
 	if (messages == NULL)
-		report_corrupt(cursor->heap);
-	*count = ROW_COUNT_OF(cursor);
+		report_corrupt(row->heap);
+	*count = cancelled == NULL ? ROW_COUNT_OF(row) : 0;
+	for (int i = 0; cancelled != NULL && i < ROW_COUNT_OF(row); i++)
+		if (!bms_is_member(id_offset(&messages[i].id), cancelled))
+			messages[(*count)++] = messages[i];
 	return messages;
 }
 
-/* The messages of the cursor's row, in the current memory context. */
+/* For a row that is only read.  There may be none, if all have been cancelled. */
 Message *
-row_unpack(Cursor *cursor, int *count)
+row_unpack(Cursor *row, int *count)
 {
-	return unpack(cursor, count, false);
-}
-
-/* Likewise, but a lone message has only its body_value: enough to output it or to write it. */
-Message *
-row_unpack_to_pass_on(Cursor *cursor, int *count)
-{
-	return unpack(cursor, count, true);
+	return row_unpack_except(row, marks_of(row), false, count);
 }

@@ -31,6 +31,8 @@ enum
 	ROW_HEADERS,
 	ROW_BODIES,
 	ROW_FORGIVEN,
+	ROW_BLOCKS,
+	ROW_BLOCKED_SINCE,
 	ROW_COLUMNS,
 
 	/* The outbox has these after the bodies. */
@@ -52,10 +54,12 @@ enum
 extern Relation storage_open(Oid storage);
 extern void storage_open_cursor(Cursor *cursor, Oid storage, int index_column);
 
-extern Message *row_unpack(Cursor *cursor, int *count);
-extern Message *row_unpack_to_pass_on(Cursor *cursor, int *count);
+extern Message *row_unpack(Cursor *row, int *count);
 extern pg_uuid_t row_stream(const Cursor *row);
 extern bool row_has_expired(const Cursor *row);
+extern Message row_first(const Cursor *row, Envelope *envelope);
+extern Message *row_unpack_except(Cursor *row, const Bitmapset *cancelled, bool only_passes_on,
+								  int *count);
 
 /* Whose messages a row has.  README.md has each column's meaning. */
 typedef enum RowKind
@@ -94,6 +98,12 @@ static inline bool
 row_has_posts(const Cursor *row)
 {
 	return row_kind(row) <= ROW_OF_KEY;
+}
+
+static inline bool
+row_is_in_outbox(const Cursor *row)
+{
+	return RelationGetDescr(row->heap)->natts == OUTBOX_COLUMNS;
 }
 
 #endif

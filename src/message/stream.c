@@ -59,3 +59,10 @@ channel_of(const text *address, int priority)
 	channel.data[UUID_LEN - 1] = (unsigned char) priority;
 	return channel;
 }
+
+/* The name under which shared memory keeps the floor of a group's blockers.  No band has it. */
+pg_uuid_t
+blockers_stream(const pg_uuid_t *group)
+{
+	return stream_in_band(*group, BANDS);
+}

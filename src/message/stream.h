@@ -25,5 +25,6 @@ extern pg_uuid_t stream_in_band(pg_uuid_t stream, Band band);
 extern pg_uuid_t indexed_stream(const Message *message);
 extern pg_uuid_t channel_of(const text *address, int priority);
 extern pg_uuid_t endpoint_stream(const pg_uuid_t *handle, EndpointStream which);
+extern pg_uuid_t blockers_stream(const pg_uuid_t *group);
 
 #endif

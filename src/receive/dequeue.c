@@ -29,6 +29,7 @@
 #include "store/nominate.h"
 #include "store/take.h"
 #include "store/touch.h"
+#include "store/upgrade.h"
 #include "table/cursor.h"
 #include "values.h"
 
@@ -47,9 +48,7 @@ take_key_group(Dequeue *request, GroupLock *group, int64 near, Obstacle *obstacl
 	if (request->locking != GROUP_PROBE)
 		transaction_touch(request->take.queue->storage);
 	group_lock(group, request->locking, obstacle);
-	request->take.group = &group->id;
-	if (take_may_meet_leases(&request->take))
-		take_check_lease(&request->take, &group->id, obstacle);
+	take_enter_group(&request->take, group, request->locking != GROUP_PROBE, obstacle);
 	take_stream(&request->take, &group->id, near, obstacle);
 }
 
@@ -71,20 +70,20 @@ take_nominated_dialog(Dequeue *request, Cursor *row, GroupLock *group, Obstacle 
 
 	if (endpoint_fetch(&handle, &side.endpoint) && lock_open_side(request, &side, group, obstacle))
 	{
-		if (!obstacle->present)
-			take_dialog_group(request, &group->id, &side.endpoint, ROW_POSITION_OF(row), obstacle);
+		take_dialog_group(request, group, &side.endpoint, ROW_POSITION_OF(row), obstacle);
+		obstacle_note_possible_move(&side, obstacle);
 	}
 	else if (!XactReadOnly)
 		request->has_written = stray_remove(row, unconstify(Queue *, take->queue));
 }
 
 static void
-finish_group(Dequeue *request, GroupLock *group, bool has_taken)
+finish_group(Dequeue *request, GroupLock *group, bool has_taken, Obstacle *obstacle)
 {
 	if (has_taken)
 		request->last_group = group->id;
 	else
-		group_unlock(group);
+		group_unlock(group, request->take.queue->storage, obstacle);
 	request->take.group = NULL;
 }
 
@@ -98,7 +97,7 @@ take_nominated_group(Dequeue *request, Cursor *row, Obstacle *obstacle)
 		take_nominated_dialog(request, row, &group, obstacle);
 	else
 		take_key_group(request, &group, ROW_POSITION_OF(row), obstacle);
-	finish_group(request, &group, request->take.taken > before);
+	finish_group(request, &group, request->take.taken > before, obstacle);
 }
 
 /*
@@ -144,11 +143,7 @@ offer(Nomination *nomination, Cursor *row, Obstacle *obstacle)
 			MemoryContextReset(search->scratch);
 			MemoryContextSwitchTo(search->scratch);
 		}
-		take->head = nomination->is_oldest ? row : NULL;
-		if (IsolationUsesXactSnapshot() ||
-			(request->may_wait && before == 0 &&
-			 (take->caution.holds_until != 0 || take->caution.has_leases ||
-			  take->caution.note_count > 0)))
+		if (IsolationUsesXactSnapshot() || (request->may_wait && before == 0))
 		{
 			Dequeue probe = as_probe(request);
 
@@ -158,7 +153,7 @@ offer(Nomination *nomination, Cursor *row, Obstacle *obstacle)
 		}
 		if (!obstacle->present && cursor_version(row) == VERSION_LIVE)
 			take_nominated_group(request, row, obstacle);
-		take->head = NULL;
+
 		search->groups_left -= take->taken > before;
 		MemoryContextSwitchTo(caller);
 	}
@@ -184,6 +179,7 @@ dequeue_any(Dequeue *request)
 	}
 	else if (request->take.has_met_yielding && request->locking != GROUP_PROBE)
 		failures_end_yielding(request->take.queue->storage);
+	take_close_cursors(&request->take);
 	if (search.scratch != NULL)
 		MemoryContextDelete(search.scratch);
 	request->next_due = search.nomination.next_due;
@@ -211,9 +207,9 @@ dequeue_conversation(Dequeue *request, Obstacle *obstacle)
 		ereport(ERROR, errcode(ERRCODE_BROKER_UNKNOWN_CONVERSATION),
 				errmsg("conversation \"%s\" does not exist in queue \"%s\"",
 					   id_to_string(request->conversation), queue_name(queue)));
-	if (!obstacle->present)
-		take_dialog_group(request, &group.id, &side.endpoint, 0, obstacle);
-	finish_group(request, &group, request->take.taken > 0 || !request->may_wait);
+	take_dialog_group(request, &group, &side.endpoint, 0, obstacle);
+	finish_group(request, &group, request->take.taken > 0 || !request->may_wait, obstacle);
+	take_close_cursors(&request->take);
 }
 
 static void
@@ -237,14 +233,15 @@ dequeue_group(Dequeue *request, Obstacle *obstacle)
 			transaction_touch(queue->storage);
 		group_lock(&group, request->locking, obstacle);
 		exists = !group.newly_locked || group_service(&group.id) == service_id;
-		if (exists && !obstacle->present)
-			take_dialog_group(request, &group.id, NULL, 0, obstacle);
+		if (exists)
+			take_dialog_group(request, &group, NULL, 0, obstacle);
 	}
 	if (!exists)
 		ereport(ERROR, errcode(ERRCODE_BROKER_UNKNOWN_GROUP),
 				errmsg("conversation group \"%s\" does not exist in queue \"%s\"",
 					   id_to_string(request->group), queue_name(queue)));
-	finish_group(request, &group, request->take.taken > 0 || !request->may_wait);
+	finish_group(request, &group, request->take.taken > 0 || !request->may_wait, obstacle);
+	take_close_cursors(&request->take);
 }
 
 static void
@@ -295,10 +292,13 @@ dequeue(Dequeue *request)
 {
 	Take *take = &request->take;
 	const Queue *queue = take->queue;
+	TakeCursors cursors;
 
+	if (!XactReadOnly)
+		storage_upgrade(queue->storage);
 	buffer_flush_for(queue->storage);
 	take->is_named = request->conversation != NULL || request->group != NULL;
-	take_begin(take);
+	take_begin(take, &cursors);
 	if (!queue->enabled || take->caution.disabled)
 		ereport(ERROR, errcode(ERRCODE_BROKER_QUEUE_DISABLED),
 				errmsg("queue \"%s\" is disabled", queue_name(queue)),
@@ -307,16 +307,17 @@ dequeue(Dequeue *request)
 		clear_way(request);
 
 	request->next_due = NEVER;
-	if (take->wanted == 0 || request->max_groups == 0)
-		return false;
-	if (take->is_named)
-		dequeue_named(request);
-	else
-		dequeue_any(request);
 
+	bool wants_any = take->wanted > 0 && request->max_groups > 0;
+
+	if (wants_any && take->is_named)
+		dequeue_named(request);
+	else if (wants_any)
+		dequeue_any(request);
+	take->cursors = NULL;
 	if (take->taken > 0)
 		CommandCounterIncrement();
-	if (request->locking != GROUP_PROBE)
+	if (wants_any && request->locking != GROUP_PROBE)
 		monitor_note_receive(queue->storage, take->taken > 0);
 	return take->taken > 0;
 }

@@ -14,6 +14,7 @@
 #include "store/nominate.h"
 #include "store/take.h"
 #include "store/touch.h"
+#include "table/cursor.h"
 
 #define FIRST_BUDGET_ROWS 32
 #define BUDGET_GROWTH 8
@@ -47,45 +48,24 @@ take_endpoint(Take *take, const Endpoint *endpoint, int64 near, Obstacle *obstac
 		take_stream(take, &errors, 0, obstacle);
 }
 
-/* One message that is held or leased sets its whole group aside. */
+/* A hold blocks the whole group from the moment of the failure, before it is written down. */
 static void
-check_for_holds(Take *take, const pg_uuid_t *group, Obstacle *obstacle)
+check_notes(const Take *take, Obstacle *obstacle)
 {
-	bool has_holds =
-		take->caution.holds_until != 0 && take->caution.holds_until > GetCurrentTimestamp();
-	bool has_leases = take_may_meet_leases(take);
+	Note notes[MAX_NOTES];
+	int count = failures_copy_notes(take->queue->storage, notes);
 
-	if (!has_holds && !has_leases)
-		return;
-
-	/* This costs the group's size, so the group is emptied while we are here. */
-	take->head = NULL;
-
-	List *members = endpoints_in_group(group, INT_MAX);
-	ListCell *cell;
-
-	foreach (cell, members)
+	for (const Note *note = notes; note < notes + count && !obstacle->present; note++)
 	{
-		const Endpoint *member = lfirst(cell);
-		Take look = *take;
-		Obstacle found = {0};
+		Cursor row;
 
-		look.only_looks = true;
-		look.heeds_yielding = false;
-		if (has_leases)
-			take_check_lease(take, &member->handle, obstacle);
-		if (has_holds)
-			take_endpoint(&look, member, 0, &found);
-		if (found.until > obstacle->until)
-			*obstacle = found;
+		if (!id_equal(&note->group, take->group) || note->held_until <= GetCurrentTimestamp())
+			continue;
+		if (storage_find_row(&row, take->queue->storage, note->lane, note->position) &&
+			ROW_INTEGER_OF(&row, ROW_ATTEMPTS) < note->attempts)
+			obstacle_set(obstacle, InvalidTransactionId, note->held_until, false);
+		cursor_close(&row);
 	}
-	list_free_deep(members);
-
-	/* A rollback of the move would free the dialog, and tell nobody. */
-	const Touch *touch = transaction_touched(take->queue->storage);
-
-	if (obstacle->until != 0 && touch != NULL && touch->moved_dialog)
-		obstacle->xid = GetCurrentTransactionId();
 }
 
 static int
@@ -110,16 +90,40 @@ take_members(Take *take, List *members, const Endpoint *done, Obstacle *obstacle
 			take_endpoint(take, lfirst(cell), 0, obstacle);
 }
 
+/*
+ * If the endpoint is being changed, it may be moving: then the group that we see is right only
+ * if that commits, or only if it does not.  So its rows wait for that transaction, at no gate.
+ */
+void
+obstacle_note_possible_move(const Side *side, Obstacle *obstacle)
+{
+	TransactionId writer = side->endpoint.writer;
+	const Touch *touch = transaction_touched(side->queue->storage);
+
+	if (!TransactionIdIsValid(writer) ||
+		(TransactionIdIsCurrentTransactionId(writer) && !(touch && touch->moved_dialog)))
+		return;
+	obstacle->xid = writer;
+	obstacle->is_blocker = false;
+	obstacle->may_change_group = true;
+}
+
 static void
-offer_to_group(Nomination *nomination, Cursor *row, Obstacle *unused)
+offer_to_group(Nomination *nomination, Cursor *row, Obstacle *passed)
 {
 	GroupSearch *search = (GroupSearch *) nomination;
 	pg_uuid_t handle = row_stream(row);
-	Endpoint endpoint;
+	Side side = {.queue = search->take->queue};
+	bool is_open = row_kind(row) == ROW_OF_ENDPOINT && endpoint_fetch(&handle, &side.endpoint) &&
+				   side.endpoint.phase == PHASE_OPEN;
 
-	if (row_kind(row) == ROW_OF_ENDPOINT && endpoint_fetch(&handle, &endpoint) &&
-		endpoint.phase == PHASE_OPEN && id_equal(&endpoint.group, search->take->group))
-		take_endpoint(search->take, &endpoint, ROW_POSITION_OF(row), search->obstacle);
+	if (is_open)
+	{
+		passed->group.id = side.endpoint.group;
+		obstacle_note_possible_move(&side, passed);
+	}
+	if (is_open && id_equal(&side.endpoint.group, search->take->group))
+		take_endpoint(search->take, &side.endpoint, ROW_POSITION_OF(row), search->obstacle);
 	else
 		search->budget--;
 	nomination->wants_streams =
@@ -151,24 +155,22 @@ take_others(Take *take, const Endpoint *done, Obstacle *obstacle)
 	}
 }
 
-/* first, if given, has the group's best message, at or after the position near. */
+/* The caller has tried the group's lock.  first, if given, has its best message, at or after near.
+ */
 void
-take_dialog_group(Dequeue *request, const pg_uuid_t *group, const Endpoint *first, int64 near,
+take_dialog_group(Dequeue *request, const GroupLock *group, const Endpoint *first, int64 near,
 				  Obstacle *obstacle)
 {
 	Take *take = &request->take;
 
-	take->group = group;
-
 	/* The holder that we waited for may have failed, and left a hold on any of the dialogs. */
 	if (request->locking == GROUP_WAIT)
 		take->caution = failures_caution(take->queue->storage);
-	check_for_holds(take, group, obstacle);
-
-	bool moves_on = take->mixes_groups && take->head != NULL;
-
-	if (first != NULL)
+	take_enter_group(take, group, request->locking != GROUP_PROBE, obstacle);
+	if (take->caution.note_count > 0)
+		check_notes(take, obstacle);
+	if (first != NULL && !obstacle->present)
 		take_endpoint(take, first, near, obstacle);
-	if (take->wanted > 0 && !obstacle->present && request->conversation == NULL && !moves_on)
+	if (take->wanted > 0 && !obstacle->present && request->conversation == NULL)
 		take_others(take, first, obstacle);
 }

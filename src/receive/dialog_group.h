@@ -5,10 +5,11 @@
 #ifndef BROKER_RECEIVE_DIALOG_GROUP_H
 #define BROKER_RECEIVE_DIALOG_GROUP_H
 
+#include "dialog/side.h"
 #include "receive/dequeue.h"
-#include "store/endpoint.h"
 
-extern void take_dialog_group(Dequeue *request, const pg_uuid_t *group, const Endpoint *first,
+extern void take_dialog_group(Dequeue *request, const GroupLock *group, const Endpoint *first,
 							  int64 near, Obstacle *obstacle);
+extern void obstacle_note_possible_move(const Side *side, Obstacle *obstacle);
 
 #endif

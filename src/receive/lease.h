@@ -5,9 +5,9 @@
 #ifndef BROKER_RECEIVE_LEASE_H
 #define BROKER_RECEIVE_LEASE_H
 
-#include "store/take.h"
+#include "message/message.h"
+#include "table/cursor.h"
 
-extern void lease_begin(const Take *take, const Message *messages, int count, int64 duration);
 extern void lease_keep_id(const Message *leased);
 extern bool lease_expire(const Queue *queue, Cursor *row);
 

@@ -20,7 +20,6 @@
 #include "dialog/retention.h"
 #include "message/output.h"
 #include "receive/dequeue.h"
-#include "receive/lease.h"
 #include "receive/own_loop.h"
 #include "shmem/monitor.h"
 #include "store/receipt.h"
@@ -34,7 +33,6 @@ typedef struct Receive
 {
 	Dequeue request;
 	ReturnSetInfo *result;
-	int64 lease; /* its length, or 0 for a plain receive */
 } Receive;
 
 /* For a sleep, the monitor's count is read before the definition that it will rely on. */
@@ -141,10 +139,8 @@ store_messages(Take *take, Message *messages, int count)
 	ReturnSetInfo *result = receive->result;
 	Output output;
 
-	if (receive->lease == 0)
+	if (take->lease == 0)
 		retain_received(take->queue, messages, count);
-	else
-		lease_begin(take, messages, count, receive->lease);
 	make_room_for(result, messages[0].body_value);
 	output_begin_row(&output, messages, take->group);
 	for (int i = 0; i < count; i++)
@@ -192,9 +188,10 @@ broker_lease(PG_FUNCTION_ARGS)
 {
 	broker_enter(true);
 
-	Receive receive = {.request = {.take = {.top = argument_limit(fcinfo, 2)},
-								   .max_groups = argument_limit(fcinfo, 4)},
-					   .lease = interval_positive(argument_required(fcinfo, 1), "duration", false)};
+	Receive receive = {.request = {.take = {.top = argument_limit(fcinfo, 2),
+											.lease = interval_positive(argument_required(fcinfo, 1),
+																	   "duration", false)},
+								   .max_groups = argument_limit(fcinfo, 4)}};
 
 	return return_messages(fcinfo, &receive, argument_deadline(fcinfo, 3, true));
 }

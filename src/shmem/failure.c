@@ -56,6 +56,7 @@ leave_note(Failures *failures, const Receipt *receipt, int attempts, const Sente
 		note = &failures->notes[failures->caution.note_count++];
 	*note = (Note){
 		.position = receipt->position,
+		.group = receipt->group,
 		.held_until = is_held ? now + sentence->delay_microseconds : 0,
 		.record_at = now + (is_held || sentence->buries ? RECORD_HOLD_AFTER_MICROSECONDS
 														: RECORD_COUNT_AFTER_MICROSECONDS),
@@ -64,7 +65,7 @@ leave_note(Failures *failures, const Receipt *receipt, int attempts, const Sente
 		.in_the_way = sentence->buries || ((is_held || sentence->yields) && receipt->shares_row &&
 										   LANE_IS_UNKEYED(receipt->lane)),
 		.is_dead = sentence->buries};
-	failures->caution.holds_until = Max(failures->caution.holds_until, note->held_until);
+
 	update_caution(failures);
 	return note->record_at;
 }
@@ -217,25 +218,6 @@ failures_end_yielding(Oid storage)
 	QueueState *state = state_lock(storage);
 
 	state->failures.caution.yielding = 0;
-	state_unlock(state);
-}
-
-void
-failures_note_hold(Oid storage, TimestampTz until)
-{
-	QueueState *state = state_lock(storage);
-
-	state->failures.caution.holds_until = Max(state->failures.caution.holds_until, until);
-	state_unlock(state);
-}
-
-void
-failures_note_leases(Oid storage, bool found)
-{
-	QueueState *state = state_lock(storage);
-
-	state->failures.caution.knows_leases = true;
-	state->failures.caution.has_leases |= found;
 	state_unlock(state);
 }
 

@@ -26,6 +26,7 @@ typedef enum Cause
 typedef struct Note
 {
 	int64 position;
+	pg_uuid_t group;
 	TimestampTz held_until; /* or 0 */
 	TimestampTz record_at;	/* when the keeper should write it down */
 	int32 attempts;
@@ -64,9 +65,6 @@ typedef struct Caution
 	bool disabled;			  /* by poison, and the definition does not say so yet */
 	Suspects suspects;
 	int yielding; /* if not 0, messages with this many failures let others go first */
-	TimestampTz holds_until;
-	bool knows_leases;
-	bool has_leases; /* on groups; once true, it stays so */
 } Caution;
 
 /* What one subtransaction has received from one queue.  The first message answers for all. */
@@ -119,8 +117,6 @@ extern void failure_charge(const Queue *queue, Way way, const Receipt *receipt, 
 extern void failure_of_lease(Oid storage, const Message *message, const Sentence *sentence);
 extern void failures_note_success(Oid storage, const Receipt *receipt);
 extern void failures_end_yielding(Oid storage);
-extern void failures_note_hold(Oid storage, TimestampTz until);
-extern void failures_note_leases(Oid storage, bool found);
 extern void failures_note_deadlock(Oid storage, int batch_size);
 extern int failures_limit_batch(Oid storage, int batch_size);
 extern Caution failures_caution(Oid storage);

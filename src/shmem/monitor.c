@@ -130,7 +130,7 @@ wake_state(QueueState *state, const Wake *wake)
 	Assert(LWLockHeldByMe(&state->lock));
 	state->monitor.changes++;
 	if (wake->aborted)
-		window_note_release(&state->window);
+		state->window.aborted_at = ++state->window.stamps;
 	if (wake->redefined)
 	{
 		state->monitor.configuration = CONFIGURATION_UNKNOWN;

@@ -17,15 +17,13 @@
 #define RANGE_POSITIONS (64 * (int64) IDS_PER_BASE)
 
 static void
-window_prime(Window *window, uint64 incarnation, int64 last_position)
+window_prime(Window *window, int64 last_position)
 {
-	/* No two incarnations share a stamp, so a report about an evicted window matches nothing. */
-	window->stamps = incarnation << 40;
-	window->released = 0;
-	window->count = 0;
 	for (int lane = 0; lane < LANES; lane++)
-		window->tails[lane] =
-			(Span){.to = last_position, .stamp = ++window->stamps, .lane = (int16) lane};
+	{
+		window->tails[lane] = (Tail){.to = last_position, .seen_to = -1, .stamp = ++window->stamps};
+		window->floors[lane] = PG_INT64_MAX;
+	}
 }
 
 QueueState *
@@ -45,7 +43,7 @@ state_lock_primed(Oid storage)
 		if (state->incarnation == incarnation && !state->primed)
 		{
 			state->next_position = state->position_limit = last + 1;
-			window_prime(&state->window, incarnation, last);
+			window_prime(&state->window, last);
 			state->primed = true;
 		}
 	}

@@ -10,6 +10,7 @@
 
 #include "settings.h"
 #include "shmem/agenda.h"
+#include "shmem/bookmark.h"
 #include "shmem/queue_state.h"
 #include "shmem/shared.h"
 #include "shmem/state.h"
@@ -90,6 +91,10 @@ reset(QueueState *state)
 	Assert(LWLockHeldByMe(&directory->lock) && LWLockHeldByMe(&state->lock));
 	state->incarnation = ++directory->incarnations;
 	state->primed = false;
+	bookmarks_clear(&state->window.bookmarks);
+
+	/* No two incarnations share a stamp, so a report about an evicted window matches nothing. */
+	state->window = (Window){.stamps = state->incarnation << 40};
 	memset(&state->failures, 0, sizeof(state->failures));
 	memset(&state->tally, 0, sizeof(state->tally));
 	monitor_reset(state);

@@ -1,332 +1,366 @@
 /*
  * window.c
- *	  Keeping the spans of the ready window.
+ *	  The ready window: where in a queue's index there may be work.
  *
- * A sender announces its rows after inserting them and before it commits.  They
- * extend the lane's tail, or get a span of their own if others came first.
- *
- * A reader copies the spans and scans without a lock.  Then it reports how far
- * it got, with new spans for the rows it passed that are not yet dead.  The
- * report is dropped if the span's stamp has changed.  A tail's stamp survives
- * an extension, since a reader never goes beyond the end that it copied.
- *
- * When there is no room for a span, the tail moves back to cover it.
+ * Invariant: every ready row is under a bookmark or in its lane's tail, and a
+ * gate sleeps only on a committed blocker.  store/README.md has the rules.
  */
 #include "postgres.h"
 
-#include "access/xact.h"
+#include "common/hashfn.h"
 
-#include "message/ids.h"
+#include "shmem/bookmark.h"
 #include "shmem/position.h"
 #include "shmem/queue_state.h"
 #include "shmem/state.h"
 #include "shmem/window.h"
 #include "values.h"
 
-/* Held rows this close share a span. */
-#define NEARBY_POSITIONS 1024
+/* A transaction's rows share a bookmark if they are this close, or if bookmarks are this many. */
+#define NEARBY_POSITIONS 64
+#define MANY_AWAITING 1024
 
-#define LOOK_AGAIN_MICROSECONDS 2000
+/* With more than this many, the lanes' floors are not worked out afresh. */
+#define FEW_BOOKMARKS 256
 
-/* Looking at held rows again must stay a small part of the time that they wait. */
-#define MICROSECONDS_PER_HELD_ROW 20
+static uint64 *
+opened_at(Window *window, const GroupName *group)
+{
+	return &window->opened_at[hash_bytes(group->id.data, UUID_LEN) % GROUP_STAMPS];
+}
 
-/* A hold or a transaction has ended early, so readers' reports may be out of date. */
+static Bookmark
+gate_key(const GroupName *group)
+{
+	return (Bookmark){.kind = group->of_key ? GATE_OF_KEY : GATE_OF_DIALOGS, .id = group->id};
+}
+
+static Bookmark *
+gate_of(const Bookmark *bookmark)
+{
+	return bookmark->place.shelf == SHELF_AT_GATE
+			   ? (Bookmark *) DatumGetPointer(bookmark->place.owner)
+			   : NULL;
+}
+
+/* For a gate, or a bookmark that is at none */
 void
-window_note_release(Window *window)
+window_move(Window *window, Bookmark *bookmark, Place place)
 {
-	window->released = ++window->stamps;
+	bookmark_lift(&window->bookmarks, bookmark);
+	bookmark->place = place;
+	bookmark_put_down(&window->bookmarks, bookmark);
 }
 
-TimestampTz
-span_due(const Span *span)
+/* A gate ranks as its best bookmark, and goes with its last. */
+static void
+rank_gate(Window *window, Bookmark *gate)
 {
-	if (span->until == 0 || span->of_stream)
-		return span->until;
-	return span->until + (int64) span->rows * MICROSECONDS_PER_HELD_ROW;
-}
+	const Bookmark *best = bookmark_first(&window->bookmarks, SHELF_AT_GATE, PointerGetDatum(gate));
 
-static bool
-is_mine(FullTransactionId xid)
-{
-	return TransactionIdIsCurrentTransactionId(XidFromFullTransactionId(xid));
-}
-
-static int64
-distance(const Span *a, const Span *b)
-{
-	return Max(a->from, b->from) - Min(a->to, b->to);
-}
-
-static bool
-can_merge(const Span *a, const Span *b, bool out_of_room)
-{
-	if (a->lane != b->lane || a->of_stream != b->of_stream)
-		return false;
-	if (a->of_stream)
-		return id_equal(&a->stream, &b->stream);
-	if (a->only_if_aborted != b->only_if_aborted || (a->until == 0) != (b->until == 0))
-		return false;
-	if (!FullTransactionIdIsValid(a->xid) && !FullTransactionIdIsValid(b->xid))
-		return out_of_room || distance(a, b) < NEARBY_POSITIONS;
-	return FullTransactionIdEquals(a->xid, b->xid) ||
-		   (a->only_if_aborted && is_mine(a->xid) && is_mine(b->xid));
-}
-
-bool
-span_merge(Span *into, const Span *span, bool out_of_room)
-{
-	if (!can_merge(into, span, out_of_room))
-		return false;
-	into->from = Min(into->from, span->from);
-	into->to = Max(into->to, span->to);
-	into->rows = (int32) Min((int64) into->rows + span->rows, PG_INT32_MAX);
-	if (into->of_stream)
+	if (best == NULL)
+		bookmark_remove(&window->bookmarks, gate);
+	else if (best->lane != gate->lane || best->from != gate->from)
 	{
-		into->xid = span->xid;
-		into->until = span->until;
-		return true;
+		bookmark_lift(&window->bookmarks, gate);
+		gate->lane = best->lane;
+		gate->from = best->from;
+		bookmark_put_down(&window->bookmarks, gate);
 	}
-	into->until = Min(into->until, span->until);
+}
 
-	/* Any rollback that undoes an earlier subtransaction of ours undoes the present one too. */
-	if (!FullTransactionIdEquals(into->xid, span->xid))
-		into->xid = GetCurrentFullTransactionIdIfAny();
-	if (!FullTransactionIdIsValid(into->xid))
-		into->only_if_aborted = false;
+/* Its rows before that position are dead, or about to be filed elsewhere. */
+void
+window_advance(Window *window, Bookmark *bookmark, int64 from)
+{
+	Bookmark *gate = gate_of(bookmark);
+
+	if (from <= bookmark->from)
+		return;
+	if (from > bookmark->to)
+		bookmark_remove(&window->bookmarks, bookmark);
+	else
+	{
+		bookmark_lift(&window->bookmarks, bookmark);
+		bookmark->from = from;
+		bookmark_put_down(&window->bookmarks, bookmark);
+	}
+	if (gate != NULL)
+		rank_gate(window, gate);
+}
+
+/*
+ * A reader may have scanned the range before the new rows were there, so its report must
+ * not count.  One that was sent no further than the old end reports nothing beyond it.
+ */
+static void
+widen(Window *window, Bookmark *bookmark, const Filing *filing)
+{
+	if (filing->from <= bookmark->to)
+	{
+		bookmark_lift(&window->bookmarks, bookmark);
+		bookmark->from = Min(bookmark->from, filing->from);
+		bookmark->stamp = ++window->stamps;
+		bookmark_put_down(&window->bookmarks, bookmark);
+		window->moves++;
+	}
+	bookmark->to = Max(bookmark->to, filing->to);
+}
+
+static Bookmark
+bookmark_for(Window *window, const Filing *filing, Place place)
+{
+	return (Bookmark){.place = place,
+					  .from = filing->from,
+					  .to = filing->to,
+					  .stamp = ++window->stamps,
+					  .id = filing->stream,
+					  .lane = filing->lane,
+					  .kind = filing->of_stream ? BOOKMARK_OF_STREAM : BOOKMARK_OF_LANE};
+}
+
+/* What is open to all is never merged: its rows could end up behind a reader that has yet to see
+ * them. */
+static bool
+file_alone(Window *window, const Filing *filing)
+{
+	Bookmarks *all = &window->bookmarks;
+	Bookmark wanted = bookmark_for(window, filing, filing->place);
+	Bookmark *before =
+		filing->place.owner != 0 && !filing->of_stream ? bookmark_before(all, &wanted) : NULL;
+
+	if (before == NULL || before->kind != BOOKMARK_OF_LANE || before->lane != filing->lane ||
+		before->place.shelf != filing->place.shelf || before->place.owner != filing->place.owner ||
+		(filing->from - before->to > NEARBY_POSITIONS && all->awaiting < MANY_AWAITING))
+		return bookmark_add(all, &wanted) != NULL;
+	widen(window, before, filing);
 	return true;
 }
 
-static void
-fold_into_tail(Window *window, const Span *span)
-{
-	Span *tail = &window->tails[span->lane];
-
-	tail->from = Min(tail->from, span->from);
-	tail->to = Max(tail->to, span->to);
-	tail->stamp = ++window->stamps;
-}
-
-static void
-remove_span(Window *window, Span *span)
-{
-	*span = window->spans[--window->count];
-}
-
 static bool
-merge_with_any(Window *window, const Span *span, bool out_of_room)
+file_at_gate(Window *window, const Filing *filing)
 {
-	for (int i = window->count - 1; i >= 0; i--)
-		if (span_merge(&window->spans[i], span, out_of_room))
-		{
-			window->spans[i].stamp = ++window->stamps;
-			return true;
-		}
-	return false;
+	Bookmarks *all = &window->bookmarks;
+	Bookmark key = gate_key(&filing->group);
+	Bookmark *gate = bookmark_named(all, &key);
+
+	key.stamp = ++window->stamps;
+	key.lane = filing->lane;
+	key.from = filing->from;
+	if (gate == NULL && (gate = bookmark_add(all, &key)) == NULL)
+		return false;
+
+	Bookmark wanted = bookmark_for(window, filing, (Place){SHELF_AT_GATE, PointerGetDatum(gate)});
+	Bookmark *bookmark = bookmark_named(all, &wanted);
+
+	if (bookmark != NULL)
+		widen(window, bookmark, filing);
+	else
+		bookmark = bookmark_add(all, &wanted);
+	if ((filing->place.shelf != SHELF_OPEN || filing->place.owner != 0) &&
+		!window_was_opened(window, filing))
+		window_move(window, gate, filing->place);
+	rank_gate(window, gate);
+	return bookmark != NULL;
 }
 
-/* Spans that the tails have yet to reach cost nothing to give up. */
 static void
-make_room(Window *window)
+move_tail_back(Window *window, const Filing *filing)
 {
-	for (int i = window->count - 1; i >= 0; i--)
-	{
-		Span *span = &window->spans[i];
+	Tail *tail = &window->tails[filing->lane];
 
-		if (span->from >= window->tails[span->lane].from)
-		{
-			fold_into_tail(window, span);
-			remove_span(window, span);
-		}
-	}
+	tail->from = Min(tail->from, filing->from);
+	tail->to = Max(tail->to, filing->to);
+	tail->stamp = ++window->stamps;
+	window->moves++;
 }
 
+/* Whether what the filer saw of the group may be out of date.  The caller holds the state's lock.
+ */
+bool
+window_was_opened(Window *window, const Filing *filing)
+{
+	return *opened_at(window, &filing->group) > filing->seen_at;
+}
+
+/* The caller holds the state's lock. */
+void
+window_file(Window *window, const Filing *filing)
+{
+	Assert(filing->from <= filing->to && (filing->of_stream || !filing->at_gate));
+	window->floors[filing->lane] = Min(window->floors[filing->lane], filing->from);
+	if (!(filing->at_gate ? file_at_gate(window, filing) : file_alone(window, filing)))
+		move_tail_back(window, filing);
+}
+
+/* Where no reader has been sent, none can report having passed, so the tail will do. */
 static void
-add_span(Window *window, Span span)
+announce(Window *window, const Filing *filing)
 {
-	if (merge_with_any(window, &span, false))
-		return;
+	Tail *tail = &window->tails[filing->lane];
 
-	/* Held rows can stay for days; half of the room is kept for running transactions. */
-	if (window->count >= WINDOW_SPANS / 2 && !FullTransactionIdIsValid(span.xid))
+	if (filing->from <= tail->seen_to)
+		window_file(window, filing);
+	else
 	{
-		Span whole_lane = span;
-
-		whole_lane.of_stream = false;
-		if (!span.of_stream || window->count >= WINDOW_SPANS * 3 / 4)
-			span = whole_lane;
-		if (merge_with_any(window, &span, true))
-			return;
+		tail->from = tail->from > tail->to ? filing->from : Min(tail->from, filing->from);
+		tail->to = Max(tail->to, filing->to);
 	}
-	if (window->count == WINDOW_SPANS)
-		make_room(window);
-	if (window->count == WINDOW_SPANS)
-	{
-		fold_into_tail(window, &span);
-		return;
-	}
-	span.stamp = ++window->stamps;
-	window->spans[window->count++] = span;
 }
 
-/* Takes the positions of the first and last new row in each lane; last is 0 for none. */
+/*
+ * Call it after inserting ready rows, and before the commit.  It takes the positions of
+ * the first and the last in each lane; last is 0 for none.
+ */
 void
 window_announce(Oid storage, const int64 *first, const int64 *last)
 {
-	FullTransactionId xid = GetTopFullTransactionId();
-	QueueState *state = state_lock(storage);
+	Place own = {SHELF_OPEN, GetTopFullTransactionId().value};
+	QueueState *state = NULL;
 
-	for (int lane = 0; lane < LANES && state->primed; lane++)
+	for (int lane = 0; lane < LANES; lane++)
 	{
-		Span *tail = &state->window.tails[lane];
-
 		if (last[lane] == 0)
 			continue;
-		if (first[lane] <= tail->to)
-			add_span(
-				&state->window,
-				(Span){.from = first[lane], .to = last[lane], .xid = xid, .lane = (int16) lane});
-		else
-		{
-			if (tail->from > tail->to)
-				tail->from = first[lane];
-			tail->to = last[lane];
-		}
+		if (state == NULL)
+			state = state_lock(storage);
+		if (state->primed)
+			announce(&state->window,
+					 &(Filing){(int16) lane, first[lane], last[lane], .place = own});
 	}
-	state_unlock(state);
+	if (state != NULL)
+		state_unlock(state);
 }
 
-/* Read this before taking a snapshot to scan with, and pass it to window_advance. */
-uint64
-window_stamp(Oid storage)
-{
-	QueueState *state = state_lock_primed(storage);
-	uint64 stamp = state->window.stamps;
-
-	state_unlock(state);
-	return stamp;
-}
-
-/* Fills in up to LANES + WINDOW_SPANS spans, and returns their number. */
-int
-window_copy(Oid storage, Span *spans)
-{
-	QueueState *state = state_lock_primed(storage);
-	const Window *window = &state->window;
-	int count = window->count;
-
-	memcpy(spans, window->spans, count * sizeof(Span));
-	for (int lane = 0; lane < LANES; lane++)
-		if (window->tails[lane].from <= window->tails[lane].to)
-			spans[count++] = window->tails[lane];
-	state_unlock(state);
-	return count;
-}
-
-static Span *
-find_span(Window *window, const Span *copy)
-{
-	if (window->tails[copy->lane].stamp == copy->stamp)
-		return &window->tails[copy->lane];
-	for (int i = 0; i < window->count; i++)
-		if (window->spans[i].stamp == copy->stamp)
-			return &window->spans[i];
-	return NULL;
-}
-
-/* Reports that before span->from, nothing is left of the span but what was passed. */
+/* For a dialog that this transaction has moved: its bookmarks may be at the wrong gate. */
 void
-window_advance(Oid storage, const Span *span, const Span *passed, int passed_count, uint64 began_at)
+window_announce_stream(Oid storage, int16 lane, const pg_uuid_t *stream, int64 from)
 {
+	Place own = {SHELF_OPEN, GetCurrentFullTransactionId().value};
+	QueueState *state = state_lock(storage);
+	int64 to = state->window.tails[lane].seen_to;
+
+	/* A row beyond that is in the tail, and whoever is sent to it will find its dialog changed. */
+	if (state->primed && from <= to)
+		window_file(&state->window, &(Filing){lane, from, to, true, *stream, .place = own});
+	state_unlock(state);
+}
+
+/*
+ * Call it after deleting or changing a group's blocker, or giving back its lock.  A reader
+ * that saw the group before that has either closed the gate by now, or will find the stamp.
+ *
+ * A reader passes the stamp at which it looked itself, so that this does not void its own report.
+ * Returns whether the gate was closed.
+ */
+bool
+window_open(Oid storage, const GroupName *group, uint64 *seen_at)
+{
+	Bookmark key = gate_key(group);
 	QueueState *state = state_lock(storage);
 	Window *window = &state->window;
-	Span *shared = state->primed ? find_span(window, span) : NULL;
+	Bookmark *gate = bookmark_named(&window->bookmarks, &key);
+	uint64 *stamp = opened_at(window, group);
+	bool is_current = seen_at != NULL && *stamp <= *seen_at;
 
-	if (shared != NULL)
-	{
-		shared->from = Max(shared->from, span->from);
-		shared->only_if_aborted &= span->only_if_aborted;
-		if (shared->from > shared->to && shared != &window->tails[span->lane])
-			remove_span(window, shared);
-		for (int i = 0; i < passed_count; i++)
-		{
-			Span next = passed[i];
+	*stamp = ++window->stamps;
+	if (is_current)
+		*seen_at = *stamp;
 
-			/* What held it may have ended since the reader looked. */
-			next.only_if_aborted &= window->released <= began_at;
-			if (next.until != 0 && window->released > began_at)
-				next.until = Min(next.until, GetCurrentTimestamp() + LOOK_AGAIN_MICROSECONDS);
-			add_span(window, next);
-		}
-	}
+	bool was_closed = gate != NULL && (gate->place.shelf != SHELF_OPEN || gate->place.owner != 0);
+
+	if (was_closed)
+		window_move(window, gate, OPEN_TO_ALL);
 	state_unlock(state);
+	return was_closed;
 }
 
-/* For a transaction that has ended a hold.  Returns a bit for each lane that has rows passed as
- * held. */
-bits32
-window_begin_release(Oid storage)
-{
-	QueueState *state = state_lock(storage);
-	bits32 lanes = 0;
-
-	window_note_release(&state->window);
-	for (int i = 0; state->primed && i < state->window.count; i++)
-		if (state->window.spans[i].until != 0 && !LANE_IS_UNKEYED(state->window.spans[i].lane))
-			lanes |= 1 << state->window.spans[i].lane;
-	state_unlock(state);
-	return lanes;
-}
-
-/* Has a stream that this transaction frees looked at again.  A key's rows may be in any lane. */
-void
-window_renominate(Oid storage, const pg_uuid_t *stream, bits32 lanes, int64 from)
-{
-	Span span = {
-		.from = from, .xid = GetTopFullTransactionId(), .stream = *stream, .of_stream = true};
-	QueueState *state = state_lock(storage);
-
-	for (; state->primed && span.lane < LANES; span.lane++)
-	{
-		/* The tail ends where its last row starts, and that row's pieces lie beyond. */
-		span.to = state->next_position - 1;
-		if ((lanes & 1 << span.lane) && from <= span.to)
-			add_span(&state->window, span);
-	}
-	state_unlock(state);
-}
-
-/* For when held messages have been freed or removed before their time. */
-void
-window_release_holds(Oid storage)
-{
-	QueueState *state = state_lock(storage);
-
-	window_note_release(&state->window);
-	for (int i = 0; i < state->window.count; i++)
-	{
-		Span *span = &state->window.spans[i];
-
-		if (span->until != 0)
-		{
-			span->until = 0;
-			span->stamp = ++state->window.stamps;
-		}
-	}
-	state_unlock(state);
-}
-
-/* When a reader might find something: 0 for now, or NEVER. */
+/* When a reader might find something: 0 for now, or NEVER.  Only readers ask after transactions. */
 TimestampTz
 window_next_work(const Window *window, bool aborted)
 {
-	TimestampTz next = NEVER;
+	const Bookmarks *all = &window->bookmarks;
 
 	for (int lane = 0; lane < LANES; lane++)
 		if (window->tails[lane].from <= window->tails[lane].to)
 			return 0;
-	for (int i = 0; i < window->count; i++)
-		if (aborted || !window->spans[i].only_if_aborted)
-			next = Min(next, span_due(&window->spans[i]));
-	return next;
+
+	const Bookmark *first = bookmark_from(all, SHELF_OPEN, 0);
+	const Bookmark *awaiting = bookmark_from(all, SHELF_BLOCKED, 1);
+
+	if (first == NULL)
+		return NEVER;
+	if (first->place.shelf == SHELF_OPEN ||
+		(awaiting != NULL && awaiting->place.shelf <= (aborted ? SHELF_TAKEN : SHELF_BLOCKED)))
+		return 0;
+	return first->place.shelf == SHELF_BLOCKED ? first->place.until : NEVER;
+}
+
+/* Fills in the position before which each lane has no ready row, or PG_INT64_MAX if it has none. */
+void
+window_floors(Oid storage, int64 *floors)
+{
+	QueueState *state = state_lock_primed(storage);
+	Window *window = &state->window;
+	const Bookmarks *all = &window->bookmarks;
+
+	if (all->count <= FEW_BOOKMARKS)
+	{
+		for (int lane = 0; lane < LANES; lane++)
+			window->floors[lane] = PG_INT64_MAX;
+		for (const Bookmark *each = bookmark_from(all, SHELF_OPEN, 0); each != NULL;
+			 each = bookmark_after(all, each))
+			window->floors[each->lane] = Min(window->floors[each->lane], each->from);
+	}
+	for (int lane = 0; lane < LANES; lane++)
+	{
+		const Tail *tail = &window->tails[lane];
+
+		floors[lane] =
+			Min(window->floors[lane], tail->from <= tail->to ? tail->from : PG_INT64_MAX);
+	}
+	state_unlock(state);
+}
+
+static Cover
+cover_of(const Bookmarks *all, const Bookmark *bookmark)
+{
+	const Bookmark *gate = gate_of(bookmark);
+	Cover cover = {{bookmark->lane, bookmark->from, bookmark->to,
+					bookmark->kind == BOOKMARK_OF_STREAM, bookmark->id, .place = bookmark->place}};
+
+	if (gate == NULL)
+		return cover;
+	cover.filing.at_gate = true;
+	cover.filing.group = (GroupName){gate->id, gate->kind == GATE_OF_KEY};
+	cover.filing.place = gate->place;
+	cover.is_first_at_gate = bookmark == bookmark_first(all, SHELF_AT_GATE, bookmark->place.owner);
+	return cover;
+}
+
+/* For the checker: all that the window covers at one moment */
+Cover *
+window_copy(Oid storage, int *count)
+{
+	QueueState *state = state_lock_primed(storage);
+	Cover *covers = NULL;
+
+	for (int room = -1; room < state->window.bookmarks.count; state = state_lock_primed(storage))
+	{
+		room = 2 * state->window.bookmarks.count;
+		state_unlock(state);
+		covers = palloc_extended((room + LANES) * sizeof(Cover), MCXT_ALLOC_HUGE);
+	}
+
+	const Tail *tails = state->window.tails;
+	const Bookmarks *all = &state->window.bookmarks;
+
+	for (*count = 0; *count < LANES; (*count)++)
+		covers[*count] = (Cover){{(int16) *count, tails[*count].from, tails[*count].to}};
+	for (const Bookmark *each = bookmark_from(all, SHELF_OPEN, 0); each != NULL;
+		 each = bookmark_after(all, each))
+		if (!bookmark_is_gate(each))
+			covers[(*count)++] = cover_of(all, each);
+	state_unlock(state);
+	return covers;
 }

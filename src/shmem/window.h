@@ -2,53 +2,77 @@
  * window.h
  *	  The ready window: where in a queue's index there may be work.
  *
- * Invariant: every row that is ready, or may become so, lies in some span.
- * Spans only nominate.  The order of a stream always comes from its index.
+ * Invariant: every ready row is under a bookmark or in its lane's tail, and a
+ * gate sleeps only on a committed blocker.  store/README.md has the rules.
  */
 #ifndef BROKER_SHMEM_WINDOW_H
 #define BROKER_SHMEM_WINDOW_H
 
-#include "access/transam.h"
-
 #include "message/lane.h"
+#include "shmem/bookmark.h"
 
-#define WINDOW_SPANS 64
+#define GROUP_STAMPS 64
 
-/* The rows of one lane, or of one stream in it, that start at positions from..to. */
-typedef struct Span
+/* Users choose the ids of dialogs' groups, so those of keys are kept apart. */
+typedef struct GroupName
+{
+	pg_uuid_t id;
+	bool of_key;
+} GroupName;
+
+/* The part of a lane that readers have not passed.  It needs no memory, and is always open. */
+typedef struct Tail
 {
 	int64 from;
 	int64 to;
-	uint64 stamp;		   /* changes whenever rows are added */
-	FullTransactionId xid; /* not worth a look while this runs */
-	TimestampTz until;	   /* nor before this */
-	pg_uuid_t stream;
-	int32 rows; /* how many were passed, where until is set */
-	int16 lane;
-	bool of_stream;
-	bool only_if_aborted; /* xid has taken all the rows */
-} Span;
+	int64 seen_to; /* no reader has been sent beyond this */
+	uint64 stamp;
+} Tail;
 
 typedef struct Window
 {
-	uint64 stamps;
-	uint64 released; /* the stamp at which a hold last ended early, or a transaction aborted */
-	int count;
-	Span tails[LANES]; /* what no reader has reached yet */
-	Span spans[WINDOW_SPANS];
+	uint64 stamps;					/* the last that was given out */
+	uint64 aborted_at;				/* when a transaction that used the queue last rolled back */
+	uint64 opened_at[GROUP_STAMPS]; /* when a group with that hash last lost a blocker */
+	uint64 moves;					/* of rows to where a reader that is under way may not look */
+	Tail tails[LANES];
+	int64 floors[LANES]; /* no bookmark starts before this */
+	Bookmarks bookmarks;
 } Window;
 
-extern void window_note_release(Window *window);
+/* Rows to be remembered */
+typedef struct Filing
+{
+	int16 lane;
+	int64 from;
+	int64 to;
+	bool of_stream;
+	pg_uuid_t stream;
+
+	/* The place is then the gate's, and counts only if the group has not been opened since. */
+	bool at_gate;
+	GroupName group;
+	uint64 seen_at;
+
+	Place place;
+} Filing;
+
+/* A bookmark or a tail, as it was */
+typedef struct Cover
+{
+	Filing filing;
+	bool is_first_at_gate;
+} Cover;
+
+extern void window_move(Window *window, Bookmark *bookmark, Place place);
+extern void window_advance(Window *window, Bookmark *bookmark, int64 from);
+extern bool window_was_opened(Window *window, const Filing *filing);
+extern void window_file(Window *window, const Filing *filing);
 extern void window_announce(Oid storage, const int64 *first, const int64 *last);
-extern uint64 window_stamp(Oid storage);
-extern int window_copy(Oid storage, Span *spans);
-extern void window_advance(Oid storage, const Span *span, const Span *passed, int passed_count,
-						   uint64 began_at);
-extern bits32 window_begin_release(Oid storage);
-extern void window_renominate(Oid storage, const pg_uuid_t *stream, bits32 lanes, int64 from);
-extern void window_release_holds(Oid storage);
+extern void window_announce_stream(Oid storage, int16 lane, const pg_uuid_t *stream, int64 from);
+extern bool window_open(Oid storage, const GroupName *group, uint64 *seen_at);
 extern TimestampTz window_next_work(const Window *window, bool aborted);
-extern TimestampTz span_due(const Span *span);
-extern bool span_merge(Span *into, const Span *span, bool out_of_room);
+extern void window_floors(Oid storage, int64 *floors);
+extern Cover *window_copy(Oid storage, int *count);
 
 #endif

@@ -93,7 +93,9 @@ CREATE TYPE broker.packed_row AS (
     tag text,
     headers jsonb,
     bodies bytea,
-    forgiven integer -- those of the attempts that do not count toward max_attempts
+    forgiven integer, -- those of the attempts that do not count toward max_attempts
+    blocks uuid,
+    blocked_since bigint
 );
 COMMENT ON TYPE broker.packed_row IS 'internal: the row type of every queue''s storage table';
 

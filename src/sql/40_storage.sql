@@ -34,6 +34,18 @@ END
 $$;
 COMMENT ON FUNCTION broker.protect IS 'internal: set the privileges of one of broker''s tables';
 
+CREATE FUNCTION broker.index_blockers(storage name) RETURNS void
+    LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp SET default_tablespace = '' AS $$
+BEGIN
+    PERFORM set_config('default_tablespace', spcname, true)
+    FROM pg_class c JOIN pg_tablespace t ON t.oid = c.reltablespace
+    WHERE c.oid = format('broker.%I', storage)::regclass;
+    EXECUTE format('CREATE INDEX ON broker.%I (blocks, blocked_since) WHERE blocks IS NOT NULL', storage);
+    EXECUTE format('ALTER TABLE broker.%I SET (toast.vacuum_truncate = false)', storage);
+END
+$$;
+COMMENT ON FUNCTION broker.index_blockers IS 'internal: add what the table behind a queue lacked in 0.1.0';
+
 CREATE FUNCTION broker.create_storage(storage name, tablespace name) RETURNS void
     LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp SET default_tablespace = '' AS $$
 BEGIN
@@ -45,6 +57,7 @@ BEGIN
     EXECUTE format('CREATE INDEX ON broker.%I (due_at, "position") WHERE due_at IS NOT NULL', storage);
     EXECUTE format('CREATE INDEX ON broker.%I (message_id)', storage);
     EXECUTE format('ALTER TABLE broker.%I ALTER bodies SET STORAGE EXTERNAL', storage);
+    PERFORM broker.index_blockers(storage);
     PERFORM broker.protect(format('broker.%I', storage)::regclass);
 END
 $$;

@@ -95,3 +95,8 @@ CREATE FUNCTION broker.notification_works(queue regclass, service text, maker oi
     RETURNS bool AS 'MODULE_PATHNAME', 'broker_notification_works'
     LANGUAGE C VOLATILE PARALLEL UNSAFE STRICT;
 COMMENT ON FUNCTION broker.notification_works IS 'internal: whether such an event notification would post';
+
+CREATE FUNCTION broker.check_queue(queue regclass)
+    RETURNS SETOF text AS 'MODULE_PATHNAME', 'broker_check_queue'
+    LANGUAGE C VOLATILE PARALLEL UNSAFE ROWS 1;
+COMMENT ON FUNCTION broker.check_queue IS 'look for messages that readers would miss, and for wrong counts';

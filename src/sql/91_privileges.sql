@@ -11,7 +11,7 @@ GRANT SELECT ON broker.dead_letter_counts, broker.abandoned_endpoints TO PUBLIC;
 GRANT SELECT ON broker.silent_subscriptions, broker.silent_notifications TO PUBLIC;
 GRANT SELECT ON broker.dialog_counts TO PUBLIC;
 
-REVOKE EXECUTE ON FUNCTION broker.guard, broker.protect, broker.create_storage, broker.move_storage
+REVOKE EXECUTE ON FUNCTION broker.guard, broker.protect, broker.create_storage, broker.index_blockers, broker.move_storage
     FROM PUBLIC;
 
 -- Everything is dumped.

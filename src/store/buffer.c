@@ -31,7 +31,7 @@
 #define ARENA_BLOCK_BYTES (64 * 1024)
 #define RECENT_ENVELOPES 127
 
-/* The rest of a row is hidden while one reader cuts it, so unkeyed posts are spread. */
+/* The rest of a row is hidden while one reader cuts it, so a queue's unkeyed posts are spread. */
 #define UNKEYED_ROWS_AT_LEAST 16
 
 typedef struct Pending
@@ -39,7 +39,7 @@ typedef struct Pending
 	Message message;
 	int envelope; /* its place among the bundle's */
 	SubTransactionId subtransaction;
-	SubTransactionId withdrawn_in; /* invalid unless it was */
+
 } Pending;
 
 typedef struct Bundle
@@ -57,14 +57,10 @@ typedef struct Bundle
 	uint16 recent[RECENT_ENVELOPES]; /* places among those */
 	const char *last_source;		 /* the last body, as it was given and as it is kept */
 	bytea *last_body;
-	int put_back_from; /* the range in which messages that were put back lie */
-	int put_back_to;
-	int search_from;
 	SubTransactionId written_in; /* invalid while it is unwritten */
 } Bundle;
 
 static dlist_head bundles = DLIST_STATIC_INIT(bundles);
-static int64 enqueued_in_transaction;
 
 static void
 bundle_free(Bundle *bundle)
@@ -223,14 +219,13 @@ gather_streams(const Bundle *bundle, int *count)
 	const Pending *end = bundle->messages + bundle->count;
 
 	for (const Pending *pending = bundle->messages; pending < end; pending++)
-		starts[stream_of[pending->envelope] + 1] +=
-			pending->withdrawn_in == InvalidSubTransactionId;
+		starts[stream_of[pending->envelope] + 1]++;
 	for (int i = 0; i < envelopes; i++)
 		starts[i + 1] += starts[i];
 	*count = starts[envelopes];
 	for (const Pending *pending = bundle->messages; pending < end; pending++)
-		if (pending->withdrawn_in == InvalidSubTransactionId)
-			messages[starts[stream_of[pending->envelope]]++] = pending->message;
+
+		messages[starts[stream_of[pending->envelope]]++] = pending->message;
 	return messages;
 }
 
@@ -274,17 +269,17 @@ write_storage(Message *messages, int count)
 	int64 shift = positions_take(storage, (int) (last - first + 1)) - first;
 	TimestampTz now = GetCurrentTimestamp();
 	Counts *change = tally_change(storage);
-	int unkeyed_per_row = (int) Min(enqueued_in_transaction / UNKEYED_ROWS_AT_LEAST, count);
 
 	for (int i = 0; i < count; i++)
 	{
-		change->enqueued +=
-			messages[i].position == 0 && LANE_BAND(messages[i].envelope->lane) == BAND_READY;
-		if (messages[i].position == 0)
-			messages[i].position = messages[i].ordinal + shift;
+		change->enqueued += LANE_BAND(messages[i].envelope->lane) == BAND_READY;
+		messages[i].position = messages[i].ordinal + shift;
 		if (messages[i].enqueued_at == 0)
 			messages[i].enqueued_at = now;
 	}
+
+	int unkeyed_per_row =
+		(int) Min(Max(transaction_enqueued(storage), count) / UNKEYED_ROWS_AT_LEAST, count);
 
 	transaction_touch(storage)->arrived = true;
 	writer_begin(&writer, storage);
@@ -296,14 +291,10 @@ write_storage(Message *messages, int count)
 			end++;
 		number_stream(&messages[start], end - start);
 
-		/* Each of the leases that were put back is likely to end in a transaction of its own. */
-		if (LANE_BAND(envelope->lane) == BAND_LEASED)
-			writer_add(&writer, &messages[start], end - start, 1, true);
-		else
-			writer_add(&writer, &messages[start], end - start,
-					   LANE_IS_UNKEYED(envelope->lane) && !envelope->waybill ? unkeyed_per_row
-																			 : end - start,
-					   false);
+		writer_add(&writer, &messages[start], end - start,
+				   LANE_IS_UNKEYED(envelope->lane) && !envelope->waybill ? unkeyed_per_row
+																		 : end - start,
+				   false);
 	}
 	writer_finish(&writer);
 }
@@ -396,7 +387,7 @@ enqueue(const Envelope *envelope, Body body, int64 sequence)
 	bytea *kept = body.data ? bundle_keep_body(bundle, body) : NULL;
 
 	pending->subtransaction = GetCurrentSubTransactionId();
-	pending->withdrawn_in = InvalidSubTransactionId;
+
 	pending->envelope = bundle_keep_envelope(bundle, envelope);
 	pending->message = (Message){.envelope = list_nth(bundle->envelopes, pending->envelope),
 								 .body = {kept ? VARDATA(kept) : NULL, body.length},
@@ -405,55 +396,8 @@ enqueue(const Envelope *envelope, Body body, int64 sequence)
 								 .sequence = sequence,
 								 .ordinal = bundle->count};
 	bundle->count++;
-	enqueued_in_transaction++;
+
 	return &pending->message;
-}
-
-/* Writes a stored message again, in its old place, unless it is withdrawn first. */
-void
-buffer_put_back(const Message *message)
-{
-	Message *copy = enqueue(message->envelope, message->body, message->sequence);
-	Bundle *bundle = dlist_tail_element(Bundle, node, &bundles);
-
-	copy->id = message->id;
-	copy->position = message->position;
-	copy->enqueued_at = message->enqueued_at;
-	copy->attempts = message->attempts;
-	copy->forgiven = message->forgiven;
-	if (bundle->put_back_to == 0)
-		bundle->put_back_from = copy->ordinal;
-	bundle->put_back_to = bundle->count;
-}
-
-/* Takes out again what was just put back.  The result lasts until the next enqueue or flush. */
-const Message *
-buffer_withdraw(Oid storage, const pg_uuid_t *id, int32 attempts)
-{
-	Bundle *bundle = dlist_is_empty(&bundles) ? NULL : dlist_tail_element(Bundle, node, &bundles);
-
-	if (bundle == NULL || bundle->written_in != InvalidSubTransactionId)
-		return NULL;
-
-	int count = Min(bundle->put_back_to, bundle->count) - bundle->put_back_from;
-
-	/* Messages tend to be asked for in order, so each search starts where the last ended. */
-	for (int i = 0; i < count; i++)
-	{
-		Pending *pending =
-			&bundle->messages[bundle->put_back_from + (bundle->search_from + i) % count];
-		const Message *message = &pending->message;
-
-		if (id_equal(&message->id, id) && message->position != 0 && message->attempts == attempts &&
-			message->envelope->storage == storage &&
-			pending->withdrawn_in == InvalidSubTransactionId)
-		{
-			bundle->search_from = (bundle->search_from + i) % count + 1;
-			pending->withdrawn_in = GetCurrentSubTransactionId();
-			return message;
-		}
-	}
-	return NULL;
 }
 
 static void
@@ -463,10 +407,6 @@ bundle_roll_back(Bundle *bundle, SubTransactionId id)
 
 	while (bundle->count > 0 && bundle->messages[bundle->count - 1].subtransaction >= id)
 		bundle->count--;
-	enqueued_in_transaction -= count - bundle->count;
-	for (int i = bundle->put_back_from; i < Min(bundle->put_back_to, bundle->count); i++)
-		if (bundle->messages[i].withdrawn_in >= id)
-			bundle->messages[i].withdrawn_in = InvalidSubTransactionId;
 	if (bundle->written_in >= id)
 		bundle->written_in = InvalidSubTransactionId;
 
@@ -500,7 +440,6 @@ void
 buffer_forget(void)
 {
 	dlist_init(&bundles);
-	enqueued_in_transaction = 0;
 }
 
 /* For assertions: whether all that was sent to a table is in it */

@@ -14,8 +14,6 @@
  */
 extern Message *enqueue(const Envelope *envelope, Body body, int64 sequence);
 
-extern void buffer_put_back(const Message *message);
-extern const Message *buffer_withdraw(Oid storage, const pg_uuid_t *id, int32 attempts);
 extern void buffer_flush(void);
 extern void buffer_flush_for(Oid storage);
 extern void buffer_end_subtransaction(SubTransactionId id, SubTransactionId parent, bool committed);

@@ -13,6 +13,7 @@
 #include "utils/snapmgr.h"
 
 #include "catalog/lookup.h"
+#include "message/marks.h"
 #include "message/row.h"
 #include "shmem/tally.h"
 #include "shmem/window.h"
@@ -30,7 +31,7 @@ count_rows(Cursor *cursor, int64 *stored)
 	memset(stored, 0, TALLIED_BANDS * sizeof(int64));
 	while (cursor_next(cursor))
 		if (ROW_BAND_OF(cursor) < TALLIED_BANDS)
-			stored[ROW_BAND_OF(cursor)] += ROW_COUNT_OF(cursor);
+			stored[ROW_BAND_OF(cursor)] += ROW_COUNT_OF(cursor) - bms_num_members(marks_of(cursor));
 }
 
 /* Gives the cursor a new snapshot, and returns whether the tally is as of that. */
@@ -104,14 +105,10 @@ census_counts(Oid storage)
 static void
 find_floors(Oid storage, int64 *floors)
 {
-	Span spans[LANES + WINDOW_SPANS];
-	bool has_window = !RecoveryInProgress();
-	int count = has_window ? window_copy(storage, spans) : 0;
-
-	for (int lane = 0; lane < LANES; lane++)
-		floors[lane] = has_window ? PG_INT64_MAX : 0;
-	for (int i = 0; i < count; i++)
-		floors[spans[i].lane] = Min(floors[spans[i].lane], spans[i].from);
+	if (RecoveryInProgress())
+		memset(floors, 0, LANES * sizeof(int64));
+	else
+		window_floors(storage, floors);
 }
 
 /* False if the lane is known to be empty. */
@@ -170,4 +167,25 @@ census_failed(const Queue *queue, int *held)
 	}
 	cursor_close(&row);
 	return failed;
+}
+
+/* For the checker.  False if it cannot tell now.  Otherwise it gives what is tallied and counted.
+ */
+bool
+census_verify(Oid storage, int64 *tallied, int64 *counted)
+{
+	Tally tally;
+	Cursor cursor;
+
+	storage_open_cursor(&cursor, storage, NO_INDEX);
+
+	bool can_tell =
+		transaction_touched(storage) == NULL && agree(&cursor, &tally) && tally.knows_stored_before;
+
+	if (can_tell)
+		count_rows(&cursor, counted);
+	for (int band = 0; can_tell && band < TALLIED_BANDS; band++)
+		tallied[band] = tally.counts.stored[band] + tally.stored_before[band];
+	cursor_close(&cursor);
+	return can_tell;
 }

@@ -10,5 +10,6 @@
 extern Counts census_counts(Oid storage);
 extern TimestampTz census_oldest(Oid storage);
 extern int census_failed(const Queue *queue, int *held);
+extern bool census_verify(Oid storage, int64 *tallied, int64 *counted);
 
 #endif

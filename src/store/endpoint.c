@@ -50,6 +50,7 @@ from_row(const Row *row, Endpoint *endpoint)
 	*endpoint = (Endpoint){
 		.tid = row->tid,
 		.is_new = row->is_new,
+		.writer = row->writer,
 		.handle = *DatumGetUUIDP(values[ENDPOINT_HANDLE]),
 		.send_sequence = DatumGetInt64(values[ENDPOINT_SEND_SEQUENCE]),
 		.service_id = DatumGetInt32(values[ENDPOINT_SERVICE]),

@@ -41,7 +41,8 @@ typedef enum DialogState
 typedef struct Endpoint
 {
 	ItemPointerData tid;
-	bool is_new; /* no other transaction knows of it */
+	bool is_new;		  /* no other transaction knows of it */
+	TransactionId writer; /* as in a Row */
 	pg_uuid_t handle;
 	pg_uuid_t group;
 	int64 send_sequence; /* less what is still in the send buffer */

@@ -52,18 +52,22 @@ stream_has_rows(Oid storage, const pg_uuid_t *stream)
 	return !stream_each_row(storage, stream, stop_at_first, NULL);
 }
 
-/* Deletes a row and returns its messages; NULL if another transaction has it. */
+/*
+ * Deletes a row, and returns its messages if the count is wanted.  NULL if another transaction
+ * has it.
+ */
 Message *
 row_remove(Cursor *row, int *count)
 {
 	Oid storage = RelationGetRelid(row->heap);
 	Message *messages = NULL;
+	Bitmapset *cancelled;
 
-	if (!storage_delete(row, false, NULL))
+	if (!storage_delete(row, false, &cancelled))
 		return NULL;
 
 	if (count != NULL)
-		messages = row_unpack(row, count);
+		messages = row_unpack_except(row, cancelled, false, count);
 	receipts_consume(storage, ROW_LANE_OF(row), ROW_POSITION_OF(row), ROW_POSITION_OF(row));
 	return messages;
 }
@@ -102,52 +106,4 @@ storage_find_id(Cursor *cursor, Oid storage, const pg_uuid_t *id)
 	cursor->direction = BackwardScanDirection;
 	cursor_where(cursor, 0, BTGreaterEqualStrategyNumber, PointerGetDatum(base));
 	cursor_where(cursor, 0, BTLessEqualStrategyNumber, PointerGetDatum(id));
-}
-
-/* The place of a message among a row's, or -1. */
-static int
-messages_find_id(const Message *messages, int count, const pg_uuid_t *id)
-{
-	while (--count >= 0 && !id_equal(&messages[count].id, id))
-		;
-	return count;
-}
-
-/*
- * Deletes the row that holds a message in one of a set of bands, and returns the
- * row's messages, or NULL.  It waits for a transaction that has the row, since
- * that may write the message back.
- */
-Message *
-storage_remove_id(Oid storage, const pg_uuid_t *id, bits32 bands, Removed *removed)
-{
-	for (;;)
-	{
-		Message *messages = NULL;
-		Cursor row;
-
-		removed->index = -1;
-		storage_find_id(&row, storage, id);
-		while (removed->index < 0 && cursor_next(&row))
-		{
-			if (!(bands & 1 << ROW_BAND_OF(&row)))
-				continue;
-			messages = row_unpack(&row, &removed->count);
-			removed->index = messages_find_id(messages, removed->count, id);
-			removed->was_cut = DatumGetBool(row.values[ROW_WAS_CUT]);
-			if (removed->index >= 0 &&
-				!removed->accepts(&messages[removed->index], removed->argument))
-				removed->index = -1;
-		}
-
-		bool deleted = removed->index >= 0 && storage_delete(&row, true, NULL);
-
-		cursor_close(&row);
-		if (removed->index < 0)
-			return NULL;
-		if (!deleted)
-			continue;
-		CommandCounterIncrement();
-		return messages;
-	}
 }

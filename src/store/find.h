@@ -10,16 +10,6 @@
 
 typedef bool (*RowAction)(Cursor *row, void *argument);
 
-/* A search for one message, and where in its row it was found */
-typedef struct Removed
-{
-	bool (*accepts)(const Message *message, const void *argument);
-	const void *argument;
-	int count;
-	int index;
-	bool was_cut;
-} Removed;
-
 extern void stream_scan_range(Cursor *cursor, const pg_uuid_t *stream, int64 from, int64 to);
 extern bool stream_each_row(Oid storage, const pg_uuid_t *stream, RowAction action, void *argument);
 extern bool stream_has_rows(Oid storage, const pg_uuid_t *stream);
@@ -27,6 +17,5 @@ extern Message *row_remove(Cursor *row, int *count);
 extern void stream_discard(Oid storage, const pg_uuid_t *stream);
 extern bool storage_find_row(Cursor *cursor, Oid storage, int16 lane, int64 position);
 extern void storage_find_id(Cursor *cursor, Oid storage, const pg_uuid_t *id);
-extern Message *storage_remove_id(Oid storage, const pg_uuid_t *id, bits32 bands, Removed *removed);
 
 #endif

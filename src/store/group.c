@@ -20,6 +20,8 @@
 #include "utils/memutils.h"
 
 #include "shmem/lock_table.h"
+#include "shmem/monitor.h"
+#include "shmem/window.h"
 #include "store/group.h"
 #include "table/cursor.h"
 #include "table/table.h"
@@ -159,21 +161,26 @@ group_lock(GroupLock *group, GroupMode mode, Obstacle *obstacle)
 	if (mode == GROUP_WAIT)
 		wait_for_lock(group);
 	else
-		*obstacle = (Obstacle){true, holder};
+		obstacle_set(obstacle, holder, 0, false);
 }
 
 /*
- * Gives back a lock that was just taken and has not been used.  Otherwise a
- * receive that found the group empty would block its sender while it waits.
+ * Gives back a lock that was just taken and has not been used.  Otherwise a receive that
+ * found the group empty would block its sender while it waits.  A reader that has met
+ * the lock meanwhile closes the group's gate until our transaction ends, so we open it.
  */
 void
-group_unlock(GroupLock *group)
+group_unlock(GroupLock *group, Oid storage, Obstacle *obstacle)
 {
-	if (group->newly_locked && ItemPointerIsValid(&group->row))
+	if (!group->newly_locked)
+		return;
+	if (ItemPointerIsValid(&group->row))
 		row_disown(TABLE_GROUP_LOCK, &group->row);
-	else if (group->newly_locked)
+	else
 		lock_table_release(group);
 	group->newly_locked = false;
+	if (window_open(storage, &(GroupName){group->id, group->of_key}, &obstacle->seen_at))
+		monitor_wake(storage, &(Wake){0});
 }
 
 /* A prepared transaction outlasts shared memory. */

@@ -8,14 +8,30 @@
 #include "datatype/timestamp.h"
 
 #include "shmem/lock_table.h"
+#include "shmem/window.h"
 
-/* Why a row cannot be taken now.  With neither an xid nor a time, anyone may try again. */
+/* Why a row cannot be taken now.  With no xid and no blocker, it is in nobody else's way. */
 typedef struct Obstacle
 {
 	bool present;
-	TransactionId xid;
-	TimestampTz until;
+	TransactionId xid; /* whose end may remove it */
+	TimestampTz until; /* when it goes by itself, or 0 */
+	bool is_blocker;   /* a leased or held row; the xid is then our own, if we have written it */
+
+	/* For the ready window */
+	GroupName group;
+	bool may_change_group; /* with the end of the xid */
+	uint64 seen_at;
 } Obstacle;
+
+static inline void
+obstacle_set(Obstacle *obstacle, TransactionId xid, TimestampTz until, bool is_blocker)
+{
+	obstacle->present = true;
+	obstacle->xid = xid;
+	obstacle->until = until;
+	obstacle->is_blocker = is_blocker;
+}
 
 typedef enum GroupMode
 {
@@ -26,7 +42,7 @@ typedef enum GroupMode
 
 extern void group_lock(GroupLock *group, GroupMode mode, Obstacle *obstacle);
 extern bool group_is_ours(const GroupLock *group);
-extern void group_unlock(GroupLock *group);
+extern void group_unlock(GroupLock *group, Oid storage, Obstacle *obstacle);
 extern void group_locks_prepare(void);
 extern void group_locks_forget(void);
 

@@ -2,376 +2,215 @@
  * nominate.c
  *	  Scanning the ready window for rows to offer to a reader.
  *
- * Rows are offered by priority, then oldest first (RCV-2).  A row that is
- * passed moves to a span that says what it waits for, so that no later call
- * pays for it until then.
- *
- * The scan's snapshot is older than its copy of the window, so every row that
- * it can see is in some span.  A row with none before it, in a span or passed,
- * is therefore the head of its stream, and the reader need not look for that.
+ * Rows are offered by priority, then oldest first (RCV-2).  A row that is passed
+ * is filed under what it waits for, so that no later call pays for it until then.
  */
 #include "postgres.h"
-
-#include "access/stratnum.h"
 
 #include "message/ids.h"
 #include "message/row.h"
 #include "shmem/fate.h"
-#include "shmem/window.h"
+#include "shmem/walk.h"
 #include "store/nominate.h"
 #include "table/cursor.h"
 #include "values.h"
+#include "wait_point.h"
 
-#define MAX_PASSED 8
 #define BLOCKED_SLOTS 64
-
-/* A stream earns a span of its own by being in the way this often. */
-#define ROWS_FOR_OWN_SPAN 4
 
 /* A B-tree scan reads every match in a page, so a scan starts with a short range. */
 #define FIRST_STRIDE_POSITIONS 16
+#define STRIDE_GROWTH 32
+
+/* If other readers keep moving rows about, a reader looks this often, and then again soon. */
+#define MAX_WALKS 3
+#define LOOK_AGAIN_MICROSECONDS 2000
 
 typedef struct BlockedStream
 {
 	pg_uuid_t stream;
 	Obstacle obstacle;
-	int rows;
 } BlockedStream;
 
 typedef struct WindowScan
 {
-	Oid storage;
 	Nomination *nomination;
-
+	Walk walk;
 	Cursor by_lane;
-	uint64 began_at;
-	int64 first_left; /* the lowest position of a stream's row that may be left behind */
+	Cursor by_stream;
+	bool has_by_stream;
 
-	/* What the next report about the present span will say */
-	Span passed[MAX_PASSED];
-	int passed_count;
-	bool advanced;
-
+	/* What was in the way of streams, so that their next rows are not offered */
 	uint64 blocked_in_use;
 	BlockedStream blocked[BLOCKED_SLOTS];
 } WindowScan;
 
 static bool
-is_wanted(const WindowScan *scan, const Span *span)
+is_wanted(const WindowScan *scan)
 {
-	return LANE_IS_UNKEYED(span->lane) ? scan->nomination->wants_unkeyed
-									   : scan->nomination->wants_streams;
+	return LANE_IS_UNKEYED(scan->walk.visit.lane) ? scan->nomination->wants_unkeyed
+												  : scan->nomination->wants_streams;
 }
 
+/* A deleter announces whatever it writes instead, so its commit leaves nothing to look at. */
 static void
-leave_behind(WindowScan *scan, const Span *span, int64 position)
+pass_version(WindowScan *scan, const Cursor *row, Version version)
 {
-	if (!LANE_IS_UNKEYED(span->lane))
-		scan->first_left = Min(scan->first_left, position);
-}
+	Place place = {version == VERSION_ARRIVING ? SHELF_OPEN : SHELF_TAKEN,
+				   xid_widen(row->xid).value};
 
-static void
-report(WindowScan *scan, const Span *span)
-{
-	if (scan->advanced)
-		window_advance(scan->storage, span, scan->passed, scan->passed_count, scan->began_at);
-	scan->passed_count = 0;
-	scan->advanced = false;
-}
-
-static void
-advance(WindowScan *scan, Span *span, int64 to)
-{
-	scan->advanced |= to > span->from;
-	span->from = Max(span->from, to);
-}
-
-static void
-pass(WindowScan *scan, Span *span, Span passed)
-{
-	passed.lane = span->lane;
-	passed.rows = 1;
-	if (passed.until != 0)
-		scan->nomination->next_due = Min(scan->nomination->next_due, span_due(&passed));
-
-	/* A row that was rewritten shares its position, so that position is not done with. */
-	advance(scan, span, passed.from);
-	scan->advanced = true;
-	for (int i = 0; i < scan->passed_count; i++)
-		if (span_merge(&scan->passed[i], &passed, false))
-			return;
-	if (scan->passed_count == MAX_PASSED)
-		report(scan, span);
-	scan->advanced = true;
-	scan->passed[scan->passed_count++] = passed;
-}
-
-static void
-pass_version(WindowScan *scan, Span *span, Cursor *row, Version version)
-{
-	int64 position = ROW_POSITION_OF(row);
-
-	if (version == VERSION_ARRIVING || version == VERSION_LEAVING)
-		leave_behind(scan, span, position);
 	if (version != VERSION_DEAD)
-		pass(scan, span,
-			 (Span){.from = position,
-					.to = position,
-					.xid = xid_widen(row->xid),
-					.only_if_aborted = version != VERSION_ARRIVING});
-}
-
-static BlockedStream *
-blocked_slot(WindowScan *scan, const pg_uuid_t *stream, bool *matches)
-{
-	int slot = (stream->data[10] ^ stream->data[15]) % BLOCKED_SLOTS;
-
-	*matches = (scan->blocked_in_use >> slot & 1) && id_equal(&scan->blocked[slot].stream, stream);
-	return &scan->blocked[slot];
+		walk_pass(&scan->walk, &(Filing){ROW_LANE_OF(row), ROW_POSITION_OF(row),
+										 ROW_POSITION_OF(row), .place = place});
 }
 
 static void
-pass_blocked(WindowScan *scan, Span *span, Cursor *row, Obstacle obstacle)
+pass_live_row(WindowScan *scan, const Cursor *row, const Obstacle *obstacle)
 {
-	Span passed = {.from = ROW_POSITION_OF(row),
-				   .to = span->of_stream ? span->to : ROW_POSITION_OF(row),
-				   .xid = xid_widen(obstacle.xid),
-				   .until = TransactionIdIsValid(obstacle.xid) ? 0 : obstacle.until};
+	Visit *visit = &scan->walk.visit;
+	Filing filing = {visit->lane, visit->from, visit->of_stream ? visit->to : visit->from,
+					 .place = {SHELF_OPEN, xid_widen(obstacle->xid).value}};
 
-	/* Our own hold may be rolled back, so others wait for us, and only we for its time. */
-	if (passed.until != obstacle.until)
-		scan->nomination->next_due = Min(scan->nomination->next_due, obstacle.until);
-
-	if (!LANE_IS_UNKEYED(span->lane))
+	if (obstacle->until != 0)
+		scan->nomination->next_due = Min(scan->nomination->next_due, obstacle->until);
+	if (obstacle->is_blocker)
 	{
-		bool known;
-		BlockedStream *blocked = blocked_slot(scan, ROW_STREAM_OF(row), &known);
-
-		if (!known)
-			*blocked = (BlockedStream){*ROW_STREAM_OF(row), obstacle, 0};
-		scan->blocked_in_use |= UINT64CONST(1) << (blocked - scan->blocked);
-		passed.stream = blocked->stream;
-		passed.of_stream = span->of_stream || ++blocked->rows > ROWS_FOR_OWN_SPAN;
+		filing.place.shelf = SHELF_BLOCKED;
+		filing.place.until = obstacle->until != 0 ? obstacle->until : NEVER;
 	}
-	leave_behind(scan, span, passed.from);
-	pass(scan, span, passed);
+	if (row_kind(row) != ROW_OF_UNKEYED_POSTS)
+	{
+		filing.of_stream = true;
+		filing.stream = *ROW_STREAM_OF(row);
+		filing.at_gate = !obstacle->may_change_group;
+		filing.group = obstacle->group;
+		filing.seen_at = obstacle->seen_at;
+	}
+
+	/* The rest of a stream waits for the same thing. */
+	if (visit->of_stream)
+		visit->from = visit->to + 1;
+	walk_pass(&scan->walk, &filing);
 }
 
-/* False if the span's scan ends at this row. */
+/* False if the visit ends at this row. */
 static bool
-visit_live_row(WindowScan *scan, Span *span, Cursor *row)
+visit_live_row(WindowScan *scan, Cursor *row)
 {
-	Obstacle obstacle = {0};
-	bool known = false;
+	const pg_uuid_t *stream = row_kind(row) == ROW_OF_UNKEYED_POSTS ? NULL : ROW_STREAM_OF(row);
+	int slot = stream ? (stream->data[10] ^ stream->data[15]) % BLOCKED_SLOTS : 0;
+	Obstacle obstacle = {.seen_at = scan->walk.stamp};
 
-	if (!LANE_IS_UNKEYED(span->lane))
+	if (stream != NULL && (scan->blocked_in_use >> slot & 1) &&
+		id_equal(&scan->blocked[slot].stream, stream))
+		obstacle = scan->blocked[slot].obstacle;
+	else
 	{
-		const BlockedStream *blocked = blocked_slot(scan, ROW_STREAM_OF(row), &known);
-
-		if (known)
-			obstacle = blocked->obstacle;
-	}
-	if (!known)
-	{
-		/* Taking part of a row restamps the span that gets the rest, which may be this one. */
-		if (FullTransactionIdIsValid(span->xid))
-			report(scan, span);
-		scan->nomination->is_oldest = ROW_POSITION_OF(row) < scan->first_left;
+		if (stream != NULL)
+			obstacle.group = (GroupName){*stream, row_kind(row) == ROW_OF_KEY};
 		scan->nomination->offer(scan->nomination, row, &obstacle);
 
 		Version version = cursor_version(row);
 
 		if (version != VERSION_LIVE)
 		{
-			pass_version(scan, span, row, version);
+			pass_version(scan, row, version);
 			return true;
 		}
-		if (!obstacle.present && !is_wanted(scan, span))
+		if (!obstacle.present && !is_wanted(scan))
 			return false;
+		if (stream != NULL)
+		{
+			scan->blocked[slot] = (BlockedStream){*stream, obstacle};
+			scan->blocked_in_use |= UINT64CONST(1) << slot;
+		}
 	}
-	pass_blocked(scan, span, row, obstacle);
-	if (!span->of_stream)
-		return true;
-	advance(scan, span, span->to + 1);
-	return false;
+	pass_live_row(scan, row, &obstacle);
+	return !scan->walk.visit.of_stream;
 }
 
-static void
-scan_range(Cursor *cursor, const Span *span, int64 to)
-{
-	cursor_restart(cursor);
-	cursor_where(cursor, 0, BTEqualStrategyNumber,
-				 span->of_stream ? PointerGetDatum(&span->stream) : Int16GetDatum(span->lane));
-	cursor_where(cursor, 1, BTGreaterEqualStrategyNumber, Int64GetDatum(span->from));
-	cursor_where(cursor, 1, BTLessEqualStrategyNumber, Int64GetDatum(to));
-}
-
-/* A new window suspects every lane, and readers of a busy queue never come to the lower ones. */
-static void
-skip_to_first_row(WindowScan *scan, Span *span)
-{
-	Version version = VERSION_DEAD;
-
-	scan_range(&scan->by_lane, span, span->to);
-	while (version == VERSION_DEAD && cursor_next_version(&scan->by_lane, &version))
-		;
-	advance(scan, span, version == VERSION_DEAD ? span->to + 1 : ROW_POSITION_OF(&scan->by_lane));
-	report(scan, span);
-}
-
-/*
- * Scans span->from..to, and returns false if it stopped short: at a row that
- * ends the scan, or at one beyond where another span starts.
+/* False if it stopped short.  The visit stays at a row's position, which its next version shares.
  */
 static bool
-visit_range(WindowScan *scan, Span *span, Cursor *cursor, int64 to, int64 rival, bool *found)
+visit_range(WindowScan *scan, Cursor *row, int64 to)
 {
+	Visit *visit = &scan->walk.visit;
 	Version version;
 
-	scan_range(cursor, span, to);
-	while (cursor_next_version(cursor, &version))
+	cursor_restart(row);
+	cursor_where(row, 0, BTEqualStrategyNumber,
+				 visit->of_stream ? PointerGetDatum(&visit->stream) : Int16GetDatum(visit->lane));
+	cursor_where(row, 1, BTGreaterEqualStrategyNumber, Int64GetDatum(visit->from));
+	cursor_where(row, 1, BTLessEqualStrategyNumber, Int64GetDatum(to));
+	while (cursor_next_version(row, &version))
 	{
-		*found = true;
-		advance(scan, span, ROW_POSITION_OF(cursor));
-		if (ROW_LANE_OF(cursor) != span->lane || row_has_expired(cursor))
+		visit->has_met_rows = true;
+		visit->from = ROW_POSITION_OF(row);
+		if (ROW_LANE_OF(row) != visit->lane || row_has_expired(row))
 			continue;
 		if (version != VERSION_LIVE)
-			pass_version(scan, span, cursor, version);
-		else if (span->from > rival || !is_wanted(scan, span) ||
-				 !visit_live_row(scan, span, cursor))
+			pass_version(scan, row, version);
+		else if (visit->from > visit->rival || !is_wanted(scan) || !visit_live_row(scan, row))
 			return false;
 	}
-	advance(scan, span, to + 1);
+	visit->from = to + 1;
 	return true;
 }
 
 static void
-visit_span(WindowScan *scan, Span *span, int64 rival)
+make_visit(WindowScan *scan)
 {
-	Cursor by_stream;
-	Cursor *cursor = span->of_stream ? &by_stream : &scan->by_lane;
+	Visit *visit = &scan->walk.visit;
 	int64 stride = FIRST_STRIDE_POSITIONS;
-	bool found = false;
 
-	if (span->of_stream)
+	/* All rows that we file must be older than all that we learn of their groups: see MOVE. */
+	if (visit->of_stream && !scan->has_by_stream)
 	{
-		/*
-		 * A later snapshot could see the pieces of a row that has been cut since the
-		 * window was copied.  They are in no span of the copy, so a row behind them
-		 * would pass for the oldest.
-		 */
-		cursor_open(&by_stream, scan->by_lane.heap, ROW_STREAM);
-		cursor_use_snapshot(&by_stream, scan->by_lane.snapshot);
+		cursor_open(&scan->by_stream, scan->by_lane.heap, ROW_STREAM);
+		cursor_use_snapshot(&scan->by_stream, scan->by_lane.snapshot);
+		scan->has_by_stream = true;
 	}
-	while (span->from <= span->to && is_wanted(scan, span) &&
-		   visit_range(scan, span, cursor, Min(span->to, span->from + stride), rival, &found))
-		stride = found && stride < IDS_PER_BASE ? stride * 32 : span->to;
-	if (span->of_stream)
-		cursor_close(&by_stream);
-	report(scan, span);
+	wait_point("before_scan");
+	while (visit->from <= visit->to && is_wanted(scan) &&
+		   visit_range(scan, visit->of_stream ? &scan->by_stream : &scan->by_lane,
+					   visit->from + Min(visit->to - visit->from, stride)))
+		stride =
+			visit->has_met_rows && stride < IDS_PER_BASE ? stride * STRIDE_GROWTH : PG_INT64_MAX;
+	wait_point("before_report");
 }
 
-/* Whether a span is worth a look.  One that is finished with is dropped. */
+/* False if it may have missed a row that is wanted. */
 static bool
-is_open(WindowScan *scan, Span *span)
+walk_once(Oid storage, Nomination *nomination)
 {
-	if (span->until != 0 && span_due(span) > GetCurrentTimestamp())
+	WindowScan scan;
+
+	scan.nomination = nomination;
+	scan.has_by_stream = false;
+	scan.blocked_in_use = 0;
+	if (walk_begin(&scan.walk, storage))
 	{
-		scan->nomination->next_due = Min(scan->nomination->next_due, span_due(span));
-		leave_behind(scan, span, span->from);
-		return false;
+		storage_open_cursor(&scan.by_lane, storage, ROW_LANE);
+		walk_judge(&scan.walk, &scan.by_lane);
+		wait_point("before_walk");
+		while (walk_next(&scan.walk, nomination->wants_streams, nomination->wants_unkeyed))
+			make_visit(&scan);
+		if (scan.has_by_stream)
+			cursor_close(&scan.by_stream);
+		cursor_close(&scan.by_lane);
 	}
-
-	Fate fate = xid_fate(span->xid, &scan->by_lane);
-
-	if (fate == FATE_COMMITTED && span->only_if_aborted)
-	{
-		advance(scan, span, span->to + 1);
-		report(scan, span);
-		return false;
-	}
-
-	/* The monitor must count these rows as work again. */
-	if (fate == FATE_ABORTED && span->only_if_aborted)
-	{
-		span->only_if_aborted = false;
-		scan->advanced = true;
-		report(scan, span);
-	}
-	if (fate == FATE_RUNNING)
-		leave_behind(scan, span, span->from);
-	return fate != FATE_RUNNING && !(fate == FATE_MINE && span->only_if_aborted);
-}
-
-static bool
-goes_before(const Span *a, const Span *b)
-{
-	if (LANE_PRIORITY(a->lane) != LANE_PRIORITY(b->lane))
-		return LANE_PRIORITY(a->lane) > LANE_PRIORITY(b->lane);
-	return a->from < b->from;
-}
-
-static void
-visit_spans(WindowScan *scan, Span *spans, int count)
-{
-	for (;;)
-	{
-		Span *best = NULL;
-		Span *second = NULL;
-
-		for (Span *span = spans; span < spans + count; span++)
-		{
-			if (span->from > span->to || !is_wanted(scan, span))
-				continue;
-			if (best == NULL || goes_before(span, best))
-			{
-				second = best;
-				best = span;
-			}
-			else if (second == NULL || goes_before(span, second))
-				second = span;
-		}
-		if (best == NULL)
-			return;
-
-		/* Spans are read in step only within a priority. */
-		for (const Span *span = spans; span < spans + count; span++)
-			if (span->from <= span->to && span->lane != best->lane)
-				leave_behind(scan, span, span->from);
-
-		bool has_rival = second && LANE_PRIORITY(second->lane) == LANE_PRIORITY(best->lane);
-
-		visit_span(scan, best, has_rival ? second->from : PG_INT64_MAX);
-	}
+	nomination->next_due = Min(nomination->next_due, scan.walk.next_due);
+	return !scan.walk.is_in_doubt || !(nomination->wants_streams || nomination->wants_unkeyed);
 }
 
 /* The caller has locked the storage. */
 void
 nominate(Oid storage, Nomination *nomination)
 {
-	Span spans[LANES + WINDOW_SPANS];
-	WindowScan scan;
-	int open = 0;
-
 	nomination->next_due = NEVER;
-	scan.storage = storage;
-	scan.nomination = nomination;
-	scan.first_left = PG_INT64_MAX;
-	scan.passed_count = 0;
-	scan.advanced = false;
-	scan.blocked_in_use = 0;
-	scan.began_at = window_stamp(storage);
-	storage_open_cursor(&scan.by_lane, storage, ROW_LANE);
-
-	int count = window_copy(storage, spans);
-
-	for (int i = 0; i < count; i++)
-	{
-		if (spans[i].from == 0 && !spans[i].of_stream)
-			skip_to_first_row(&scan, &spans[i]);
-		if (is_open(&scan, &spans[i]))
-			spans[open++] = spans[i];
-	}
-	visit_spans(&scan, spans, open);
-	cursor_close(&scan.by_lane);
+	for (int walks = 0; walks < MAX_WALKS; walks++)
+		if (walk_once(storage, nomination))
+			return;
+	nomination->next_due =
+		Min(nomination->next_due, GetCurrentTimestamp() + LOOK_AGAIN_MICROSECONDS);
 }

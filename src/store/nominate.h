@@ -14,7 +14,7 @@ typedef struct Nomination
 	void (*offer)(struct Nomination *nomination, Cursor *row, Obstacle *obstacle);
 	bool wants_streams;
 	bool wants_unkeyed;
-	bool is_oldest;		  /* no stream has a ready row before the one on offer */
+
 	TimestampTz next_due; /* result: when the first held row comes back */
 } Nomination;
 

@@ -3,7 +3,8 @@
  *	  Deleting rows and handing on their messages.
  *
  * Invariant: a message of a stream is taken only under its group's lock, and
- * only after every earlier one that the taker can see.
+ * only after every earlier one that the taker can see, and while no row blocks
+ * that group.  All three are read from the indexes, after the lock.
  *
  * A taker that wants part of a row writes the rest back, in pieces of the size
  * that it takes.  A piece that is cut again becomes single messages, so no
@@ -11,18 +12,18 @@
  */
 #include "postgres.h"
 
-#include "access/stratnum.h"
 #include "storage/lmgr.h"
 #include "storage/procarray.h"
 #include "utils/memutils.h"
 #include "utils/snapmgr.h"
 
 #include "message/ids.h"
+#include "message/message.h"
 #include "message/row.h"
-#include "message/stream.h"
 #include "shmem/failure.h"
 #include "shmem/head.h"
 #include "shmem/policy.h"
+#include "store/blocker.h"
 #include "store/buffer.h"
 #include "store/find.h"
 #include "store/group.h"
@@ -31,52 +32,14 @@
 #include "store/writer.h"
 #include "table/cursor.h"
 #include "table/table.h"
+#include "wait_point.h"
 
 /* A take this small first scans a short range: a B-tree scan reads every match in a page. */
 #define FEW_MESSAGES 8
 
-/* How soon the messages behind a lease are looked at again, however long it is */
-#define LEASE_RECHECK_MICROSECONDS USECS_PER_SEC
-
-static bool
-has_leased_rows(Oid storage)
-{
-	Cursor cursor;
-	Version version = VERSION_DEAD;
-
-	storage_open_cursor(&cursor, storage, ROW_LANE);
-	cursor_where(&cursor, 0, BTGreaterEqualStrategyNumber,
-				 Int16GetDatum(LANE_IN_BAND(0, BAND_LEASED)));
-	cursor_where(&cursor, 0, BTLessStrategyNumber, Int16GetDatum(LANE_IN_BAND(0, BAND_LEASED + 1)));
-	while (version == VERSION_DEAD && cursor_next_version(&cursor, &version))
-		;
-	cursor_close(&cursor);
-	return version != VERSION_DEAD;
-}
-
-/* Must follow the group's lock: whoever leased the group has said so by then. */
-bool
-take_may_meet_leases(Take *take)
-{
-	Oid storage = take->queue->storage;
-
-	if (take->caution.has_leases)
-		return true;
-
-	Caution now = failures_caution(storage);
-
-	take->caution.has_leases = now.has_leases;
-	if (!now.knows_leases)
-	{
-		take->caution.has_leases = has_leased_rows(storage);
-		failures_note_leases(storage, take->caution.has_leases);
-	}
-	return take->caution.has_leases;
-}
-
 /* The caller has locked the storage, and flushed what it has sent there. */
 void
-take_begin(Take *take)
+take_begin(Take *take, TakeCursors *cursors)
 {
 	Assert(relation_is_locked(take->queue->storage, RowExclusiveLock) &&
 		   buffer_is_flushed(take->queue->storage));
@@ -86,6 +49,54 @@ take_begin(Take *take)
 	take->has_met_yielding = take->has_had_enough = take->has_cut = false;
 	take->taken = 0;
 	take->bytes = 0;
+	take->leased_until = 0;
+	take->cursors = cursors;
+	cursors->context = CurrentMemoryContext;
+	cursors->by_stream.heap = cursors->blockers.heap = NULL;
+}
+
+/* Call it before waiting, too: a cursor's pins would hold up VACUUM. */
+void
+take_close_cursors(const Take *take)
+{
+	Cursor *both[] = {&take->cursors->by_stream, &take->cursors->blockers};
+
+	for (int i = 0; i < lengthof(both); i++)
+	{
+		if (both[i]->heap != NULL)
+			cursor_close(both[i]);
+		both[i]->heap = NULL;
+	}
+}
+
+/* With a new snapshot, which sees all that the group's last holder did. */
+static Cursor *
+fresh_cursor(const Take *take, Cursor *cursor, int index_column)
+{
+	if (cursor->heap != NULL)
+	{
+		cursor_use_snapshot(cursor, GetLatestSnapshot());
+		return cursor;
+	}
+
+	MemoryContext caller = MemoryContextSwitchTo(take->cursors->context);
+
+	storage_open_cursor(cursor, take->queue->storage, index_column);
+	MemoryContextSwitchTo(caller);
+	return cursor;
+}
+
+/* Makes a group the one at hand, and sets the obstacle if it is blocked.  It is locked, or only
+ * probed. */
+void
+take_enter_group(Take *take, const GroupLock *group, bool has_lock, Obstacle *obstacle)
+{
+	take->group = &group->id;
+	obstacle->group = (GroupName){group->id, group->of_key};
+	wait_point("before_blockers");
+	if (!obstacle->present)
+		blockers_check(fresh_cursor(take, &take->cursors->blockers, ROW_BLOCKS), &obstacle->group,
+					   has_lock, obstacle);
 }
 
 static bool
@@ -115,33 +126,25 @@ await_news_of_failure(Take *take, const Cursor *row)
 	take->caution = failures_caution(take->queue->storage);
 }
 
-/* Reads the failures of a row's first message, and whether they stand in the way. */
-static Message
-read_failures(Take *take, const Cursor *row, const Envelope *envelope, Obstacle *obstacle)
+/* Brings the failures of a row's first message up to date, and says if they stand in the way. */
+static void
+check_failures(Take *take, const Cursor *row, Message *first, Obstacle *obstacle)
 {
-	TransactionId writer = HeapTupleHeaderGetXmin(row->tuple->t_data);
-	Message first = {.envelope = envelope,
-					 .position = ROW_POSITION_OF(row),
-					 .held_until = ROW_TIME_OF(row, ROW_HELD_UNTIL),
-					 .attempts = ROW_INTEGER_OF(row, ROW_ATTEMPTS),
-					 .forgiven = ROW_INTEGER_OF(row, ROW_FORGIVEN)};
-
 	await_news_of_failure(take, row);
-	if (take->caution.disabled || (take->caution.note_count > 0 && failures_apply(&first)))
+	if (take->caution.disabled || (take->caution.note_count > 0 && failures_apply(first)))
 		obstacle->present = true;
-	else if (first.held_until != 0 && first.held_until > GetCurrentTimestamp())
+	else if (first->held_until != 0 && first->held_until > GetCurrentTimestamp())
 	{
-		/* If we roll back a hold of our own, nobody is told that it has gone. */
-		*obstacle = (Obstacle){
-			true, TransactionIdIsCurrentTransactionId(writer) ? writer : InvalidTransactionId,
-			first.held_until};
-		if (first.held_until > take->caution.holds_until)
-			failures_note_hold(envelope->storage, first.held_until);
+		/* Whatever ends this hold early writes a new row, so nobody need wake the old one. */
+		bool may_sleep = row_kind(row) == ROW_OF_UNKEYED_POSTS &&
+						 first->held_until == ROW_TIME_OF(row, ROW_HELD_UNTIL);
+
+		obstacle_set(obstacle, InvalidTransactionId,
+					 may_sleep ? hold_ends_at(row) : first->held_until, may_sleep);
 	}
 	else if (take->heeds_yielding && take->caution.yielding != 0 &&
-			 message_failures(&first) >= take->caution.yielding)
+			 message_failures(first) >= take->caution.yielding)
 		obstacle->present = take->has_met_yielding = true;
-	return first;
 }
 
 /* It goes alone if it was in a batch that is being split, or has failed as often as one. */
@@ -175,54 +178,135 @@ has_had_enough(const Take *take, bool goes_alone)
 		   (!take->is_named || id_equal(take->group, &received.group));
 }
 
-static void
-hand_on(Take *take, Cursor *row, const Message *first, bool goes_alone)
+/* A row on its way out */
+typedef struct Taking
 {
-	Oid storage = take->queue->storage;
-	int count = ROW_COUNT_OF(row);
-	int taken = (int) Min(count, take->wanted);
-	Receipt receipt = {.message_id = *DatumGetUUIDP(row->values[ROW_MESSAGE_ID]),
-					   .position = first->position,
+	Cursor *row;
+	Message first; /* its state, with what the notes say */
+	bool goes_alone;
+	bool is_lease_in_batch;
+	Bitmapset *cancelled;
+} Taking;
+
+/*
+ * A lease fails alone only if its transaction takes no other.  The first was written as
+ * such if no more was wanted, and now gets company.
+ */
+static bool
+join_leases(const Take *take)
+{
+	Receipt first;
+	Cursor row;
+
+	if (!receipts_sum(take->queue->storage, &first))
+		return false;
+	if (first.count > 1)
+		return true;
+	if (storage_find_row(&row, take->queue->storage, LANE_IN_BAND(first.lane, BAND_LEASED),
+						 first.position) &&
+		!DatumGetBool(row.values[ROW_WAS_CUT]))
+	{
+		Envelope envelope;
+		Message state = row_first(&row, &envelope);
+
+		storage_update(&row, &state, true, false);
+	}
+	cursor_close(&row);
+	return true;
+}
+
+/* Deletes the row, or if it is one message to be leased, moves it there with its body. */
+static bool
+remove_from_lane(Take *take, Taking *taking)
+{
+	if (take->lease == 0)
+		return storage_delete(taking->row, false, &taking->cancelled);
+	if (take->leased_until == 0)
+		take->leased_until = GetCurrentTimestamp() + take->lease;
+	taking->is_lease_in_batch = join_leases(take) || (take->wanted > 1 && !taking->goes_alone);
+	if (ROW_COUNT_OF(taking->row) > 1)
+		return storage_delete(taking->row, false, &taking->cancelled);
+
+	Envelope envelope = *taking->first.envelope;
+	Message state = taking->first;
+
+	envelope.lane = LANE_IN_BAND(envelope.lane, BAND_LEASED);
+	envelope.due_at = take->leased_until;
+	state.envelope = &envelope;
+	state.attempts += receipts_failures(&state);
+	state.held_until = 0;
+	return storage_update(taking->row, &state, taking->is_lease_in_batch, false);
+}
+
+static void
+add_receipt(const Take *take, const Taking *taking, int taken)
+{
+	Receipt receipt = {.message_id = taking->first.id,
+					   .position = taking->first.position,
 					   .count = taken,
-					   .attempts = first->attempts,
-					   .forgiven = first->forgiven,
-					   .lane = ROW_LANE_OF(row),
-					   .has_suspect = goes_alone,
-					   .excludes_queues =
-						   goes_alone && take->caution.suspects.spans_queues && !take->by_handler,
-					   .shares_row = taken < count};
+					   .attempts = taking->first.attempts,
+					   .forgiven = taking->first.forgiven,
+					   .lane = ROW_LANE_OF(taking->row),
+					   .has_suspect = taking->goes_alone,
+					   .excludes_queues = taking->goes_alone &&
+										  take->caution.suspects.spans_queues && !take->by_handler,
+					   .shares_row = taken < ROW_COUNT_OF(taking->row)};
 
 	if (take->group != NULL)
 		receipt.group = *take->group;
 	receipts_add(take->queue, take->by_handler, receipt);
+}
+
+/* The size of the pieces that the rest of a row is written back in */
+static int
+piece_size(const Take *take, const Cursor *row)
+{
+	return DatumGetBool(row->values[ROW_WAS_CUT]) ? 1 : (int) Min(take->top, ROW_COUNT_OF(row));
+}
+
+static void
+hand_on(Take *take, const Taking *taking)
+{
+	Oid storage = take->queue->storage;
+	Cursor *row = taking->row;
+	int count = ROW_COUNT_OF(row) - (taking->cancelled ? bms_num_members(taking->cancelled) : 0);
+	int taken = (int) Min(count, taking->goes_alone ? 1 : take->wanted);
+	int32 attempts = taking->first.attempts + receipts_failures(&taking->first);
+
+	if (count == 0)
+		return;
+	add_receipt(take, taking, taken);
 
 	Message *messages =
-		take->row_context ? row_unpack_to_pass_on(row, &count) : row_unpack(row, &count);
+		row_unpack_except(row, taking->cancelled, take->row_context != NULL, &count);
 
 	if (taken > 1)
 		receipts_reach(storage, messages[taken - 1].position);
-	receipts_consume(storage, receipt.lane, receipt.position, messages[taken - 1].position);
-	rows_write(messages + taken, count - taken,
-			   DatumGetBool(row->values[ROW_WAS_CUT]) ? 1 : (int) Min(take->top, count), true);
-	messages[0].attempts = first->attempts + receipts_failures(&messages[0]);
+	receipts_consume(storage, ROW_LANE_OF(row), taking->first.position,
+					 messages[taken - 1].position);
+	rows_write(messages + taken, count - taken, piece_size(take, row), true);
+	messages[0].attempts = attempts;
 	messages[0].held_until = 0;
+	if (take->lease != 0 && ROW_COUNT_OF(row) > 1)
+		rows_write(messages_in_band(messages, taken, BAND_LEASED, take->leased_until), taken, 1,
+				   taking->is_lease_in_batch);
 
 	take->taken += taken;
 	take->wanted -= taken;
 	for (int i = 0; take->max_bytes > 0 && i < taken; i++)
 		take->bytes += messages[i].body.length;
-	if (take->bytes > take->max_bytes)
+	if (taking->goes_alone || take->bytes > take->max_bytes)
 		take->wanted = 0;
 	take->deliver(take, messages, taken);
 }
 
 static void
-cut_into_singles(Take *take, Cursor *row)
+only_cut(Take *take, const Taking *taking)
 {
 	int count;
-	const Message *messages = row_unpack(row, &count);
+	const Message *messages = row_unpack_except(taking->row, taking->cancelled, false, &count);
 
-	rows_write(messages, count, 1, true);
+	rows_write(messages, count, taking->goes_alone ? 1 : piece_size(take, taking->row), true);
 	take->has_cut = true;
 	take->wanted = 0;
 }
@@ -231,19 +315,22 @@ cut_into_singles(Take *take, Cursor *row)
 void
 take_row(Take *take, Cursor *row, Obstacle *obstacle)
 {
-	Envelope envelope = {.storage = take->queue->storage};
-	Message first = read_failures(take, row, &envelope, obstacle);
+	Envelope envelope;
+	Taking taking = {row, row_first(row, &envelope)};
 
 	Assert(take->only_looks || row_kind(row) == ROW_OF_UNKEYED_POSTS ||
 		   group_is_ours(&(GroupLock){*take->group, row_kind(row) == ROW_OF_KEY}));
+	check_failures(take, row, &taking.first, obstacle);
 	obstacle->present |= is_after_transaction_snapshot(row);
 	if (obstacle->present)
 		return;
+	taking.goes_alone = is_suspect(take, &taking.first);
+	take->has_had_enough = has_had_enough(take, taking.goes_alone);
 
-	bool goes_alone = is_suspect(take, &first);
+	bool cuts = take->cuts_first && row_kind(row) == ROW_OF_UNKEYED_POSTS &&
+				ROW_COUNT_OF(row) > (taking.goes_alone ? 1 : take->wanted);
 
-	take->has_had_enough = has_had_enough(take, goes_alone);
-	if (take->has_had_enough || (goes_alone && take->taken > 0))
+	if (take->has_had_enough || ((taking.goes_alone || cuts) && take->taken > 0))
 	{
 		take->wanted = 0;
 		return;
@@ -254,21 +341,16 @@ take_row(Take *take, Cursor *row, Obstacle *obstacle)
 		take->wanted = 0;
 		return;
 	}
-	if (!storage_delete(row, false, &obstacle->xid))
-	{
-		obstacle->present = true;
-		return;
-	}
-	if (goes_alone)
-		take->wanted = 1;
 
 	MemoryContext caller =
 		MemoryContextSwitchTo(take->row_context ? take->row_context : CurrentMemoryContext);
 
-	if (take->cuts_first && LANE_IS_UNKEYED(ROW_LANE_OF(row)) && ROW_COUNT_OF(row) > 1)
-		cut_into_singles(take, row);
+	if (!remove_from_lane(take, &taking))
+		obstacle_set(obstacle, cursor_row_holder(row), 0, false);
+	else if (cuts)
+		only_cut(take, &taking);
 	else
-		hand_on(take, row, &first, goes_alone);
+		hand_on(take, &taking);
 	MemoryContextSwitchTo(caller);
 	if (take->row_context != NULL)
 		MemoryContextReset(take->row_context);
@@ -287,7 +369,7 @@ take_range(Take *take, Cursor *cursor, HeadScan *head, Obstacle *obstacle)
 		if (version == VERSION_LIVE && row_has_expired(cursor))
 			version = VERSION_DEAD;
 		if (version == VERSION_LEAVING)
-			*obstacle = (Obstacle){true, cursor->xid};
+			obstacle_set(obstacle, cursor->xid, 0, false);
 		if (version == VERSION_LIVE)
 		{
 			int64 before = take->taken;
@@ -301,20 +383,6 @@ take_range(Take *take, Cursor *cursor, HeadScan *head, Obstacle *obstacle)
 	return false;
 }
 
-/* The row at hand, if it will do for now.  A lease that has just ended may put one before it. */
-static Cursor *
-use_head(Take *take, const pg_uuid_t *stream)
-{
-	Cursor *head = take->head;
-
-	if (head == NULL || !id_equal(ROW_STREAM_OF(head), stream))
-		return NULL;
-	take->head = NULL;
-	if (!take->caution.knows_leases || take->caution.has_leases)
-		return NULL;
-	return take->mixes_groups || take->wanted <= ROW_COUNT_OF(head) ? head : NULL;
-}
-
 /*
  * Takes from the head of a stream, and returns whether it reached the end.  near
  * is the position of a row that is known to be there, or 0.
@@ -325,19 +393,10 @@ take_stream(Take *take, const pg_uuid_t *stream, int64 near, Obstacle *obstacle)
 	if (take->wanted == 0 || obstacle->present)
 		return false;
 
-	Cursor *at_hand = use_head(take, stream);
-
-	if (at_hand != NULL)
-	{
-		take_row(take, at_hand, obstacle);
-		return false;
-	}
-
-	Cursor cursor;
+	Cursor *cursor = fresh_cursor(take, &take->cursors->by_stream, ROW_STREAM);
 	HeadScan head;
 
-	storage_open_cursor(&cursor, take->queue->storage, ROW_STREAM);
-	head_scan_begin(&head, &cursor, stream, !take->only_looks);
+	head_scan_begin(&head, cursor, stream, !take->only_looks);
 
 	int64 from = head.own_floor;
 	bool reached_end = true;
@@ -346,51 +405,17 @@ take_stream(Take *take, const pg_uuid_t *stream, int64 near, Obstacle *obstacle)
 	{
 		int64 to = Max(near, from) + FEW_MESSAGES;
 
-		stream_scan_range(&cursor, stream, from, to);
-		reached_end = take_range(take, &cursor, &head, obstacle);
+		stream_scan_range(cursor, stream, from, to);
+		reached_end = take_range(take, cursor, &head, obstacle);
 		from = to + 1;
 	}
 	if (reached_end)
 	{
-		stream_scan_range(&cursor, stream, from, PG_INT64_MAX);
-		reached_end = take_range(take, &cursor, &head, obstacle);
+		stream_scan_range(cursor, stream, from, PG_INT64_MAX);
+		reached_end = take_range(take, cursor, &head, obstacle);
 	}
 	if (!take->only_looks)
 		head_scan_end(&head, !reached_end);
-	cursor_close(&cursor);
+
 	return reached_end;
-}
-
-/* Sets the obstacle if any of a stream's messages is out on a lease.  The group is locked. */
-void
-take_check_lease(const Take *take, const pg_uuid_t *stream, Obstacle *obstacle)
-{
-	pg_uuid_t leased = stream_in_band(*stream, BAND_LEASED);
-	Cursor cursor;
-	HeadScan head;
-	Version version;
-
-	if (obstacle->present)
-		return;
-	storage_open_cursor(&cursor, take->queue->storage, ROW_STREAM);
-	head_scan_begin(&head, &cursor, &leased, !take->only_looks);
-	stream_scan_range(&cursor, &leased, head.own_floor, PG_INT64_MAX);
-	while (!obstacle->present && cursor_next_version(&cursor, &version))
-	{
-		TransactionId lessor = HeapTupleHeaderGetXmin(cursor.tuple->t_data);
-
-		/* A rollback of a lease tells nobody.  Any other end does, but is not counted on. */
-		if (version == VERSION_LIVE && TransactionIdIsCurrentTransactionId(lessor))
-			*obstacle = (Obstacle){true, lessor};
-		else if (version == VERSION_LIVE)
-			*obstacle = (Obstacle){.present = true,
-								   .until = GetCurrentTimestamp() + LEASE_RECHECK_MICROSECONDS};
-		else if (version == VERSION_LEAVING ||
-				 (version == VERSION_ARRIVING && !TransactionIdIsCurrentTransactionId(cursor.xid)))
-			*obstacle = (Obstacle){true, cursor.xid};
-		head_scan_pass(&head, ROW_POSITION_OF(&cursor), version);
-	}
-	if (!take->only_looks)
-		head_scan_end(&head, false);
-	cursor_close(&cursor);
 }

@@ -106,3 +106,15 @@ touches_forget(void)
 	for (; touches != NULL; touches = touches->next)
 		chains[touches->storage % CHAINS] = NULL;
 }
+
+/* How many ready messages this transaction has written to a queue so far */
+int64
+transaction_enqueued(Oid storage)
+{
+	int64 enqueued = 0;
+
+	for (const TallyChange *change = transaction_touch(storage)->tally; change != NULL;
+		 change = change->outer)
+		enqueued += change->counts.enqueued;
+	return enqueued;
+}

@@ -42,5 +42,6 @@ extern TallyChange *tally_end_subtransaction(TallyChange *change, SubTransaction
 											 SubTransactionId parent, bool committed);
 extern Touch *transaction_touches(void);
 extern void touches_forget(void);
+extern int64 transaction_enqueued(Oid storage);
 
 #endif

@@ -1,23 +1,26 @@
 /*
  * writer.c
- *	  Packing messages into rows, and deleting rows.
+ *	  Every insertion, change and deletion of a packed row.
  */
 #include "postgres.h"
 
 #include "message/bodies.h"
 #include "message/ids.h"
+#include "message/marks.h"
 #include "message/message.h"
 #include "message/row.h"
 #include "message/stream.h"
 #include "message/waybill.h"
 #include "shmem/agenda.h"
-#include "shmem/failure.h"
 #include "shmem/head.h"
 #include "shmem/window.h"
+#include "store/endpoint.h"
 #include "store/touch.h"
 #include "store/writer.h"
+#include "table/cursor.h"
 #include "table/write.h"
 #include "values.h"
+#include "wait_point.h"
 
 /* Leaves room in a page for the other columns and the headers of page and tuple. */
 #define ROW_BYTES (BLCKSZ - 192)
@@ -41,60 +44,103 @@ can_follow(const Message *first, const Message *message, int n)
 		   envelope_equal(first->envelope, message->envelope);
 }
 
-static void
-write_row(Writer *writer, const Message *messages, int count, Size bytes, bool cut)
+/* What a row's columns point to */
+typedef struct Keys
 {
-	const Message *first = &messages[0];
-	const Envelope *envelope = first->envelope;
-	bytea *bodies = bodies_to_column(messages, count, bytes);
-	Band band = LANE_BAND(envelope->lane);
-	TimestampTz due = band == BAND_READY ? envelope->expires_at : envelope->due_at;
-	pg_uuid_t stream = indexed_stream(first);
+	pg_uuid_t stream;
 	pg_uuid_t channel;
-	Row row;
+	pg_uuid_t blocks;
+} Keys;
 
-	row_set(&row, ROW_LANE, Int16GetDatum(envelope->lane), true);
-	row_set(&row, ROW_COUNT, Int16GetDatum(count), true);
-	row_set(&row, ROW_WAS_CUT, BoolGetDatum(cut), true);
-	row_set(&row, ROW_SERVICE, Int32GetDatum(envelope->service_id), true);
-	row_set(&row, ROW_POSITION, Int64GetDatum(first->position), true);
-	row_set(&row, ROW_ENQUEUED_AT, TimestampTzGetDatum(first->enqueued_at), true);
-	row_set_pointer(&row, ROW_MESSAGE_ID, &first->id);
-	row_set_pointer(&row, ROW_STREAM, LANE_IS_UNKEYED(envelope->lane) ? NULL : &stream);
-	row_set(&row, ROW_SEQUENCE, Int64GetDatum(first->sequence), !message_is_post(first));
-	row_set(&row, ROW_HELD_UNTIL, TimestampTzGetDatum(first->held_until), first->held_until != 0);
-	row_set(&row, ROW_EXPIRES_AT, TimestampTzGetDatum(envelope->expires_at),
-			envelope->expires_at != 0);
-	row_set(&row, ROW_DUE_AT, TimestampTzGetDatum(due), due != 0);
-	row_set(&row, ROW_ATTEMPTS, Int32GetDatum(first->attempts), first->attempts != 0);
-	row_set_pointer(&row, ROW_CONTRACT, envelope->contract);
-	row_set_pointer(&row, ROW_TYPE, envelope->type);
-	row_set_pointer(&row, ROW_KEY, envelope->key);
-	row_set_pointer(&row, ROW_TAG, envelope->tag);
-	row_set_pointer(&row, ROW_HEADERS, envelope->headers);
-	row_set_pointer(&row, ROW_BODIES, bodies);
+/* A leased or held row blocks its group.  An unkeyed post has none. */
+static bool
+find_blocked_group(const Message *first, pg_uuid_t *group)
+{
+	int16 lane = first->envelope->lane;
+
+	if (LANE_IS_UNKEYED(lane) || !(LANE_BAND(lane) == BAND_LEASED ||
+								   (LANE_BAND(lane) == BAND_READY && first->held_until != 0)))
+		return false;
+	*group = first->envelope->stream;
+	return message_is_post(first) || message_group(first, group) != NULL;
+}
+
+/* The columns that can change during a message's life */
+static void
+set_state(Row *row, Keys *keys, const Message *first, bool cut)
+{
+	const Envelope *envelope = first->envelope;
+	TimestampTz due =
+		LANE_BAND(envelope->lane) == BAND_READY ? envelope->expires_at : envelope->due_at;
+
+	keys->stream = indexed_stream(first);
+	row_set(row, ROW_LANE, Int16GetDatum(envelope->lane), true);
+	row_set(row, ROW_WAS_CUT, BoolGetDatum(cut), true);
+	row_set_pointer(row, ROW_STREAM, LANE_IS_UNKEYED(envelope->lane) ? NULL : &keys->stream);
+	row_set(row, ROW_HELD_UNTIL, TimestampTzGetDatum(first->held_until), first->held_until != 0);
+	row_set(row, ROW_DUE_AT, TimestampTzGetDatum(due), due != 0);
+	row_set(row, ROW_ATTEMPTS, Int32GetDatum(first->attempts), first->attempts != 0);
 	if (envelope->waybill != NULL)
-		waybill_write(envelope, &channel, &row);
-	else
-		row_set(&row, ROW_FORGIVEN, Int32GetDatum(first->forgiven), first->forgiven != 0);
-	inserter_add(&writer->inserter, &row);
-	if (bodies != first->body_value)
-		pfree(bodies);
-	tally_stored(envelope->storage, band, count);
+	{
+		waybill_write(envelope, &keys->channel, row);
+		return;
+	}
 
+	bool blocks = find_blocked_group(first, &keys->blocks);
+
+	row_set(row, ROW_FORGIVEN, Int32GetDatum(first->forgiven), first->forgiven != 0);
+	row_set_pointer(row, ROW_BLOCKS, blocks ? &keys->blocks : NULL);
+	row_set(row, ROW_BLOCKED_SINCE, Int64GetDatum(blocks ? GetCurrentTimestamp() : 0), blocks);
+}
+
+static void
+set_contents(Row *row, const Message *first, int count, const bytea *bodies)
+{
+	const Envelope *envelope = first->envelope;
+
+	row_set(row, ROW_COUNT, Int16GetDatum(count), true);
+	row_set(row, ROW_SERVICE, Int32GetDatum(envelope->service_id), true);
+	row_set(row, ROW_POSITION, Int64GetDatum(first->position), true);
+	row_set(row, ROW_ENQUEUED_AT, TimestampTzGetDatum(first->enqueued_at), true);
+	row_set_pointer(row, ROW_MESSAGE_ID, &first->id);
+	row_set(row, ROW_SEQUENCE, Int64GetDatum(first->sequence), !message_is_post(first));
+	row_set(row, ROW_EXPIRES_AT, TimestampTzGetDatum(envelope->expires_at),
+			envelope->expires_at != 0);
+	row_set_pointer(row, ROW_CONTRACT, envelope->contract);
+	row_set_pointer(row, ROW_TYPE, envelope->type);
+	row_set_pointer(row, ROW_KEY, envelope->key);
+	row_set_pointer(row, ROW_TAG, envelope->tag);
+	row_set_pointer(row, ROW_HEADERS, envelope->headers);
+	row_set_pointer(row, ROW_BODIES, bodies);
+}
+
+/* Tells shared memory of a row that has been inserted, or keeps that for writer_finish. */
+static void
+note_written(Writer *writer, const Row *row, const Keys *keys, const Message *first)
+{
+	const Envelope *envelope = first->envelope;
+	Band band = LANE_BAND(envelope->lane);
+
+	tally_stored(envelope->storage, band, DatumGetInt16(row->values[ROW_COUNT]));
 	if (!LANE_IS_UNKEYED(envelope->lane))
-		head_note_arrival(envelope->storage, &stream, first->position);
+		head_note_arrival(envelope->storage, &keys->stream, first->position);
 	if (envelope->waybill != NULL)
 	{
 		if (envelope->waybill->address != NULL)
-			head_note_arrival(envelope->storage, &channel, first->position);
+			head_note_arrival(envelope->storage, &keys->channel, first->position);
 		agenda_at_commit(envelope->waybill->address ? CHORE_TRANSMIT : CHORE_PARKED,
 						 first->held_until);
 		return;
 	}
-	if (due != 0)
-		writer->first_due = Min(writer->first_due, due);
-	writer->has_leases |= band == BAND_LEASED && !LANE_IS_UNKEYED(envelope->lane);
+	if (!row->nulls[ROW_BLOCKS])
+	{
+		pg_uuid_t blockers = blockers_stream(&keys->blocks);
+
+		head_note_arrival(envelope->storage, &blockers,
+						  DatumGetInt64(row->values[ROW_BLOCKED_SINCE]));
+	}
+	if (!row->nulls[ROW_DUE_AT])
+		writer->first_due = Min(writer->first_due, DatumGetTimestampTz(row->values[ROW_DUE_AT]));
 	if (band != BAND_READY)
 		return;
 	if (writer->last[envelope->lane] == 0 || first->position < writer->first[envelope->lane])
@@ -102,13 +148,27 @@ write_row(Writer *writer, const Message *messages, int count, Size bytes, bool c
 	writer->last[envelope->lane] = Max(writer->last[envelope->lane], first->position);
 }
 
-/* The caller has locked the storage, and must call writer_finish. */
+static void
+write_row(Writer *writer, const Message *messages, int count, Size bytes, bool cut)
+{
+	bytea *bodies = bodies_to_column(messages, count, bytes);
+	Keys keys;
+	Row row;
+
+	set_contents(&row, messages, count, bodies);
+	set_state(&row, &keys, messages, cut);
+	inserter_add(&writer->inserter, &row);
+	if (bodies != messages->body_value)
+		pfree(bodies);
+	note_written(writer, &row, &keys, messages);
+}
+
 void
 writer_begin(Writer *writer, Oid storage)
 {
 	inserter_begin(&writer->inserter, storage_open(storage), false);
 	writer->first_due = NEVER;
-	writer->has_leases = false;
+
 	memset(writer->last, 0, sizeof(writer->last));
 }
 
@@ -125,9 +185,11 @@ writer_add(Writer *writer, const Message *messages, int count, int per_row, bool
 		Size bytes = MAX_PREFIX_BYTES + first->body.length;
 		int n = 1;
 
-		/* Failures are recorded in a row's columns, so a failed message has a row to itself. */
-		int limit =
-			message_failures(first) != 0 || first->held_until != 0 ? 1 : Min(count, per_row);
+		/* A lease or a failure is recorded in a row's columns, so its message has a row to itself.
+		 */
+		bool is_alone = LANE_BAND(first->envelope->lane) == BAND_LEASED ||
+						message_failures(first) != 0 || first->held_until != 0;
+		int limit = is_alone ? 1 : Min(count, per_row);
 
 		while (n < limit &&
 			   extra + bytes + MAX_PREFIX_BYTES_IN_PAGE + messages[n].body.length <= ROW_BYTES &&
@@ -148,8 +210,8 @@ writer_finish(Writer *writer)
 	Touch *touch = transaction_touch(storage);
 
 	touch->first_due = Min(touch->first_due, writer->first_due);
-	if (writer->has_leases)
-		failures_note_leases(storage, true);
+
+	wait_point("before_announce");
 	window_announce(storage, writer->first, writer->last);
 	inserter_end(&writer->inserter);
 	table_close(writer->inserter.heap, NoLock);
@@ -169,15 +231,96 @@ rows_write(const Message *messages, int count, int per_row, bool cut)
 	writer_finish(&writer);
 }
 
-/* Deletes the cursor's row.  False if it is gone, or if another has it and we may not wait. */
-bool
-storage_delete(Cursor *row, bool wait, TransactionId *holder)
+/* Every deletion or change of a row ends here, so no way of removing a blocker can forget its gate.
+ */
+static void
+note_gone(const Cursor *row, int messages)
 {
-	Counts *change = tally_change(RelationGetRelid(row->heap));
+	Oid storage = RelationGetRelid(row->heap);
 
-	if (!relation_delete(row->heap, &row->tuple->t_self, wait, holder))
+	tally_stored(storage, ROW_BAND_OF(row), -messages);
+	if (row_is_in_outbox(row) || row->nulls[ROW_BLOCKS])
+		return;
+	wait_point("before_open");
+	window_open(storage, &(GroupName){*DatumGetUUIDP(row->values[ROW_BLOCKS]), row_has_posts(row)},
+				NULL);
+}
+
+/*
+ * Deletes the cursor's row.  False if it is gone, or if another has it and we may not wait.
+ *
+ * It sets which of the row's posts had been cancelled.  Whoever cancels one has the row
+ * locked until it commits, so a snapshot that follows our deletion sees all the marks.
+ */
+bool
+storage_delete(Cursor *row, bool wait, Bitmapset **cancelled)
+{
+	Cursor mark;
+
+	transaction_touch(RelationGetRelid(row->heap));
+	*cancelled = NULL;
+	if (!relation_delete(row->heap, &row->tuple->t_self, wait))
 		return false;
-	if (ROW_BAND_OF(row) < TALLIED_BANDS)
-		change->stored[ROW_BAND_OF(row)] -= ROW_COUNT_OF(row);
+	if (marks_open(&mark, row))
+	{
+		while (cursor_next(&mark))
+			if (marks_add(cancelled, &mark))
+				relation_delete(row->heap, &mark.tuple->t_self, true);
+		cursor_close(&mark);
+	}
+	note_gone(row, ROW_COUNT_OF(row) - (*cancelled ? bms_num_members(*cancelled) : 0));
 	return true;
+}
+
+/*
+ * Gives a row of one message another state, made from row_first's.  A body that is out of line
+ * is neither read nor written.  False as for storage_delete.
+ */
+bool
+storage_update(Cursor *row, const Message *state, bool cut, bool wait)
+{
+	Row changed = {.tid = row->tuple->t_self};
+	Writer writer;
+	Keys keys;
+
+	Assert(ROW_COUNT_OF(row) == 1 && !row_is_in_outbox(row));
+	transaction_touch(state->envelope->storage);
+	memcpy(changed.values, row->values, ROW_COLUMNS * sizeof(Datum));
+	memcpy(changed.nulls, row->nulls, ROW_COLUMNS * sizeof(bool));
+	set_state(&changed, &keys, state, cut);
+	writer_begin(&writer, state->envelope->storage);
+
+	bool is_updated = inserter_replace(&writer.inserter, &changed, wait);
+
+	if (is_updated)
+	{
+		note_gone(row, 1);
+		note_written(&writer, &changed, &keys, state);
+	}
+	writer_finish(&writer);
+	return is_updated;
+}
+
+/* Marks one of a row's several posts as cancelled.  The caller has a shared lock on the row. */
+void
+storage_mark(const Cursor *row, const Message *post)
+{
+	Envelope envelope = {.storage = post->envelope->storage,
+						 .lane = LANE_IN_BAND(LANE(0, true), BAND_CANCELLED)};
+	Message mark = {.envelope = &envelope,
+					.id = post->id,
+					.position = post->position,
+					.sequence = SEQUENCE_NONE};
+	Writer writer;
+	Keys keys;
+	Row columns;
+
+	set_contents(&columns, &mark, 1, NULL);
+	set_state(&columns, &keys, &mark, false);
+	row_set(&columns, ROW_BLOCKS, row->values[ROW_MESSAGE_ID], true);
+	row_set(&columns, ROW_BLOCKED_SINCE, Int64GetDatum(0), true);
+	writer_begin(&writer, envelope.storage);
+	inserter_add(&writer.inserter, &columns);
+	writer_finish(&writer);
+	tally_stored(envelope.storage, ROW_BAND_OF(row), -1);
 }

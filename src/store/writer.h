@@ -1,6 +1,6 @@
 /*
  * writer.h
- *	  Packing messages into rows, and deleting rows.
+ *	  Every insertion, change and deletion of a packed row.
  */
 #ifndef BROKER_STORE_WRITER_H
 #define BROKER_STORE_WRITER_H
@@ -14,7 +14,7 @@ typedef struct Writer
 {
 	Inserter inserter;
 	TimestampTz first_due;
-	bool has_leases;
+
 	int64 first[LANES];
 	int64 last[LANES];
 } Writer;
@@ -23,6 +23,8 @@ extern void writer_begin(Writer *writer, Oid storage);
 extern void writer_add(Writer *writer, const Message *messages, int count, int per_row, bool cut);
 extern void writer_finish(Writer *writer);
 extern void rows_write(const Message *messages, int count, int per_row, bool cut);
-extern bool storage_delete(Cursor *row, bool wait, TransactionId *holder);
+extern bool storage_delete(Cursor *row, bool wait, Bitmapset **cancelled);
+extern bool storage_update(Cursor *row, const Message *state, bool cut, bool wait);
+extern void storage_mark(const Cursor *row, const Message *post);
 
 #endif

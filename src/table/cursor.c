@@ -41,6 +41,7 @@ cursor_open(Cursor *cursor, Relation heap, int index_column)
 {
 	Assert(CheckRelationLockedByMe(heap, AccessShareLock, true));
 	RelationIncrementReferenceCount(heap);
+	cursor->context = CurrentMemoryContext;
 	cursor->heap = heap;
 	cursor->index = index_column == NO_INDEX ? NULL : open_index_on(heap, index_column);
 	cursor->index_scan = NULL;
@@ -170,6 +171,13 @@ xid_is_running(TransactionId xid, Snapshot snapshot)
 		   !(snapshot->suboverflowed && TransactionIdDidAbort(xid));
 }
 
+static inline bool
+has_deleter(HeapTupleHeader header)
+{
+	return !(header->t_infomask & HEAP_XMAX_INVALID) &&
+		   !HEAP_XMAX_IS_LOCKED_ONLY(header->t_infomask);
+}
+
 static Version
 judge(Cursor *cursor, Buffer buffer)
 {
@@ -177,7 +185,7 @@ judge(Cursor *cursor, Buffer buffer)
 	bool visible = HeapTupleSatisfiesVisibility(cursor->tuple, cursor->snapshot, buffer);
 	TransactionId inserter = HeapTupleHeaderGetXmin(header);
 
-	if (!(header->t_infomask & HEAP_XMAX_INVALID) && !HEAP_XMAX_IS_LOCKED_ONLY(header->t_infomask))
+	if (has_deleter(header))
 	{
 		cursor->xid = HeapTupleHeaderGetUpdateXid(header);
 		if (TransactionIdIsCurrentTransactionId(cursor->xid))
@@ -207,10 +215,32 @@ cursor_version(Cursor *cursor)
 	return version;
 }
 
+/* Who has deleted or locked the current row, unless it is nobody or several */
+TransactionId
+cursor_row_holder(Cursor *cursor)
+{
+	Buffer buffer = ((BufferHeapTupleTableSlot *) cursor->slot)->buffer;
+	HeapTupleHeader header = cursor->tuple->t_data;
+
+	LockBuffer(buffer, BUFFER_LOCK_SHARE);
+
+	TransactionId holder = header->t_infomask & (HEAP_XMAX_IS_MULTI | HEAP_XMAX_INVALID)
+							   ? InvalidTransactionId
+							   : HeapTupleHeaderGetRawXmax(header);
+
+	LockBuffer(buffer, BUFFER_LOCK_UNLOCK);
+	return holder;
+}
+
 bool
 cursor_next_version(Cursor *cursor, Version *version)
 {
-	if (!fetch(cursor))
+	/* A scan allocates as it goes. */
+	MemoryContext caller = MemoryContextSwitchTo(cursor->context);
+	bool found = fetch(cursor);
+
+	MemoryContextSwitchTo(caller);
+	if (!found)
 		return false;
 	cursor->tuple = ((BufferHeapTupleTableSlot *) cursor->slot)->base.tuple;
 	*version = cursor_version(cursor);
@@ -229,14 +259,20 @@ cursor_next(Cursor *cursor)
 	return false;
 }
 
-/* The row points into the tuple. */
+/* The row points into the tuple, which has been found visible. */
 void
 row_from_tuple(Row *row, HeapTuple tuple, Relation heap)
 {
+	HeapTupleHeader header = tuple->t_data;
+	bool is_ours = !(header->t_infomask & HEAP_XMIN_COMMITTED) &&
+				   TransactionIdIsCurrentTransactionId(HeapTupleHeaderGetRawXmin(header));
+
 	heap_deform_tuple(tuple, RelationGetDescr(heap), row->values, row->nulls);
 	row->tid = tuple->t_self;
-	row->is_new = !(tuple->t_data->t_infomask & (HEAP_UPDATED | HEAP_XMIN_COMMITTED)) &&
-				  TransactionIdIsCurrentTransactionId(HeapTupleHeaderGetRawXmin(tuple->t_data));
+	row->is_new = is_ours && !(header->t_infomask & HEAP_UPDATED);
+	row->writer = is_ours				? HeapTupleHeaderGetRawXmin(header)
+				  : has_deleter(header) ? HeapTupleHeaderGetUpdateXid(header)
+										: InvalidTransactionId;
 }
 
 /* The copy outlives the cursor. */

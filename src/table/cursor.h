@@ -24,6 +24,7 @@ typedef enum Version
 
 typedef struct Cursor
 {
+	MemoryContext context; /* in which it was opened */
 	Relation heap;
 	Relation index;
 	IndexScanDesc index_scan;
@@ -59,5 +60,6 @@ extern bool cursor_next(Cursor *cursor);
 extern void row_from_tuple(Row *row, HeapTuple tuple, Relation heap);
 extern void cursor_copy_row(Cursor *cursor, Row *row);
 extern void cursor_close(Cursor *cursor);
+extern TransactionId cursor_row_holder(Cursor *cursor);
 
 #endif

@@ -55,6 +55,7 @@ typedef struct Row
 {
 	ItemPointerData tid;
 	bool is_new; /* as read: this transaction has inserted it, so no other sees any version */
+	TransactionId writer; /* as read: we, if this version is ours, or whoever is replacing it */
 	Datum values[MAX_COLUMNS];
 	bool nulls[MAX_COLUMNS];
 } Row;

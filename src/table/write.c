@@ -89,18 +89,55 @@ inserter_add(Inserter *inserter, Row *row)
 	insert_in_command(inserter, row, GetCurrentCommandId(true));
 }
 
-/* False if the row is gone, or if another has it and we may not wait. */
-bool
-relation_delete(Relation heap, ItemPointer tid, bool wait, TransactionId *holder)
+TM_Result
+relation_lock_row(Relation heap, ItemPointer tid, LockTupleMode mode, bool wait)
 {
+	HeapTupleData tuple = {.t_self = *tid};
+	Buffer buffer;
 	TM_FailureData failure;
 	TM_Result result =
-		heap_delete(heap, tid, GetCurrentCommandId(true), InvalidSnapshot, wait, &failure, false);
+		heap_lock_tuple(heap, &tuple, GetCurrentCommandId(true), mode,
+						wait ? LockWaitBlock : LockWaitSkip, false, &buffer, &failure);
+
+	ReleaseBuffer(buffer);
+	return result;
+}
+
+/* False if the row is gone, or if another has it and we may not wait. */
+bool
+relation_delete(Relation heap, ItemPointer tid, bool wait)
+{
+	TM_FailureData unused;
 
 	Assert(CheckRelationLockedByMe(heap, RowExclusiveLock, true));
-	if (result != TM_Ok && holder != NULL)
-		*holder = failure.xmax;
+
+	TM_Result result =
+		heap_delete(heap, tid, GetCurrentCommandId(true), InvalidSnapshot, wait, &unused, false);
+
+	/* Without waiting, heap_delete takes even our own lock for a rival's. */
+	if (result == TM_BeingModified &&
+		relation_lock_row(heap, tid, LockTupleExclusive, false) == TM_Ok)
+		result = heap_delete(heap, tid, GetCurrentCommandId(true), InvalidSnapshot, true, &unused,
+							 false);
 	return result == TM_Ok;
+}
+
+/* Replaces the row at row->tid, and keeps its out-of-line values.  False as for relation_delete. */
+bool
+inserter_replace(Inserter *inserter, Row *row, bool wait)
+{
+	HeapTuple tuple = heap_form_tuple(RelationGetDescr(inserter->heap), row->values, row->nulls);
+	bool pushed = push_snapshot_for_toast();
+	bool is_replaced = compat_heap_update(inserter->heap, &row->tid, tuple, wait) == TM_Ok;
+
+	if (is_replaced)
+		row->tid = tuple->t_self;
+	if (is_replaced && !HeapTupleIsHeapOnly(tuple))
+		index_row(inserter, row);
+	heap_freetuple(tuple);
+	if (pushed)
+		PopActiveSnapshot();
+	return is_replaced;
 }
 
 /*
@@ -173,22 +210,12 @@ void
 row_update(TableId table, Row *row)
 {
 	Relation heap = table_open(table_oid(table), RowExclusiveLock);
-	HeapTuple tuple = heap_form_tuple(RelationGetDescr(heap), row->values, row->nulls);
-	bool pushed = push_snapshot_for_toast();
+	Inserter inserter;
 
-	compat_heap_update(heap, &row->tid, tuple);
-	row->tid = tuple->t_self;
-	if (!HeapTupleIsHeapOnly(tuple))
-	{
-		Inserter inserter;
-
-		inserter_begin(&inserter, heap, is_of_definitions(table));
-		index_row(&inserter, row);
-		inserter_end(&inserter);
-	}
-	heap_freetuple(tuple);
-	if (pushed)
-		PopActiveSnapshot();
+	inserter_begin(&inserter, heap, is_of_definitions(table));
+	if (!inserter_replace(&inserter, row, true))
+		elog(ERROR, "tuple concurrently updated");
+	inserter_end(&inserter);
 	finish_change(table, heap);
 }
 
@@ -196,7 +223,7 @@ bool
 row_delete(TableId table, ItemPointer tid, bool wait)
 {
 	Relation heap = table_open(table_oid(table), RowExclusiveLock);
-	bool deleted = relation_delete(heap, tid, wait, NULL);
+	bool deleted = relation_delete(heap, tid, wait);
 
 	finish_change(table, heap);
 	return deleted;
@@ -206,14 +233,8 @@ TM_Result
 row_lock(TableId table, ItemPointer tid, LockTupleMode mode, bool wait)
 {
 	Relation heap = table_open(table_oid(table), RowExclusiveLock);
-	HeapTupleData tuple = {.t_self = *tid};
-	Buffer buffer;
-	TM_FailureData failure;
-	TM_Result result =
-		heap_lock_tuple(heap, &tuple, GetCurrentCommandId(true), mode,
-						wait ? LockWaitBlock : LockWaitSkip, false, &buffer, &failure);
+	TM_Result result = relation_lock_row(heap, tid, mode, wait);
 
-	ReleaseBuffer(buffer);
 	table_close(heap, NoLock);
 	return result;
 }

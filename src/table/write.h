@@ -22,12 +22,14 @@ typedef struct Inserter
 extern void inserter_begin(Inserter *inserter, Relation heap, bool checks_unique);
 extern void inserter_end(Inserter *inserter);
 extern void inserter_add(Inserter *inserter, Row *row);
-extern bool relation_delete(Relation heap, ItemPointer tid, bool wait, TransactionId *holder);
+extern bool relation_delete(Relation heap, ItemPointer tid, bool wait);
 extern void row_insert(TableId table, Row *row);
 extern void row_insert_deleted(TableId table, Row *row);
 extern void row_disown(TableId table, ItemPointer tid);
 extern void row_update(TableId table, Row *row);
 extern bool row_delete(TableId table, ItemPointer tid, bool wait);
 extern TM_Result row_lock(TableId table, ItemPointer tid, LockTupleMode mode, bool wait);
+extern TM_Result relation_lock_row(Relation heap, ItemPointer tid, LockTupleMode mode, bool wait);
+extern bool inserter_replace(Inserter *inserter, Row *row, bool wait);
 
 #endif

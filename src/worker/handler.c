@@ -241,13 +241,11 @@ handler_run(const Queue *queue, const Routine *routine, Handling *handling, Time
 {
 	int top = batch_size_for(queue, routine, handling);
 
-	/* That takes more groups for as many messages, which would keep them from other readers. */
-	bool mixes_groups = routine->style != ROUTINE_PER_BATCH && queue->max_readers == 1;
 	Batch batch = {.request = {.take = {.queue = queue,
 										.top = top,
 										.by_handler = true,
-										.mixes_groups = mixes_groups,
-										.cuts_first = queue->batch_size <= 1 && top == 1,
+
+										.cuts_first = true,
 										.max_bytes = BATCH_BYTES,
 										.deliver = collect},
 							   .max_groups = PG_INT64_MAX,

@@ -70,7 +70,7 @@ permutation post s_old f_one s_all s_commit
 # A late commit puts a message ahead of the leased one, yet admits no second worker.
 permutation s_early post f_one s_commit s_all f_nack s_all
 
-# The messages of a batch share a row, so its ackers take turns.  Each ack counts once.
+# Ackers of one batch do not wait for each other.  Each ack counts once.
 permutation post f_two f_begin f_ack s_ack_k2 f_commit stored
 permutation post f_two f_begin f_ack s_ack_k2 f_rollback stored
 permutation post f_two f_begin f_ack s_ack_k1 f_commit stored

@@ -109,6 +109,6 @@ $db->eventually("$workers IN ('broker keeper', 'broker transmitter', 'broker rea
 	0, 'every kind of idle worker takes a shorter timeout');
 
 $db->is("SELECT string_agg(name, ',' ORDER BY name) FROM pg_settings WHERE name LIKE 'broker.%' AND context = 'postmaster'",
-	'broker.group_lock_slots,broker.max_active_queues', 'only the size of shared memory takes a restart');
+	'broker.bookmark_slots,broker.group_lock_slots,broker.max_active_queues', 'only the size of shared memory takes a restart');
 
 done_testing();

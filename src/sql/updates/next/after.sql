@@ -1,10 +1,16 @@
 GRANT SELECT ON broker.silent_subscriptions, broker.silent_notifications TO PUBLIC;
-REVOKE EXECUTE ON FUNCTION broker.guard FROM PUBLIC;
+REVOKE EXECUTE ON FUNCTION broker.guard, broker.index_blockers FROM PUBLIC;
 
 SELECT broker.guard(c.oid)
 FROM pg_catalog.pg_class c
 WHERE c.reloftype = 'broker.packed_row'::regtype AND c.relnamespace = 'broker'::regnamespace
    OR c.oid IN (SELECT pg_catalog.unnest(extconfig) FROM pg_catalog.pg_extension WHERE extname = 'broker');
+
+-- Leases shared rows, and neither they nor holds named their groups.
+CREATE FUNCTION broker.upgrade_storage(queue regclass)
+    RETURNS void AS 'MODULE_PATHNAME', 'broker_upgrade_storage' LANGUAGE C STRICT;
+SELECT broker.upgrade_storage(relation) FROM broker.queue_def;
+DROP FUNCTION broker.upgrade_storage;
 
 -- Copies of one post could share an id in a queue.
 CREATE FUNCTION broker.renumber_copies(queue regclass)

@@ -1,8 +1,28 @@
 \echo Use "ALTER EXTENSION broker UPDATE" to load this file. \quit
 
+-- A prepared transaction keeps its locks, so the update would wait for it, with all traffic behind.
+DO $$
+DECLARE
+    names text;
+BEGIN
+    SELECT string_agg(DISTINCT quote_literal(p.gid), ', ') INTO names
+    FROM pg_catalog.pg_prepared_xacts p
+    JOIN pg_catalog.pg_locks own ON own.transactionid = p.transaction AND own.pid IS NULL AND own.granted
+    JOIN pg_catalog.pg_locks l ON l.virtualtransaction = own.virtualtransaction AND l.pid IS NULL
+    JOIN pg_catalog.pg_class c ON c.oid = l.relation
+    WHERE p.database = current_database() AND c.relnamespace = 'broker'::regnamespace;
+    IF names IS NOT NULL THEN
+        RAISE object_in_use USING MESSAGE = 'cannot update extension "broker" while prepared transactions use it',
+            DETAIL = format('They are: %s.', names),
+            HINT = 'Finish them with COMMIT PREPARED or ROLLBACK PREPARED.';
+    END IF;
+END
+$$;
+
 -- The tables change here.  Every function and view is then replaced by its present definition.
 
-ALTER TYPE broker.packed_row ADD ATTRIBUTE forgiven integer CASCADE;
+ALTER TYPE broker.packed_row ADD ATTRIBUTE forgiven integer CASCADE,
+    ADD ATTRIBUTE blocks uuid CASCADE, ADD ATTRIBUTE blocked_since bigint CASCADE;
 
 ALTER TABLE broker.queue_def
     ALTER batch_size DROP NOT NULL, ADD synchronous_commit boolean, ADD renamed_to text;

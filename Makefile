@@ -32,6 +32,9 @@ TEST_OPTS = --temp-config='$(TEST_CONFIG)' --load-extension=broker --encoding=UT
 REGRESS := $(sort $(basename $(notdir $(wildcard sql/*.sql))))
 REGRESS_OPTS = $(TEST_OPTS) --temp-instance=tmp_check
 ISOLATION := $(sort $(basename $(notdir $(wildcard test/specs/*.spec))))
+ifneq ($(ASSERTIONS),1)
+ISOLATION := $(filter-out race_%,$(ISOLATION))
+endif
 ISOLATION_OPTS = $(TEST_OPTS) --temp-instance=tmp_check_iso --inputdir=test
 PROVE_TESTS := $(sort $(wildcard test/t/*.pl))
 TAP_TESTS := $(PROVE_TESTS)

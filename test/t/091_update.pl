@@ -160,6 +160,18 @@ sub check_work_goes_on
 	return;
 }
 
+sub check_blockers
+{
+	my ($db) = @_;
+	my $rest = "SELECT count(*) FROM broker.receive('blocked_queue', NULL, max_groups => NULL)";
+
+	$db->is("$rest; SELECT broker.check_queue('blocked_queue')", 0, 'leases and holds block their groups');
+	$db->is("SELECT count(*) FILTER (WHERE broker.ack('blocked_queue', message_id, 0)) FROM blockers; $rest",
+		"3\n2", 'until they are acked');
+	$db->is("SELECT broker.redrive('blocked_queue'); $rest", "1\n2", 'or redriven');
+	return;
+}
+
 sub check_the_comparison
 {
 	my ($db, $fresh) = @_;
@@ -190,6 +202,11 @@ sub check_update_from
 	$db->is("SELECT extversion FROM pg_extension WHERE extname = 'broker'", $version, 'the earlier version runs');
 	$db->sql("CREATE TABLE stored AS $contents");
 	$db->is('SELECT count(DISTINCT view) FROM stored', scalar @views, 'it has stored something of every kind');
+
+	my $dump = PostgreSQL::Test::Utils::tempdir . '/dump';
+
+	command_ok([ 'pg_dump', '--format=custom', '--file', $dump, $db->connstr ], 'and is dumped');
+	$db->sql("BEGIN; SELECT broker.post('jobs', 'undecided'); PREPARE TRANSACTION 'in the way'");
 	$old->stop;
 
 	# The same data and port, under this version's library.
@@ -204,12 +221,23 @@ sub check_update_from
 
 	$fresh->sql("CREATE TABLE stored AS $contents");
 	$db->fails('TABLE job_queue', 'SB070', 'the new library waits for the update');
+	like(($db->try_sql('ALTER EXTENSION broker UPDATE'))[2], qr/55006.*They are: 'in the way'/s,
+		'which names a prepared transaction that it would wait for');
+	$db->sql("ROLLBACK PREPARED 'in the way'");
 	$_->sql('ALTER EXTENSION broker UPDATE') for $db, $far;
 
 	is(differences($db, $fresh), '', 'definitions, privileges and comments are those of a new database');
 	check_the_comparison($db, $fresh);
 	check_contents($db);
 	check_work_goes_on($db, $far);
+	check_blockers($db);
+
+	my $restored = $db->create_database('restored');
+
+	# One of its grants names alter_queue by the arguments that it had.
+	command_ok([ 'pg_restore', '--no-privileges', '--dbname', $restored->connstr, $dump ],
+		'the earlier dump is restored');
+	check_blockers($restored);
 	$new->stop;
 	return;
 }

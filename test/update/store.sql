@@ -46,6 +46,17 @@ SELECT broker.create_route('far_north', 'far', 'north');
 SELECT broker.create_route('far_south', 'far', 'south');
 SELECT broker.create_route('unreachable', 'unreachable', 'down', lifetime => '1 day');
 
+-- Leases that share a row, and a hold, each with messages behind it: of a key, and in a group of dialogs.
+SELECT broker.create_queue('blocked_queue');
+SELECT broker.create_service('blocked', 'blocked_queue');
+SELECT broker.post_batch('blocked', '{leased, leased, behind}'::text[], key => 'leased');
+CREATE TABLE blockers AS SELECT message_id FROM broker.lease('blocked_queue', '1 day', 2);
+SELECT broker.post_batch('blocked', '{held, behind}'::text[], key => 'held');
+SELECT broker.nack('blocked_queue', message_id, attempts, '1 day') FROM broker.lease('blocked_queue');
+SELECT broker.send(broker.begin_dialog('client', 'blocked'), body) FROM unnest('{leased, leased}'::text[]) body;
+SELECT broker.move_conversation(conversation_handle, md5('blocked')::uuid) FROM blocked_queue WHERE key IS NULL;
+INSERT INTO blockers SELECT message_id FROM broker.lease('blocked_queue', '1 day');
+
 -- Dialogs: half read, ended, without a target, and with another database.
 CREATE TABLE dialogs AS SELECT
     broker.begin_dialog('client', 'server', lifetime => '1 day', related_group => gen_random_uuid()) AS open,

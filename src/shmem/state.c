@@ -6,6 +6,7 @@
  */
 #include "postgres.h"
 
+#include "common/hashfn.h"
 #include "miscadmin.h"
 
 #include "settings.h"
@@ -15,6 +16,16 @@
 #include "shmem/shared.h"
 #include "shmem/state.h"
 #include "values.h"
+
+/* Evicting a state with a plan costs a survey, so those that would need one soon are spared. */
+#define SOON_MICROSECONDS USECS_PER_MINUTE
+#define MOST_STATES_SPARED 128
+
+/* A state's place in a hash chain */
+typedef struct Chained
+{
+	struct Chained *next;
+} Chained;
 
 typedef struct Directory
 {
@@ -27,6 +38,10 @@ typedef struct Directory
 
 static Directory *directory;
 
+/* These follow the states, and have as many elements.  The directory's lock guards them. */
+static Chained *links;
+static Chained *buckets;
+
 /* Each process can pin one state as a reader, and another as a waiter. */
 static int
 capacity(void)
@@ -37,13 +52,16 @@ capacity(void)
 static Size
 state_size(void)
 {
-	return add_size(offsetof(Directory, states), mul_size(capacity(), sizeof(QueueState)));
+	return add_size(offsetof(Directory, states),
+					mul_size(capacity(), sizeof(QueueState) + 2 * sizeof(Chained)));
 }
 
 static void
 state_start(void *memory, bool is_new)
 {
 	directory = memory;
+	links = (Chained *) &directory->states[capacity()];
+	buckets = &links[capacity()];
 	if (!is_new)
 		return;
 
@@ -78,11 +96,47 @@ monitor_reset(QueueState *state)
 						 .due_at = NEVER};
 }
 
-static bool
-monitor_has_plans(const Monitor *monitor)
+static TimestampTz
+first_plan(const QueueState *state)
 {
-	return monitor->start_at != NEVER || monitor->due_at != NEVER || monitor->notify_at != NEVER ||
-		   monitor->configuration == CONFIGURATION_REQUESTED;
+	const Monitor *monitor = &state->monitor;
+
+	if (!OidIsValid(state->database))
+		return NEVER;
+	if (monitor->configuration == CONFIGURATION_REQUESTED)
+		return 0;
+	return Min(monitor->start_at, Min(monitor->due_at, monitor->notify_at));
+}
+
+static Chained *
+bucket_of(Oid database, Oid storage)
+{
+	return &buckets[murmurhash32(hash_combine(database, storage)) % capacity()];
+}
+
+/* With InvalidOid for the database, the state is free, and in no chain. */
+static void
+assign(QueueState *state, Oid database, Oid storage)
+{
+	Chained *link = &links[state - directory->states];
+
+	if (OidIsValid(state->database))
+	{
+		Chained *previous = bucket_of(state->database, state->storage);
+
+		while (previous->next != link)
+			previous = previous->next;
+		previous->next = link->next;
+	}
+	state->database = database;
+	state->storage = storage;
+	if (OidIsValid(database))
+	{
+		Chained *bucket = bucket_of(database, storage);
+
+		link->next = bucket->next;
+		bucket->next = link;
+	}
 }
 
 static void
@@ -103,6 +157,9 @@ reset(QueueState *state)
 static QueueState *
 lock_victim(void)
 {
+	TimestampTz now = GetCurrentTimestamp();
+	int spared = 0;
+
 	for (;;)
 	{
 		if (directory->used < capacity())
@@ -113,11 +170,14 @@ lock_victim(void)
 		QueueState *state = &directory->states[directory->clock_hand];
 
 		LWLockAcquire(&state->lock, LW_EXCLUSIVE);
-		if (!is_pinned(state) && !state->recently_used)
+
+		TimestampTz plan = first_plan(state);
+
+		if (!is_pinned(state) && !state->recently_used &&
+			(plan > now + SOON_MICROSECONDS || spared++ >= MOST_STATES_SPARED))
 		{
-			if (OidIsValid(state->database) && monitor_has_plans(&state->monitor))
-				agenda_request(state->database, CHORE_SURVEY,
-							   GetCurrentTimestamp() + USECS_PER_SEC);
+			/* Not at once: the survey may itself be what evicts. */
+			agenda_request(state->database, CHORE_SURVEY, Max(plan, now + USECS_PER_SEC));
 			return state;
 		}
 		state->recently_used = false;
@@ -128,9 +188,9 @@ lock_victim(void)
 static QueueState *
 lock_existing(Oid database, Oid storage)
 {
-	for (int i = 0; i < directory->used; i++)
+	for (const Chained *link = bucket_of(database, storage)->next; link != NULL; link = link->next)
 	{
-		QueueState *state = &directory->states[i];
+		QueueState *state = &directory->states[link - links];
 
 		if (state->storage == storage && state->database == database)
 		{
@@ -141,8 +201,9 @@ lock_existing(Oid database, Oid storage)
 	return NULL;
 }
 
+/* NULL if the queue has none.  It evicts nothing, and does not count as a use. */
 QueueState *
-state_lock_in(Oid database, Oid storage)
+state_lock_if_present(Oid database, Oid storage)
 {
 	Assert(!LWLockHeldByMe(&directory->lock));
 	LWLockAcquire(&directory->lock, LW_SHARED);
@@ -150,6 +211,14 @@ state_lock_in(Oid database, Oid storage)
 	QueueState *state = lock_existing(database, storage);
 
 	LWLockRelease(&directory->lock);
+	return state;
+}
+
+QueueState *
+state_lock_in(Oid database, Oid storage)
+{
+	QueueState *state = state_lock_if_present(database, storage);
+
 	if (state != NULL)
 		return state;
 
@@ -158,8 +227,7 @@ state_lock_in(Oid database, Oid storage)
 	if (state == NULL)
 	{
 		state = lock_victim();
-		state->database = database;
-		state->storage = storage;
+		assign(state, database, storage);
 		reset(state);
 	}
 	LWLockRelease(&directory->lock);
@@ -219,7 +287,7 @@ states_forget(Oid database, Oid storage)
 			reset(state);
 			if (!is_pinned(state))
 			{
-				state->database = InvalidOid;
+				assign(state, InvalidOid, InvalidOid);
 				state->recently_used = false;
 			}
 		}

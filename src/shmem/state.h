@@ -16,6 +16,7 @@ typedef struct QueueState QueueState;
 
 extern QueueState *state_lock(Oid storage);
 extern QueueState *state_lock_in(Oid database, Oid storage);
+extern QueueState *state_lock_if_present(Oid database, Oid storage);
 extern QueueState *state_lock_next(Oid database, int *index);
 extern void states_forget(Oid database, Oid storage);
 extern const SharedArea state_area;

@@ -4,22 +4,20 @@
  */
 #include "postgres.h"
 
-#include "utils/memutils.h"
-
 #include "admin/due.h"
+#include "dialog/side.h"
 #include "dialog/timer.h"
+#include "failure/activation_error.h"
 #include "message/row.h"
 #include "post/half.h"
 #include "post/target.h"
 #include "receive/lease.h"
-#include "shmem/agenda.h"
 #include "store/deadline.h"
 #include "store/find.h"
 #include "store/letter.h"
+#include "store/timeline.h"
 #include "table/cursor.h"
-#include "values.h"
-
-#define ROWS_PER_TRANSACTION 1000
+#include "table/write.h"
 
 /* False if another transaction is in the way. */
 static bool
@@ -36,7 +34,7 @@ fire(const Queue *queue, Cursor *row)
 	for (int i = 0; i < count && band < BAND_PAST; i++)
 	{
 		if (band == BAND_READY)
-			dead_letter_add(queue, &messages[i], "It expired.");
+			dead_letter_add_freeing(queue, &messages[i], "It expired.");
 		else
 		{
 			messages[i].enqueued_at = 0;
@@ -47,37 +45,40 @@ fire(const Queue *queue, Cursor *row)
 	return messages != NULL;
 }
 
-/* Returns when to call again. */
-TimestampTz
-due_rows_fire(const Queue *queue)
+static void
+record_row(const Queue *queue, Cursor *row, const ErrorData *error)
 {
-	MemoryContext scratch =
-		AllocSetContextCreate(CurrentMemoryContext, "broker due rows", ALLOCSET_DEFAULT_SIZES);
-	TimestampTz now = GetCurrentTimestamp();
-	TimestampTz next = NEVER;
-	int fired = 0;
+	activation_error_add(queue, error,
+						 row->nulls[ROW_MESSAGE_ID] ? NULL
+													: DatumGetUUIDP(row->values[ROW_MESSAGE_ID]));
+}
+
+/* NEVER if no row waits for a time. */
+TimestampTz
+due_rows_first(const Queue *queue)
+{
 	Cursor row;
 
 	storage_open_cursor(&row, queue->storage, ROW_DUE_AT);
-	while (cursor_next(&row))
-	{
-		if (ROW_TIME_OF(&row, ROW_DUE_AT) > now || fired == ROWS_PER_TRANSACTION)
-		{
-			next = Min(next, ROW_TIME_OF(&row, ROW_DUE_AT));
-			break;
-		}
 
-		MemoryContext caller = MemoryContextSwitchTo(scratch);
+	TimestampTz first = timeline_first(&row, ROW_DUE_AT);
 
-		if (fire(queue, &row))
-			fired++;
-		else
-			next = now + RETRY_WHEN_BUSY_MICROSECONDS;
-		MemoryContextSwitchTo(caller);
-		MemoryContextReset(scratch);
-	}
 	cursor_close(&row);
-	MemoryContextDelete(scratch);
+	return first;
+}
+
+/* Returns when to call again. */
+TimestampTz
+due_rows_fire(const Queue *queue, FiringMode mode)
+{
+	Firing firing = {mode, queue, fire, record_row};
+	Cursor row;
+
+	storage_open_cursor(&row, queue->storage, ROW_DUE_AT);
+
+	TimestampTz next = timeline_walk(&row, ROW_DUE_AT, firing_act, &firing);
+
+	cursor_close(&row);
 	return next;
 }
 
@@ -88,18 +89,35 @@ can_fire_deadline(const Deadline *deadline)
 												   : timer_can_fire(deadline);
 }
 
-static void
-fire_deadline(const Deadline *deadline)
+static bool
+fire_deadline(const Queue *unused, Cursor *row)
 {
-	if (deadline->kind == DEADLINE_HALF_MESSAGE)
-		half_message_check(&deadline->subject);
+	Deadline deadline = deadline_of_row(row);
+
+	if (!can_fire_deadline(&deadline) || !row_delete(TABLE_DEADLINE, &row->tuple->t_self, false))
+		return false;
+	if (deadline.kind == DEADLINE_HALF_MESSAGE)
+		half_message_check(&deadline.subject);
 	else
-		timer_fire(deadline);
+		timer_fire(&deadline);
+	return true;
+}
+
+/* A half message is in no queue yet. */
+static void
+record_deadline(const Queue *unused, Cursor *row, const ErrorData *error)
+{
+	Deadline deadline = deadline_of_row(row);
+	Side side;
+
+	if (deadline.kind != DEADLINE_HALF_MESSAGE &&
+		side_find(&deadline.subject, RowExclusiveLock, &side))
+		activation_error_add(side.queue, error, NULL);
 }
 
 /* Returns when to call again. */
 TimestampTz
-due_deadlines_fire(void)
+due_deadlines_fire(FiringMode mode)
 {
-	return deadlines_fire(can_fire_deadline, fire_deadline, ROWS_PER_TRANSACTION);
+	return deadlines_walk(firing_act, &(Firing){mode, NULL, fire_deadline, record_deadline});
 }

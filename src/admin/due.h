@@ -5,9 +5,11 @@
 #ifndef BROKER_ADMIN_DUE_H
 #define BROKER_ADMIN_DUE_H
 
+#include "admin/firing.h"
 #include "catalog/definitions.h"
 
-extern TimestampTz due_rows_fire(const Queue *queue);
-extern TimestampTz due_deadlines_fire(void);
+extern TimestampTz due_rows_first(const Queue *queue);
+extern TimestampTz due_rows_fire(const Queue *queue, FiringMode mode);
+extern TimestampTz due_deadlines_fire(FiringMode mode);
 
 #endif

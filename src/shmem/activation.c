@@ -59,6 +59,26 @@ queues_needing(Need need, TimestampTz *next)
 	return storages;
 }
 
+Copy
+activation_compare(Oid storage, Activation activation)
+{
+	QueueState *state = state_lock_if_present(MyDatabaseId, storage);
+
+	if (state == NULL)
+		return COPY_NONE;
+
+	bool is_known = state->monitor.configuration == CONFIGURATION_KNOWN;
+	Activation copy = state->monitor.activation;
+
+	state_unlock(state);
+	if (!is_known)
+		return COPY_NONE;
+	return copy.role == activation.role && copy.max_readers == activation.max_readers &&
+				   copy.notifies == activation.notifies
+			   ? COPY_CURRENT
+			   : COPY_OUTDATED;
+}
+
 /* Call it before reading the queue's definition, and pass the result to activation_configure. */
 ConfigurationStamp
 activation_begin_configuring(Oid storage)

@@ -22,6 +22,14 @@ typedef struct ConfigurationStamp
 	uint32 redefinitions;
 } ConfigurationStamp;
 
+/* What a monitor has of its queue's definition */
+typedef enum Copy
+{
+	COPY_NONE,
+	COPY_CURRENT,
+	COPY_OUTDATED
+} Copy;
+
 /* What a queue may need of the keeper */
 typedef enum Need
 {
@@ -52,6 +60,7 @@ typedef enum Outcome
 } Outcome;
 
 extern List *queues_needing(Need need, TimestampTz *next);
+extern Copy activation_compare(Oid storage, Activation activation);
 extern ConfigurationStamp activation_begin_configuring(Oid storage);
 extern void activation_configure(Oid storage, ConfigurationStamp stamp, Activation activation,
 								 bool may_have_work);

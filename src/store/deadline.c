@@ -9,9 +9,9 @@
 
 #include "shmem/agenda.h"
 #include "store/deadline.h"
+#include "store/timeline.h"
 #include "table/cursor.h"
 #include "table/write.h"
-#include "values.h"
 
 enum
 {
@@ -19,9 +19,6 @@ enum
 	DEADLINE_SUBJECT,
 	DEADLINE_KIND
 };
-
-/* How soon to look again at a due deadline that an open transaction cancels or is in the way of */
-#define RETRY_MICROSECONDS 100000
 
 void
 deadline_add(Deadline deadline)
@@ -32,6 +29,7 @@ deadline_add(Deadline deadline)
 	row_set_pointer(&row, DEADLINE_SUBJECT, &deadline.subject);
 	row_set(&row, DEADLINE_KIND, CharGetDatum(deadline.kind), true);
 	row_insert(TABLE_DEADLINE, &row);
+	timeline_note_arrival(table_oid(TABLE_DEADLINE), deadline.due);
 	agenda_at_commit(CHORE_DEADLINES, deadline.due);
 }
 
@@ -67,34 +65,24 @@ deadline_cancel(Deadline deadline)
 	find(deadline, true);
 }
 
-/* Fires up to limit deadlines that are due, and returns when to come back, also for any passed. */
-TimestampTz
-deadlines_fire(bool (*can_fire)(const Deadline *), void (*fire)(const Deadline *), int limit)
+Deadline
+deadline_of_row(const Cursor *row)
 {
-	TimestampTz now = GetCurrentTimestamp();
-	TimestampTz next = NEVER;
-	Cursor cursor;
+	return (Deadline){DatumGetTimestampTz(row->values[DEADLINE_DUE]),
+					  *DatumGetUUIDP(row->values[DEADLINE_SUBJECT]),
+					  DatumGetChar(row->values[DEADLINE_KIND])};
+}
 
-	cursor_open_table(&cursor, TABLE_DEADLINE, DEADLINE_DUE);
-	while (cursor_next(&cursor))
-	{
-		Deadline deadline = {DatumGetTimestampTz(cursor.values[DEADLINE_DUE]),
-							 *DatumGetUUIDP(cursor.values[DEADLINE_SUBJECT]),
-							 DatumGetChar(cursor.values[DEADLINE_KIND])};
+/* Acts on deadlines that are due, and returns when to come back. */
+TimestampTz
+deadlines_walk(DueAction action, void *argument)
+{
+	Cursor row;
 
-		if (deadline.due > now || limit == 0)
-		{
-			next = Min(next, deadline.due);
-			break;
-		}
-		if (can_fire(&deadline) && row_delete(TABLE_DEADLINE, &cursor.tuple->t_self, false))
-		{
-			fire(&deadline);
-			limit--;
-		}
-		else
-			next = now + RETRY_MICROSECONDS;
-	}
-	cursor_close(&cursor);
+	cursor_open_table(&row, TABLE_DEADLINE, DEADLINE_DUE);
+
+	TimestampTz next = timeline_walk(&row, DEADLINE_DUE, action, argument);
+
+	cursor_close(&row);
 	return next;
 }

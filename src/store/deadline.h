@@ -8,6 +8,8 @@
 #include "datatype/timestamp.h"
 #include "utils/uuid.h"
 
+#include "store/timeline.h"
+
 typedef enum DeadlineKind
 {
 	DEADLINE_HALF_MESSAGE = 'H',
@@ -25,7 +27,7 @@ typedef struct Deadline
 extern void deadline_add(Deadline deadline);
 extern bool deadline_exists(Deadline deadline);
 extern void deadline_cancel(Deadline deadline);
-extern TimestampTz deadlines_fire(bool (*can_fire)(const Deadline *),
-								  void (*fire)(const Deadline *), int limit);
+extern Deadline deadline_of_row(const Cursor *row);
+extern TimestampTz deadlines_walk(DueAction action, void *argument);
 
 #endif

@@ -23,13 +23,11 @@ id_of(const Queue *queue)
 	return queue ? queue->id : NO_QUEUE;
 }
 
-static void
-add_letter(const Queue *queue, const text *service, const Message *message, const char *reason,
-		   const Oid *half_poster)
+static HeapTuple
+form_message(const text *service, const Message *message)
 {
 	pg_uuid_t group;
 	Output output;
-	Row row;
 
 	output_begin_row(&output, message, message_group(message, &group));
 	output_message(&output, message);
@@ -39,6 +37,21 @@ add_letter(const Queue *queue, const text *service, const Message *message, cons
 		output.nulls[MESSAGE_SERVICE] = false;
 	}
 	output.nulls[MESSAGE_SEQUENCE] |= message->sequence == SEQUENCE_NEXT;
+
+	HeapTuple formed = heap_form_tuple(message_descriptor(), output.values, output.nulls);
+
+	if (output.body != NULL)
+		pfree(output.body);
+	return formed;
+}
+
+/* Frees the formed message, and does not read the other's body. */
+static void
+add_letter(const Queue *queue, const Message *message, HeapTuple formed, const char *reason,
+		   const Oid *half_poster)
+{
+	Row row;
+
 	row_set(&row, LETTER_QUEUE, Int32GetDatum(id_of(queue)), true);
 	row_set(&row, LETTER_ORDER, Int64GetDatum(message->position), true);
 	row_set_pointer(&row, LETTER_MESSAGE_ID, &message->id);
@@ -46,19 +59,17 @@ add_letter(const Queue *queue, const text *service, const Message *message, cons
 					message->envelope->key || !message_is_post(message) ? &message->envelope->stream
 																		: NULL);
 	row_set_pointer(&row, LETTER_REASON, cstring_to_text(reason));
-	row_set(&row, LETTER_MESSAGE,
-			HeapTupleGetDatum(heap_form_tuple(message_descriptor(), output.values, output.nulls)),
-			true);
+	row_set(&row, LETTER_MESSAGE, HeapTupleGetDatum(formed), true);
 	row_set(&row, LETTER_HALF_POSTER, ObjectIdGetDatum(half_poster ? *half_poster : InvalidOid),
 			half_poster != NULL);
-	row_insert(TABLE_DEAD_LETTER, &row);
+	row_insert_freeing(TABLE_DEAD_LETTER, &row, formed);
 }
 
 void
 dead_letter_add_for(const Queue *queue, const text *service, const Message *message,
 					const char *reason)
 {
-	add_letter(queue, service, message, reason, NULL);
+	add_letter(queue, message, form_message(service, message), reason, NULL);
 }
 
 /* It is still to be settled, so redrive leaves it alone. */
@@ -66,13 +77,26 @@ void
 dead_letter_add_half(const Queue *queue, const text *service, const Message *message,
 					 const char *reason, Oid poster)
 {
-	add_letter(queue, service, message, reason, &poster);
+	add_letter(queue, message, form_message(service, message), reason, &poster);
 }
 
 void
 dead_letter_add(const Queue *queue, const Message *message, const char *reason)
 {
 	dead_letter_add_for(queue, NULL, message, reason);
+}
+
+/* For a message straight from its row.  It loses its body, so that at most two copies exist. */
+void
+dead_letter_add_freeing(const Queue *queue, Message *message, const char *reason)
+{
+	HeapTuple formed = form_message(NULL, message);
+
+	if (message->body_value != NULL)
+		pfree(message->body_value);
+	message->body_value = NULL;
+	message->body = NO_BODY;
+	add_letter(queue, message, formed, reason, NULL);
 }
 
 void

@@ -26,6 +26,7 @@ extern void dead_letter_add_for(const Queue *queue, const text *service, const M
 extern void dead_letter_add_half(const Queue *queue, const text *service, const Message *message,
 								 const char *reason, Oid poster);
 extern void dead_letter_add(const Queue *queue, const Message *message, const char *reason);
+extern void dead_letter_add_freeing(const Queue *queue, Message *message, const char *reason);
 extern void dead_letters_open(Cursor *cursor, const Queue *queue, const pg_uuid_t *id,
 							  const pg_uuid_t *group);
 extern void dead_letters_find(const Queue *queue, const pg_uuid_t *id, const pg_uuid_t *group,

@@ -15,6 +15,7 @@
 #include "shmem/head.h"
 #include "shmem/window.h"
 #include "store/endpoint.h"
+#include "store/timeline.h"
 #include "store/touch.h"
 #include "store/writer.h"
 #include "table/cursor.h"
@@ -210,6 +211,7 @@ writer_finish(Writer *writer)
 	Touch *touch = transaction_touch(storage);
 
 	touch->first_due = Min(touch->first_due, writer->first_due);
+	timeline_note_arrival(storage, writer->first_due);
 
 	wait_point("before_announce");
 	window_announce(storage, writer->first, writer->last);

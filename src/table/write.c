@@ -70,9 +70,8 @@ push_snapshot_for_toast(void)
 }
 
 static void
-insert_in_command(Inserter *inserter, Row *row, CommandId command)
+insert_tuple(Inserter *inserter, Row *row, HeapTuple tuple, CommandId command)
 {
-	HeapTuple tuple = heap_form_tuple(RelationGetDescr(inserter->heap), row->values, row->nulls);
 	bool pushed = push_snapshot_for_toast();
 
 	heap_insert(inserter->heap, tuple, command, 0, NULL);
@@ -81,6 +80,14 @@ insert_in_command(Inserter *inserter, Row *row, CommandId command)
 	index_row(inserter, row);
 	if (pushed)
 		PopActiveSnapshot();
+}
+
+static void
+insert_in_command(Inserter *inserter, Row *row, CommandId command)
+{
+	insert_tuple(inserter, row,
+				 heap_form_tuple(RelationGetDescr(inserter->heap), row->values, row->nulls),
+				 command);
 }
 
 void
@@ -167,6 +174,21 @@ row_insert(TableId table, Row *row)
 
 	inserter_begin(&inserter, heap, is_of_definitions(table));
 	inserter_add(&inserter, row);
+	inserter_end(&inserter);
+	finish_change(table, heap);
+}
+
+/* Frees an allocation behind an unindexed column, before compressing needs as much again. */
+void
+row_insert_freeing(TableId table, Row *row, void *allocation)
+{
+	Relation heap = table_open(table_oid(table), RowExclusiveLock);
+	HeapTuple tuple = heap_form_tuple(RelationGetDescr(heap), row->values, row->nulls);
+	Inserter inserter;
+
+	pfree(allocation);
+	inserter_begin(&inserter, heap, is_of_definitions(table));
+	insert_tuple(&inserter, row, tuple, GetCurrentCommandId(true));
 	inserter_end(&inserter);
 	finish_change(table, heap);
 }

@@ -24,6 +24,7 @@ extern void inserter_end(Inserter *inserter);
 extern void inserter_add(Inserter *inserter, Row *row);
 extern bool relation_delete(Relation heap, ItemPointer tid, bool wait);
 extern void row_insert(TableId table, Row *row);
+extern void row_insert_freeing(TableId table, Row *row, void *allocation);
 extern void row_insert_deleted(TableId table, Row *row);
 extern void row_disown(TableId table, ItemPointer tid);
 extern void row_update(TableId table, Row *row);

@@ -17,6 +17,7 @@
 #include "errors.h"
 #include "message/ids.h"
 #include "post/admission.h"
+#include "subtransaction.h"
 #include "table/cursor.h"
 #include "table/table.h"
 #include "table/write.h"
@@ -95,9 +96,17 @@ next_row(StringInfo rows, int32 *place)
 	return row;
 }
 
-static void
-receive_rows(Inbound *inbound, StringInfoData rows)
+typedef struct Trial
 {
+	StringInfoData rows;
+	Inbound *inbound;
+} Trial;
+
+static void
+receive_rows(void *trial)
+{
+	Inbound *inbound = ((Trial *) trial)->inbound;
+	StringInfoData rows = ((Trial *) trial)->rows;
 	MemoryContext scratch =
 		AllocSetContextCreate(CurrentMemoryContext, "broker arrival", ALLOCSET_DEFAULT_SIZES);
 
@@ -118,31 +127,14 @@ receive_rows(Inbound *inbound, StringInfoData rows)
 static ErrorData *
 try_rows(Inbound *inbound, StringInfoData rows)
 {
-	MemoryContext caller = CurrentMemoryContext;
-	ResourceOwner owner = CurrentResourceOwner;
 	int reply_length = inbound->reply.len;
-	ErrorData *volatile error = NULL;
+	ErrorData *error = subtransaction_try(receive_rows, &(Trial){rows, inbound});
 
-	BeginInternalSubTransaction(NULL);
-	PG_TRY();
-	{
-		MemoryContextSwitchTo(caller);
-		receive_rows(inbound, rows);
-		ReleaseCurrentSubTransaction();
-	}
-	PG_CATCH();
-	{
-		MemoryContextSwitchTo(caller);
-		error = CopyErrorData();
-		FlushErrorState();
-		RollbackAndReleaseCurrentSubTransaction();
-		inbound->reply.len = reply_length;
-	}
-	PG_END_TRY();
-	MemoryContextSwitchTo(caller);
-	CurrentResourceOwner = owner;
-	if (error != NULL && !is_rejection(error->sqlerrcode))
+	if (error == NULL)
+		return NULL;
+	if (!is_rejection(error->sqlerrcode))
 		ReThrowError(error);
+	inbound->reply.len = reply_length;
 	return error;
 }
 

@@ -10,6 +10,7 @@
 
 #include "admin/due.h"
 #include "admin/reroute.h"
+#include "admin/stuck.h"
 #include "admin/upkeep.h"
 #include "catalog/lookup.h"
 #include "dialog/parked.h"
@@ -38,7 +39,13 @@ static bool is_sweeping;
 static void
 fire_deadlines(void *next)
 {
-	*(TimestampTz *) next = instance_is_active() ? due_deadlines_fire() : NEVER;
+	*(TimestampTz *) next = instance_is_active() ? due_deadlines_fire(FIRE_TOGETHER) : NEVER;
+}
+
+static void
+fire_deadlines_singly(void *next)
+{
+	*(TimestampTz *) next = instance_is_active() ? due_deadlines_fire(FIRE_SINGLY) : NEVER;
 }
 
 static void
@@ -52,13 +59,15 @@ retry_parked(void *next)
 		agenda_at_commit(CHORE_TRANSMIT, 0);
 }
 
-static void
+static bool
 do_timed(Chore chore, Work work)
 {
 	TimestampTz next = NEVER;
 
-	if (chore_attempt(chore, work, &next))
-		chore_again(chore, next);
+	if (!chore_attempt(chore, work, &next))
+		return false;
+	chore_again(chore, next);
+	return true;
 }
 
 static void
@@ -115,7 +124,8 @@ do_chore(Chore chore)
 			chore_monitors();
 			break;
 		case CHORE_DEADLINES:
-			do_timed(chore, fire_deadlines);
+			if (!do_timed(chore, fire_deadlines))
+				do_timed(chore, fire_deadlines_singly);
 			break;
 		case CHORE_DUE_ROWS:
 			chore_due_rows();
@@ -125,11 +135,12 @@ do_chore(Chore chore)
 			break;
 		case CHORE_PARKED:
 			do_timed(chore, retry_parked);
-			rests_until[chore] = start + (GetCurrentTimestamp() - start) * REST_FACTOR / 4;
 			break;
 		default:
 			do_upkeep();
 	}
+	if (chore == CHORE_SURVEY || chore == CHORE_PARKED)
+		rests_until[chore] = start + (GetCurrentTimestamp() - start) * REST_FACTOR / 4;
 }
 
 static void
@@ -172,7 +183,9 @@ broker_keeper_main(Datum unused)
 		if (worked)
 			last_work = GetCurrentTimestamp();
 
-		TimestampTz leave_at = last_work + broker_worker_idle_milliseconds * INT64CONST(1000);
+		/* The next keeper would not know which rows are stuck, and would try them at once. */
+		TimestampTz leave_at =
+			Max(last_work, stuck_last_retry()) + broker_worker_idle_milliseconds * INT64CONST(1000);
 		bool is_needed_soon = next <= now + 2 * KEEPER_LEAD_MICROSECONDS;
 
 		if (!exists || (!worked && !is_needed_soon && (now >= leave_at || slots_are_short())))

@@ -85,6 +85,17 @@ can_connect(const Queue *queue, Oid role)
 	return false;
 }
 
+static Activation
+activation_of(const Queue *queue)
+{
+	bool is_live = queue != NULL && queue_is_enabled(queue) && instance_is_active();
+	bool activates = is_live && queue->activation != NULL && queue->max_readers > 0;
+
+	return (Activation){activates ? queue_reader_role(queue) : InvalidOid,
+						activates ? queue->max_readers : 0,
+						is_live && queue_has_notification(queue, EVENT_QUEUE_ACTIVATION)};
+}
+
 /* Copies a queue's definition to its monitor, and has a reader started if messages wait. */
 static void
 configure_monitor(Oid storage, const Queue *queue)
@@ -95,21 +106,17 @@ configure_monitor(Oid storage, const Queue *queue)
 	AcceptInvalidationMessages();
 	queue = queue_of_storage(storage);
 
-	bool is_live = queue != NULL && queue_is_enabled(queue) && instance_is_active();
-	bool activates = is_live && queue->activation != NULL && queue->max_readers > 0;
-	bool notifies = is_live && queue_has_notification(queue, EVENT_QUEUE_ACTIVATION);
-	bool has_work = (activates || notifies) && queue_has_work(queue, &next_due);
-	Oid role = activates ? queue_reader_role(queue) : InvalidOid;
+	Activation activation = activation_of(queue);
+	bool activates = activation.max_readers > 0;
+	bool has_work = (activates || activation.notifies) && queue_has_work(queue, &next_due);
 
-	if (activates && has_work && !can_connect(queue, role))
+	if (activates && has_work && !can_connect(queue, activation.role))
 	{
 		chore_again(CHORE_MONITORS, GetCurrentTimestamp() + RETRY_ROLE_MICROSECONDS);
 		return;
 	}
 
-	activation_configure(storage, stamp,
-						 (Activation){role, activates ? queue->max_readers : 0, notifies},
-						 has_work || next_due != NEVER);
+	activation_configure(storage, stamp, activation, has_work || next_due != NEVER);
 }
 
 static void
@@ -132,14 +139,22 @@ static void
 fire_due_rows(Oid storage, const Queue *queue)
 {
 	if (queue != NULL && instance_is_active())
-		monitor_note_due(storage, due_rows_fire(queue));
+		monitor_note_due(storage, due_rows_fire(queue, FIRE_TOGETHER));
+}
+
+static void
+fire_due_rows_singly(Oid storage, const Queue *queue)
+{
+	if (queue != NULL && instance_is_active())
+		monitor_note_due(storage, due_rows_fire(queue, FIRE_SINGLY));
 }
 
 static void
 attend_to_due_rows(Oid storage)
 {
 	monitor_forget_due(storage);
-	if (!visit_queue(CHORE_DUE_ROWS, fire_due_rows, storage))
+	if (!visit_queue(CHORE_DUE_ROWS, fire_due_rows, storage) &&
+		!visit_queue(CHORE_DUE_ROWS, fire_due_rows_singly, storage))
 		monitor_note_due(storage, GetCurrentTimestamp() + USECS_PER_SEC);
 }
 
@@ -163,24 +178,60 @@ typedef struct Survey
 } Survey;
 
 static bool
-has_timed_rows(Oid storage)
+has_ready_rows(Oid storage)
 {
 	Cursor cursor;
 
-	/* One that DDL has is looked at in a transaction of its own. */
-	if (!ConditionalLockRelationOid(storage, AccessShareLock))
-		return true;
+	storage_open_cursor(&cursor, storage, ROW_LANE);
+	cursor_where(&cursor, 0, BTLessStrategyNumber, Int16GetDatum(LANES));
 
-	bool found = get_rel_name(storage) != NULL;
+	bool found = cursor_next(&cursor);
 
-	if (found)
-	{
-		storage_open_cursor(&cursor, storage, ROW_DUE_AT);
-		found = cursor_next(&cursor);
-		cursor_close(&cursor);
-	}
-	UnlockRelationOid(storage, AccessShareLock);
+	cursor_close(&cursor);
 	return found;
+}
+
+/*
+ * A monitor with a current copy sees to its queue.  One with none asks for us at the
+ * next commit, so only the rows that are there already need a visit.
+ */
+static bool
+monitor_needs_visit(const Queue *queue)
+{
+	Activation activation = activation_of(queue);
+	Copy copy = activation_compare(queue->storage, activation);
+
+	if (copy == COPY_OUTDATED || trail_has_remains(queue->storage))
+		return true;
+	return copy == COPY_NONE && (activation.max_readers > 0 || activation.notifies) &&
+		   has_ready_rows(queue->storage);
+}
+
+static void
+survey_queue(Survey *survey, const Queue *queue)
+{
+	/* One that DDL has is looked at in a transaction of its own. */
+	bool needs_visit = true;
+	TimestampTz due = 0;
+
+	if (ConditionalLockRelationOid(queue->storage, AccessShareLock))
+	{
+		bool exists = get_rel_name(queue->storage) != NULL;
+
+		needs_visit = exists && monitor_needs_visit(queue);
+		due = exists && instance_is_active() ? due_rows_first(queue) : NEVER;
+		UnlockRelationOid(queue->storage, AccessShareLock);
+	}
+
+	MemoryContext transaction = MemoryContextSwitchTo(MessageContext);
+
+	if (needs_visit)
+		survey->monitored = lappend_oid(survey->monitored, queue->storage);
+	if (due <= GetCurrentTimestamp())
+		survey->timed = lappend_oid(survey->timed, queue->storage);
+	else
+		monitor_note_due(queue->storage, due);
+	MemoryContextSwitchTo(transaction);
 }
 
 static void
@@ -197,19 +248,8 @@ survey_queues(void *argument)
 	{
 		const Queue *queue = lfirst(cell);
 
-		if (!OidIsValid(queue->storage))
-			continue;
-
-		bool is_monitored =
-			queue->activation != NULL || queue_has_notification(queue, EVENT_QUEUE_ACTIVATION);
-		bool is_timed = instance_is_active() && has_timed_rows(queue->storage);
-		MemoryContext transaction = MemoryContextSwitchTo(MessageContext);
-
-		if (is_monitored)
-			survey->monitored = lappend_oid(survey->monitored, queue->storage);
-		if (is_timed)
-			survey->timed = lappend_oid(survey->timed, queue->storage);
-		MemoryContextSwitchTo(transaction);
+		if (OidIsValid(queue->storage))
+			survey_queue(survey, queue);
 	}
 }
 

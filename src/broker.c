@@ -21,6 +21,7 @@
 #include "shmem/state.h"
 #include "shmem/tally.h"
 #include "shmem/trail.h"
+#include "store/full_disk.h"
 #include "store/transaction.h"
 #include "worker/launcher.h"
 #include "worker/utility.h"
@@ -44,6 +45,7 @@ _PG_init(void)
 	shared_areas_register(areas);
 	catalog_init();
 	transaction_init();
+	full_disk_init();
 	trail_init();
 	utility_hook_init();
 	if (!IsBinaryUpgrade)

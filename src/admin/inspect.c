@@ -183,6 +183,23 @@ broker_queue_tally(PG_FUNCTION_ARGS)
 	return record_datum(fcinfo, &row);
 }
 
+PG_FUNCTION_INFO_V1(broker_disk_full_at);
+Datum
+broker_disk_full_at(PG_FUNCTION_ARGS)
+{
+	const Queue *queue;
+	Relation heap = open_watched_storage(fcinfo, &queue);
+
+	if (heap == NULL)
+		PG_RETURN_NULL();
+
+	TimestampTz at = tally_read(queue->storage).disk_full_at;
+
+	table_close(heap, AccessShareLock);
+	fcinfo->isnull = at == 0;
+	PG_RETURN_TIMESTAMPTZ(at);
+}
+
 PG_FUNCTION_INFO_V1(broker_queue_progress);
 Datum
 broker_queue_progress(PG_FUNCTION_ARGS)

@@ -7,6 +7,7 @@
 #include "access/transam.h"
 #include "access/twophase.h"
 #include "miscadmin.h"
+#include "storage/proc.h"
 #include "storage/procarray.h"
 
 #include "catalog/queue.h"
@@ -85,6 +86,22 @@ remove_ended(PreparedReceipt *ended)
 	}
 	LWLockRelease(&shared->lock);
 	return found;
+}
+
+/* The ids of all that are prepared, as integers.  It may also have some that have ended. */
+List *
+prepared_xids(void)
+{
+	List *xids = NIL;
+
+	for (int i = 0; i < max_prepared_xacts; i++)
+	{
+		TransactionId xid = ((volatile PGPROC *) &PreparedXactProcs[i])->xid;
+
+		if (TransactionIdIsValid(xid))
+			xids = lappend_int(xids, (int) xid);
+	}
+	return xids;
 }
 
 /* After COMMIT PREPARED or ROLLBACK PREPARED */

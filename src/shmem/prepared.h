@@ -9,6 +9,7 @@
 #include "shmem/shared.h"
 
 extern void prepared_leave_receipt(Oid storage, const Receipt *receipt);
+extern List *prepared_xids(void);
 extern void prepared_finish_receipts(void);
 extern const SharedArea prepared_area;
 

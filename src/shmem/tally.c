@@ -10,6 +10,7 @@
 #include "miscadmin.h"
 #include "storage/proc.h"
 #include "utils/snapmgr.h"
+#include "utils/timestamp.h"
 
 #include "shmem/queue_state.h"
 #include "shmem/state.h"
@@ -56,6 +57,7 @@ tally_commit(Oid storage, Counts counts, XactEvent event)
 
 	counts_add(&state->tally.counts, &counts);
 	state->tally.commits++;
+	state->tally.awaits_prepared |= event == XACT_EVENT_PREPARE;
 	state_unlock(state);
 }
 
@@ -90,12 +92,37 @@ tally_start_empty(Oid storage)
 	state_unlock(state);
 }
 
-/* For when rows may have come or gone uncounted */
+void
+tally_note_full_disk(Oid storage)
+{
+	TimestampTz now = GetCurrentTimestamp();
+	QueueState *state = state_lock(storage);
+
+	state->tally.disk_full_at = now;
+	state_unlock(state);
+}
+
+/* For a census that has met a prepared transaction's row, of which the tally may not know. */
+void
+tally_await_prepared(Oid storage)
+{
+	QueueState *state = state_lock(storage);
+
+	state->tally.awaits_prepared = true;
+	state_unlock(state);
+}
+
+/*
+ * Some prepared transaction has ended, and its rows have come or gone uncounted.  If
+ * it was another than the one awaited, the next census meets that one's rows.
+ */
 void
 tally_doubt(QueueState *state)
 {
 	Assert(LWLockHeldByMe(&state->lock));
-	state->tally.knows_stored_before = false;
+	if (!state->tally.awaits_prepared)
+		return;
+	state->tally.awaits_prepared = state->tally.knows_stored_before = false;
 	state->tally.doubts++;
 }
 

@@ -27,15 +27,19 @@ typedef struct Tally
 	Counts counts; /* since the state was made, so stored is relative to then */
 	int64 stored_before[TALLIED_BANDS];
 	bool knows_stored_before;
-	uint32 doubts; /* how often that knowledge was given up */
+	bool awaits_prepared; /* a prepared transaction may have written or deleted rows */
+	uint32 doubts;		  /* how often that knowledge was given up */
 	uint64 commits;
-	uint64 incarnation; /* of the state, in a copy */
+	TimestampTz disk_full_at; /* when that last failed a transaction on the queue, or 0 */
+	uint64 incarnation;		  /* of the state, in a copy */
 } Tally;
 
 extern void tally_begin_commit(void);
 extern void tally_commit(Oid storage, Counts counts, XactEvent event);
 extern void tally_end_commit(void);
 extern void tally_start_empty(Oid storage);
+extern void tally_note_full_disk(Oid storage);
+extern void tally_await_prepared(Oid storage);
 extern void tally_doubt(QueueState *state);
 extern bool tally_is_behind(Snapshot snapshot);
 extern const SharedArea tally_area;

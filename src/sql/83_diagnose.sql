@@ -117,6 +117,16 @@ CREATE FUNCTION broker.diagnose_queues() RETURNS SETOF broker.finding ROWS 1
     SELECT t.severity, format('queue %s', q.relation), t.problem, t.remedy
     FROM broker.queue_facts q, broker.queue_troubles(q) t WHERE t.problem IS NOT NULL
     UNION ALL
+    SELECT 'error', format('queue %s', q.relation),
+           format('A transaction on it found a disk full at %s.', date_trunc('second', at)),
+           concat(E'-- Make room, or move the queue with broker.alter_queue''s tablespace.\n'
+                  '-- Or drain it: a receive of whole rows writes nothing to it. Its caller must handle the messages.\n',
+                  CASE WHEN q.retention OR q.history IS NOT NULL THEN format(
+                      E'-- SELECT broker.alter_queue(%L, retention => false, reset => ''{history}'');'
+                      ' -- deletes what they have kept\n', q.relation) END,
+                  format('-- SELECT * FROM broker.receive(%L, top => NULL, max_groups => NULL);', q.relation))
+    FROM broker.queue_facts q, broker.disk_full_at(q.id) at WHERE at > broker.stalled_before()
+    UNION ALL
     SELECT 'warning', format('queue %s', relation),
            format('It has dead letters: %s%s.%s', CASE WHEN letters = 1000 THEN 'at least ' END, letters,
                   ' The last one''s reason: ' || last_reason),

@@ -9,12 +9,15 @@
 #include "postgres.h"
 
 #include "access/stratnum.h"
+#include "access/subtrans.h"
 #include "access/xlog.h"
+#include "storage/procarray.h"
 #include "utils/snapmgr.h"
 
 #include "catalog/lookup.h"
 #include "message/marks.h"
 #include "message/row.h"
+#include "shmem/prepared.h"
 #include "shmem/tally.h"
 #include "shmem/window.h"
 #include "store/census.h"
@@ -25,22 +28,55 @@
 #define TRIES_TO_AGREE 100
 #define ROWS_AT_FRONT 256
 
-static void
-count_rows(Cursor *cursor, int64 *stored)
+/*
+ * A PREPARE marks the tally itself, but a restart, an eviction or another's end clears
+ * the mark.  If the transaction still runs once we have set it, its end will find it.
+ * False if that may have come too early.
+ */
+static bool
+await_if_prepared(const Cursor *row, List **prepared)
 {
-	memset(stored, 0, TALLIED_BANDS * sizeof(int64));
-	while (cursor_next(cursor))
-		if (ROW_BAND_OF(cursor) < TALLIED_BANDS)
-			stored[ROW_BAND_OF(cursor)] += ROW_COUNT_OF(cursor) - bms_num_members(marks_of(cursor));
+	TransactionId xid = SubTransGetTopmostTransaction(row->xid);
+
+	if (!list_member_int(*prepared, (int) xid))
+		return true;
+	*prepared = list_delete_int(*prepared, (int) xid);
+	tally_await_prepared(RelationGetRelid(row->heap));
+	return TransactionIdIsInProgress(xid);
 }
 
-/* Gives the cursor a new snapshot, and returns whether the tally is as of that. */
+/* Returns whether the count may be remembered, as far as those prepared transactions go. */
 static bool
-agree(Cursor *cursor, Tally *tally)
+count_rows(Cursor *cursor, List *prepared, int64 *stored)
+{
+	bool holds = true;
+	Version version;
+
+	memset(stored, 0, TALLIED_BANDS * sizeof(int64));
+	while (cursor_next_version(cursor, &version))
+	{
+		if ((version == VERSION_LIVE || version == VERSION_LEAVING) && ROW_BAND_OF(cursor) < TALLIED_BANDS)
+			stored[ROW_BAND_OF(cursor)] += ROW_COUNT_OF(cursor) - bms_num_members(marks_of(cursor));
+
+		/* In any band, since a cancel's mark changes the count too. */
+		if (prepared != NIL && (version == VERSION_ARRIVING || version == VERSION_LEAVING))
+			holds &= await_if_prepared(cursor, &prepared);
+	}
+	return holds;
+}
+
+/*
+ * Gives the cursor a new snapshot, and returns whether the tally is as of that.  A
+ * transaction that is not among the prepared has ended before the snapshot, or will
+ * mark the tally after our copy.
+ */
+static bool
+agree(Cursor *cursor, Tally *tally, List **prepared)
 {
 	Oid storage = RelationGetRelid(cursor->heap);
 
 	*tally = tally_read(storage);
+	*prepared = prepared_xids();
 	cursor_use_snapshot(cursor, GetLatestSnapshot());
 	if (tally_is_behind(cursor->snapshot))
 		return false;
@@ -55,10 +91,11 @@ count_afresh(Oid storage, bool may_remember)
 {
 	Tally tally;
 	Cursor cursor;
+	List *prepared;
 	bool agrees;
 
 	storage_open_cursor(&cursor, storage, NO_INDEX);
-	for (int tries = 1; !(agrees = agree(&cursor, &tally)); tries++)
+	for (int tries = 1; !(agrees = agree(&cursor, &tally, &prepared)); tries++)
 	{
 		if (!may_remember || tries == TRIES_TO_AGREE)
 			break;
@@ -67,7 +104,7 @@ count_afresh(Oid storage, bool may_remember)
 
 	Counts counts = tally.counts;
 
-	count_rows(&cursor, counts.stored);
+	agrees &= count_rows(&cursor, may_remember ? prepared : NIL, counts.stored);
 	cursor_close(&cursor);
 
 	if (may_remember && agrees)
@@ -174,16 +211,17 @@ census_failed(const Queue *queue, int *held)
 bool
 census_verify(Oid storage, int64 *tallied, int64 *counted)
 {
+	List *prepared;
 	Tally tally;
 	Cursor cursor;
 
 	storage_open_cursor(&cursor, storage, NO_INDEX);
 
 	bool can_tell =
-		transaction_touched(storage) == NULL && agree(&cursor, &tally) && tally.knows_stored_before;
+		transaction_touched(storage) == NULL && agree(&cursor, &tally, &prepared) && tally.knows_stored_before;
 
 	if (can_tell)
-		count_rows(&cursor, counted);
+		count_rows(&cursor, NIL, counted);
 	for (int band = 0; can_tell && band < TALLIED_BANDS; band++)
 		tallied[band] = tally.counts.stored[band] + tally.stored_before[band];
 	cursor_close(&cursor);

@@ -242,7 +242,7 @@ receipts_end_transaction(Receipts *receipts, XactEvent event)
 			progress.has_committed = true;
 		}
 	}
-	if (receipts->failed == NULL || present_cause == CAUSE_NONE)
+	if (receipts->failed == NULL || receipts->is_excused || present_cause == CAUSE_NONE)
 		return;
 	if (event == XACT_EVENT_ABORT)
 		merge_failed(receipts);

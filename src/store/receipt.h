@@ -13,6 +13,7 @@ typedef struct Receipts
 	Receipt *failed;
 	Queue queue; /* for its policy; its strings are not to be used */
 	bool by_handler;
+	bool is_excused; /* the transaction has met a full disk, so its failures do not count */
 } Receipts;
 
 /* What this backend's receiving transactions have come to */

@@ -89,9 +89,11 @@ compat_heap_update(Relation heap, ItemPointer old, HeapTuple tuple, bool wait)
 #if PG_VERSION_NUM >= 160000
 	TU_UpdateIndexes unused;
 
-	return heap_update(heap, old, tuple, GetCurrentCommandId(true), InvalidSnapshot, wait, &failure, &mode, &unused);
+	return heap_update(heap, old, tuple, GetCurrentCommandId(true), InvalidSnapshot, wait, &failure,
+					   &mode, &unused);
 #else
-	return heap_update(heap, old, tuple, GetCurrentCommandId(true), InvalidSnapshot, wait, &failure, &mode);
+	return heap_update(heap, old, tuple, GetCurrentCommandId(true), InvalidSnapshot, wait, &failure,
+					   &mode);
 #endif
 }
 

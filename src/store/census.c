@@ -55,7 +55,8 @@ count_rows(Cursor *cursor, List *prepared, int64 *stored)
 	memset(stored, 0, TALLIED_BANDS * sizeof(int64));
 	while (cursor_next_version(cursor, &version))
 	{
-		if ((version == VERSION_LIVE || version == VERSION_LEAVING) && ROW_BAND_OF(cursor) < TALLIED_BANDS)
+		if ((version == VERSION_LIVE || version == VERSION_LEAVING) &&
+			ROW_BAND_OF(cursor) < TALLIED_BANDS)
 			stored[ROW_BAND_OF(cursor)] += ROW_COUNT_OF(cursor) - bms_num_members(marks_of(cursor));
 
 		/* In any band, since a cancel's mark changes the count too. */
@@ -217,8 +218,8 @@ census_verify(Oid storage, int64 *tallied, int64 *counted)
 
 	storage_open_cursor(&cursor, storage, NO_INDEX);
 
-	bool can_tell =
-		transaction_touched(storage) == NULL && agree(&cursor, &tally, &prepared) && tally.knows_stored_before;
+	bool can_tell = transaction_touched(storage) == NULL && agree(&cursor, &tally, &prepared) &&
+					tally.knows_stored_before;
 
 	if (can_tell)
 		count_rows(&cursor, NIL, counted);

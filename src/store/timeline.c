@@ -27,7 +27,8 @@
 /* Cancelled rows can lie far ahead, where each new arrival would take the floor back over them. */
 #define MOST_ROWS_PASSED_AHEAD 1000
 
-static const pg_uuid_t due_stream = {{0}};
+/* Not zeros, which are close to ids that a user might give a group. */
+static const pg_uuid_t due_stream = {"broker due times"};
 
 /* Call it after the insert, and before the commit. */
 void

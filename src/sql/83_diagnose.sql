@@ -120,7 +120,7 @@ CREATE FUNCTION broker.diagnose_queues() RETURNS SETOF broker.finding ROWS 1
     SELECT 'error', format('queue %s', q.relation),
            format('A transaction on it found a disk full at %s.', date_trunc('second', at)),
            concat(E'-- Make room, or move the queue with broker.alter_queue''s tablespace.\n'
-                  '-- Or drain it: a receive of whole rows writes nothing to it. Its caller must handle the messages.\n',
+                  '-- Or drain it: this receive writes nothing to it, and its caller must handle the messages.\n',
                   CASE WHEN q.retention OR q.history IS NOT NULL THEN format(
                       E'-- SELECT broker.alter_queue(%L, retention => false, reset => ''{history}'');'
                       ' -- deletes what they have kept\n', q.relation) END,

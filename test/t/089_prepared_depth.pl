@@ -6,7 +6,8 @@ use warnings FATAL => 'all';
 use BrokerDatabase;
 use Test::More;
 
-my $db = BrokerDatabase->start('main', 'broker.max_active_queues = 1', 'max_connections = 10', 'autovacuum = off');
+my $db = BrokerDatabase->start('main', 'broker.max_active_queues = 1', 'max_connections = 10',
+	'autovacuum = off', 'broker.worker_idle_timeout = 100');
 
 $db->create_service($_) for qw(orders other);
 $db->sql("SELECT broker.post('orders', key => n::text) FROM generate_series(1, 10) n;
@@ -17,6 +18,8 @@ my $depth = "SELECT depth FROM broker.queue_tally($id)";
 my $depth_and_scans = "BEGIN; $depth; SELECT seq_scan FROM pg_stat_xact_all_tables WHERE relname = 'messages_$id'; COMMIT";
 my $unrelated = "BEGIN; SELECT broker.post('other'); PREPARE TRANSACTION 'unrelated'; COMMIT PREPARED 'unrelated'";
 
+# Until then the keeper's visits to the new queues could evict this one.
+$db->wait_until_idle;
 $db->sql("$depth; $unrelated");
 $db->is($depth_and_scans, "10\n0", 'an unrelated COMMIT PREPARED causes no count');
 

@@ -127,9 +127,6 @@ check_row(Check *check, const Cursor *row)
 		hash_search(check->reachable, &position, HASH_FIND, NULL) == NULL)
 		report(check, psprintf("no reader will come to the ready row at position " INT64_FORMAT,
 							   position));
-	if (is_leased && ROW_COUNT_OF(row) != 1)
-		report(check, psprintf("the leased row at position " INT64_FORMAT " has several messages",
-							   position));
 	if (has_group && (is_leased || !row->nulls[ROW_HELD_UNTIL]) &&
 		(row->nulls[ROW_BLOCKS] || !id_equal(DatumGetUUIDP(row->values[ROW_BLOCKS]), &group.id)))
 		report(check,

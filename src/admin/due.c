@@ -5,6 +5,7 @@
 #include "postgres.h"
 
 #include "admin/due.h"
+#include "admin/firing.h"
 #include "dialog/side.h"
 #include "dialog/timer.h"
 #include "failure/activation_error.h"
@@ -28,6 +29,8 @@ fire(const Queue *queue, Cursor *row)
 
 	if (band == BAND_LEASED)
 		return lease_expire(queue, row);
+	if (band == BAND_MARKS)
+		return lease_fold_mark(queue, row);
 
 	Message *messages = row_remove(row, &count);
 

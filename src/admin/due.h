@@ -6,7 +6,6 @@
 #define BROKER_ADMIN_DUE_H
 
 #include "admin/firing.h"
-#include "catalog/definitions.h"
 
 extern TimestampTz due_rows_first(const Queue *queue);
 extern TimestampTz due_rows_fire(const Queue *queue, FiringMode mode);

@@ -17,6 +17,7 @@
 #include "message/ids.h"
 #include "message/stream.h"
 #include "shmem/monitor.h"
+#include "shmem/tally.h"
 #include "store/buffer.h"
 #include "store/census.h"
 #include "store/deadline.h"

@@ -147,8 +147,9 @@ delete_row(Cursor *row, void *argument)
 		bool is_unsent = RelationGetRelid(row->heap) == table_oid(TABLE_OUTBOX);
 		pg_uuid_t handle = row_has_posts(row) ? (pg_uuid_t){{0}} : row_stream(row);
 
-		if (is_unsent || (row_has_posts(row) ? bms_num_members(marks_of(row)) < ROW_COUNT_OF(row)
-											 : endpoint_is_open(&handle)))
+		if (is_unsent ||
+			(row_has_posts(row) ? bms_num_members(marks_of(row, NULL)) < ROW_COUNT_OF(row)
+								: endpoint_is_open(&handle)))
 			report_in_use(TABLE_SERVICE, change->row,
 						  is_unsent ? "It has sent messages that are not yet delivered."
 									: "It has unread messages.");

@@ -18,6 +18,7 @@
 #include "store/blocker.h"
 #include "store/deadline.h"
 #include "store/endpoint.h"
+#include "store/shared_lease.h"
 #include "store/touch.h"
 #include "store/upgrade.h"
 #include "values.h"
@@ -107,6 +108,7 @@ broker_move_conversation(PG_FUNCTION_ARGS)
 	Side side;
 
 	broker_enter(true);
+	shared_leases_flush(false);
 	side_open(REQUIRED_UUID(0), &side);
 	require_open(&side, "move");
 

@@ -15,9 +15,9 @@ typedef enum Band
 	BAND_LEASED,
 	BAND_RECEIVED, /* this and the next are kept by retention (QUE-3) */
 	BAND_SENT,
-	BAND_PAST,		/* the queue's history */
-	BAND_LAPSED,	/* only the id of a post whose lease ended without its holder */
-	BAND_CANCELLED, /* only the id of a post that is still inside a row of several */
+	BAND_PAST,	 /* the queue's history */
+	BAND_LAPSED, /* only the id of a post whose lease ended without its holder */
+	BAND_MARKS,	 /* only the id of a message that has left a row of several: see marks.c */
 	BANDS
 } Band;
 
@@ -27,8 +27,11 @@ typedef enum Band
 #define LANE(priority, unkeyed) ((int16) ((priority) *2 + (unkeyed)))
 #define LANE_PRIORITY(lane) ((lane) % LANES / 2)
 #define LANE_IS_UNKEYED(lane) ((lane) % 2 == 1)
-#define LANE_BAND(lane) ((Band) ((lane) / LANES))
+#define LANE_BAND(lane) ((Band) ((lane) / LANES % BANDS))
 #define LANE_IN_BAND(lane, band) ((int16) ((lane) % LANES + (band) *LANES))
+
+/* Such a row has a lane apart, since a lease that leaves it may be written at its position. */
+#define LANE_OF_SHARED_LEASES(lane) LANE_IN_BAND(lane, BANDS + BAND_LEASED)
 
 static inline bool
 queue_keeps(const Queue *queue, Band band)

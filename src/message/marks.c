@@ -1,11 +1,14 @@
 /*
  * marks.c
- *	  Finding the marks that say which of a row's posts have been cancelled.
+ *	  Finding the marks that say which of a row's messages have left it.
  *
- * A mark is a row of its own, which names that row's first id in "blocks".  It is
- * written under a shared lock on the row, and deleted with the row.
+ * A post that is marked, or a lease that ends, may be marked where it shares a
+ * row.  A mark is a row of its own, which names that row's first id in "blocks".
+ * It is written under a shared lock on the row, and deleted with the row.
  */
 #include "postgres.h"
+
+#include "utils/snapmgr.h"
 
 #include "message/ids.h"
 #include "message/marks.h"
@@ -13,41 +16,54 @@
 #include "table/cursor.h"
 #include "table/index.h"
 
-/* False if the row can have none.  Otherwise the caller closes the cursor. */
-bool
-marks_open(Cursor *marks, const Cursor *row)
+/*
+ * A cursor on a row's marks, which lasts until the next call, or NULL if the row can have
+ * none.  Given no snapshot, it takes a new one.
+ */
+Cursor *
+marks_find(Cursor *row, Snapshot snapshot)
 {
-	/* A table that lacks the index is from a dump of 0.1.0, or is being dropped by pg_restore. */
-	if (ROW_COUNT_OF(row) == 1 || !row_has_posts(row) || ROW_BAND_OF(row) > BAND_DELAYED ||
-		row_is_in_outbox(row) || !OidIsValid(index_on(row->heap, ROW_BLOCKS)))
-		return false;
-	cursor_open(marks, row->heap, ROW_BLOCKS);
-	cursor_where(marks, 0, BTEqualStrategyNumber, row->values[ROW_MESSAGE_ID]);
-	return true;
+	Band band = ROW_BAND_OF(row);
+
+	if (ROW_COUNT_OF(row) == 1 || row_is_in_outbox(row) ||
+		(row_has_posts(row) ? band > BAND_LEASED : band != BAND_LEASED))
+		return NULL;
+	if (row->companion == NULL)
+	{
+		/* Without the index, it is from a dump of 0.1.0, or is being dropped by pg_restore. */
+		if (!OidIsValid(index_on(row->heap, ROW_BLOCKS)))
+			return NULL;
+
+		MemoryContext caller = MemoryContextSwitchTo(row->context);
+
+		row->companion = palloc(sizeof(Cursor));
+		cursor_open(row->companion, row->heap, ROW_BLOCKS);
+		MemoryContextSwitchTo(caller);
+	}
+	cursor_use_snapshot(row->companion, snapshot ? snapshot : GetLatestSnapshot());
+	cursor_restart(row->companion);
+	cursor_where(row->companion, 0, BTEqualStrategyNumber, row->values[ROW_MESSAGE_ID]);
+	return row->companion;
 }
 
 /* Adds the mark at which the cursor is, unless a group that has the same id has a blocker there. */
 bool
-marks_add(Bitmapset **cancelled, const Cursor *mark)
+marks_add(Bitmapset **marked, const Cursor *mark)
 {
-	if (ROW_BAND_OF(mark) != BAND_CANCELLED)
+	if (ROW_BAND_OF(mark) != BAND_MARKS)
 		return false;
-	*cancelled = bms_add_member(*cancelled, id_offset(DatumGetUUIDP(mark->values[ROW_MESSAGE_ID])));
+	*marked = bms_add_member(*marked, id_offset(DatumGetUUIDP(mark->values[ROW_MESSAGE_ID])));
 	return true;
 }
 
-/* The offsets of the ids of a row's cancelled posts, as of its cursor's snapshot */
+/* The offsets of the ids of a row's marked messages */
 Bitmapset *
-marks_of(const Cursor *row)
+marks_of(Cursor *row, Snapshot snapshot)
 {
-	Bitmapset *cancelled = NULL;
-	Cursor mark;
+	Cursor *mark = marks_find(row, snapshot);
+	Bitmapset *marked = NULL;
 
-	if (!marks_open(&mark, row))
-		return NULL;
-	cursor_use_snapshot(&mark, row->snapshot);
-	while (cursor_next(&mark))
-		marks_add(&cancelled, &mark);
-	cursor_close(&mark);
-	return cancelled;
+	while (mark != NULL && cursor_next(mark))
+		marks_add(&marked, mark);
+	return marked;
 }

@@ -80,13 +80,14 @@ row_first(const Cursor *row, Envelope *envelope)
 {
 	int16 lane = ROW_LANE_OF(row);
 
-	if (row->nulls[ROW_MESSAGE_ID] || lane < 0 || LANE_BAND(lane) >= BANDS ||
+	if (row->nulls[ROW_MESSAGE_ID] || lane < 0 ||
+		(lane >= BANDS * LANES && lane != LANE_OF_SHARED_LEASES(lane)) ||
 		row->nulls[ROW_STREAM] != LANE_IS_UNKEYED(lane))
 		report_corrupt(row->heap);
 	*envelope =
 		(Envelope){.storage = RelationGetRelid(row->heap),
 				   .service_id = row_service(row),
-				   .lane = lane,
+				   .lane = LANE_IN_BAND(lane, LANE_BAND(lane)),
 				   .expires_at = ROW_TIME_OF(row, ROW_EXPIRES_AT),
 				   .due_at = LANE_BAND(lane) == BAND_READY ? 0 : ROW_TIME_OF(row, ROW_DUE_AT)};
 	if (row_kind(row) != ROW_OF_UNKEYED_POSTS)
@@ -104,12 +105,12 @@ row_first(const Cursor *row, Envelope *envelope)
 }
 
 /*
- * The messages of the cursor's row that are not cancelled, in the current memory context.  If
+ * The messages of the cursor's row that are not marked, in the current memory context.  If
  * there are none, the first element still has the row's envelope.  One that is only passed on
  * may have just its body_value, if it is alone: enough to output it or to write it.
  */
 Message *
-row_unpack_except(Cursor *row, const Bitmapset *cancelled, bool only_passes_on, int *count)
+row_unpack_except(Cursor *row, const Bitmapset *marked, bool only_passes_on, int *count)
 {
 	Envelope *envelope = palloc(sizeof(Envelope));
 	Message first = row_first(row, envelope);
@@ -128,16 +129,16 @@ row_unpack_except(Cursor *row, const Bitmapset *cancelled, bool only_passes_on, 
 
 	if (messages == NULL)
 		report_corrupt(row->heap);
-	*count = cancelled == NULL ? ROW_COUNT_OF(row) : 0;
-	for (int i = 0; cancelled != NULL && i < ROW_COUNT_OF(row); i++)
-		if (!bms_is_member(id_offset(&messages[i].id), cancelled))
+	*count = marked == NULL ? ROW_COUNT_OF(row) : 0;
+	for (int i = 0; marked != NULL && i < ROW_COUNT_OF(row); i++)
+		if (!bms_is_member(id_offset(&messages[i].id), marked))
 			messages[(*count)++] = messages[i];
 	return messages;
 }
 
-/* For a row that is only read.  There may be none, if all have been cancelled. */
+/* For a row that is only read.  There may be none, if all have been marked. */
 Message *
 row_unpack(Cursor *row, int *count)
 {
-	return row_unpack_except(row, marks_of(row), false, count);
+	return row_unpack_except(row, marks_of(row, row->snapshot), false, count);
 }

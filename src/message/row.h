@@ -58,7 +58,7 @@ extern Message *row_unpack(Cursor *row, int *count);
 extern pg_uuid_t row_stream(const Cursor *row);
 extern bool row_has_expired(const Cursor *row);
 extern Message row_first(const Cursor *row, Envelope *envelope);
-extern Message *row_unpack_except(Cursor *row, const Bitmapset *cancelled, bool only_passes_on,
+extern Message *row_unpack_except(Cursor *row, const Bitmapset *marked, bool only_passes_on,
 								  int *count);
 
 /* Whose messages a row has.  README.md has each column's meaning. */

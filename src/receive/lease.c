@@ -2,8 +2,8 @@
  * lease.c
  *	  Ending and extending leases: messages that are out with a worker.
  *
- * A leased message is a row of its own, in a band of its own, where it blocks its
- * group.  Going back to the queue counts as a failure, so its count of attempts
+ * A leased message lies in a band of its own, where it blocks its group.
+ * Going back to the queue counts as a failure, so its count of attempts
  * tells a late caller from the present holder.
  */
 #include "postgres.h"
@@ -16,12 +16,16 @@
 #include "dialog/side.h"
 #include "failure/give_up.h"
 #include "failure/poison.h"
+#include "message/ids.h"
+#include "message/marks.h"
 #include "message/message.h"
 #include "message/row.h"
 #include "receive/lease.h"
 #include "shmem/failure.h"
 #include "shmem/policy.h"
 #include "shmem/position.h"
+#include "store/find.h"
+#include "store/shared_lease.h"
 #include "store/touch.h"
 #include "store/upgrade.h"
 #include "store/writer.h"
@@ -58,22 +62,55 @@ lease_keep_id(const Message *leased)
 				   1, 1, false);
 }
 
-/* Deletes a lease and returns its message, or NULL if another has the row. */
-static Message *
-remove_lease(Cursor *row, bool wait, bool reads_body)
+/* A lease that is to be ended or extended */
+typedef struct Lease
+{
+	Cursor *row;			/* if it has a row to itself; whoever changes that first wins */
+	const Message *message; /* otherwise, and it has then been taken out of its row */
+	bool is_orphan;			/* its dialog has ended */
+} Lease;
+
+static Message
+state_of(const Lease *lease, Envelope *envelope)
+{
+	if (lease->row != NULL)
+		return row_first(lease->row, envelope);
+
+	Message state = *lease->message;
+
+	*envelope = *state.envelope;
+	state.envelope = envelope;
+	return state;
+}
+
+/* False if another has the row. */
+static bool
+write_state(const Lease *lease, const Message *state, bool cut, bool wait)
+{
+	if (lease->row != NULL)
+		return storage_update(lease->row, state, cut, wait);
+	rows_write(state, 1, 1, true);
+	return true;
+}
+
+/* Returns its message, or NULL if another has the row. */
+static const Message *
+remove_lease(const Lease *lease, bool wait, bool reads_body)
 {
 	Bitmapset *none;
 	int count;
 
-	if (!storage_delete(row, wait, &none))
+	if (lease->row == NULL)
+		return lease->message;
+	if (!storage_delete(lease->row, wait, &none))
 		return NULL;
 	CommandCounterIncrement();
 	if (reads_body)
-		return row_unpack_except(row, NULL, false, &count);
+		return row_unpack_except(lease->row, NULL, false, &count);
 
 	Message *state = palloc(sizeof(Message));
 
-	*state = row_first(row, palloc(sizeof(Envelope)));
+	*state = row_first(lease->row, palloc(sizeof(Envelope)));
 	return state;
 }
 
@@ -82,11 +119,13 @@ remove_lease(Cursor *row, bool wait, bool reads_body)
  * message ends it.
  */
 static bool
-fail(const Queue *queue, Cursor *row, const Setback *setback, bool wait)
+fail(const Queue *queue, const Lease *lease, const Setback *setback, bool wait)
 {
 	Envelope envelope;
-	Message state = row_first(row, &envelope);
+	Message state = state_of(lease, &envelope);
 
+	if (lease->is_orphan)
+		return remove_lease(lease, wait, false) != NULL;
 	state.attempts++;
 
 	int failures = message_failures(&state);
@@ -105,111 +144,211 @@ fail(const Queue *queue, Cursor *row, const Setback *setback, bool wait)
 	state.held_until =
 		sentence.delay_microseconds > 0 ? GetCurrentTimestamp() + sentence.delay_microseconds : 0;
 
-	Message *dead = buries ? remove_lease(row, wait, true) : NULL;
+	const Message *removed = buries ? remove_lease(lease, wait, true) : NULL;
 
-	if (buries ? dead == NULL : !storage_update(row, &state, true, wait))
+	if (buries ? removed == NULL : !write_state(lease, &state, true, wait))
 		return false;
 	tally_change(queue->storage)->failed++;
 	failure_of_lease(queue->storage, &state, &sentence);
-	if (dead == NULL)
-		transaction_touch(queue->storage)->arrived = true;
-	else
+	if (removed == NULL)
 	{
-		dead->attempts++;
-		dead_letter_give_up(queue, messages_in_band(dead, 1, BAND_READY, 0),
-							setback->dead_letter_reason);
+		transaction_touch(queue->storage)->arrived = true;
+		return true;
 	}
+
+	Message *dead = messages_in_band(removed, 1, BAND_READY, 0);
+
+	dead->attempts++;
+	dead_letter_give_up(queue, dead, setback->dead_letter_reason);
 	return true;
 }
 
-/* False if another transaction is in the way. */
+/* False if another transaction is in the way.  Leases that share a row are due again once it is
+ * cut. */
 bool
 lease_expire(const Queue *queue, Cursor *row)
 {
+	if (ROW_COUNT_OF(row) > 1)
+		return row_cut(row, false);
+
 	RowGroup locking = row_has_posts(row) ? ROW_GROUP_LOCKED : row_try_lock_group(queue, row);
 	Setback setback = {!DatumGetBool(row->values[ROW_WAS_CUT]), DELAY_BY_POLICY};
+	Lease lease = {row, .is_orphan = locking == ROW_GROUP_GONE};
 	Envelope envelope;
 	Message leased = row_first(row, &envelope);
 
-	if (locking != ROW_GROUP_LOCKED)
-		return locking == ROW_GROUP_GONE && remove_lease(row, false, false) != NULL;
-	if (!fail(queue, row, &setback, false))
+	if (locking == ROW_GROUP_BUSY || !fail(queue, &lease, &setback, false))
 		return false;
 	lease_keep_id(&leased);
 	return true;
 }
 
-/* Opens a cursor on the lease that a call's arguments name.  If false, it is closed again. */
-static bool
-find_lease(FunctionCallInfo fcinfo, const Queue *queue, Cursor *row)
+/* For a lease's mark: cuts its row, which deletes the mark.  False if another has that row. */
+bool
+lease_fold_mark(const Queue *queue, const Cursor *mark)
 {
-	Datum id = argument_required(fcinfo, 1);
-	int32 attempts = DatumGetInt32(argument_required(fcinfo, 2));
+	bool is_cut = false;
+	Cursor row;
 
-	storage_upgrade(queue->storage);
-	storage_open_cursor(row, queue->storage, ROW_MESSAGE_ID);
-	cursor_where(row, 0, BTEqualStrategyNumber, id);
-	while (cursor_next(row))
-		if (ROW_BAND_OF(row) == BAND_LEASED && ROW_INTEGER_OF(row, ROW_ATTEMPTS) == attempts &&
-			ROW_TIME_OF(row, ROW_DUE_AT) > GetCurrentTimestamp())
-			return true;
-	cursor_close(row);
-	return false;
+	storage_open_cursor(&row, queue->storage, ROW_MESSAGE_ID);
+	cursor_where(&row, 0, BTEqualStrategyNumber, mark->values[ROW_BLOCKS]);
+	while (!is_cut && cursor_next(&row))
+		is_cut = ROW_BAND_OF(&row) == BAND_LEASED && ROW_COUNT_OF(&row) > 1 && row_cut(&row, false);
+	cursor_close(&row);
+	return is_cut;
 }
 
-/* Each of these waits for whoever has the row, and looks again if that has changed it. */
+/* A call of ack, nack or extend_lease */
+typedef struct LeaseCall
+{
+	const Queue *queue;
+	const pg_uuid_t *id;
+	int32 attempts;
+	bool (*act)(const struct LeaseCall *call, const Lease *lease); /* false if it was overtaken */
+	const Setback *setback;										   /* of a nack */
+	int64 duration;												   /* of an extension */
+} LeaseCall;
+
+typedef enum Search
+{
+	SEARCH_GOES_ON,
+	SEARCH_STARTS_OVER, /* another transaction has changed the row, and has ended */
+	SEARCH_IS_DONE
+} Search;
+
+/* A nack locks a dialog's group before the row, as does a move, which changes that row too. */
+static bool
+lock_dialog_if_needed(const LeaseCall *call, const Message *message)
+{
+	Obstacle none = {0};
+	GroupLock group;
+	Side side;
+
+	return call->setback == NULL || message_is_post(message) ||
+		   (side_find(&message->envelope->stream, RowExclusiveLock, &side) &&
+			side_lock(&side, GROUP_WAIT, &group, &none) && side.endpoint.phase == PHASE_OPEN);
+}
+
+static bool
+try_latest_shared_row(const LeaseCall *call)
+{
+	const Message *message =
+		shared_lease_end_latest(call->queue->storage, call->id, call->attempts);
+
+	return message != NULL &&
+		   call->act(call, &(Lease){NULL, message, !lock_dialog_if_needed(call, message)});
+}
+
+static bool
+row_has_lease(const LeaseCall *call, Cursor *row, const Message *first)
+{
+	if (ROW_BAND_OF(row) != BAND_LEASED || first->attempts != call->attempts ||
+		first->envelope->due_at <= GetCurrentTimestamp())
+		return false;
+	if (ROW_COUNT_OF(row) == 1)
+		return id_equal(&first->id, call->id);
+
+	int count;
+	const Message *messages = row_unpack(row, &count);
+
+	while (count > 0 && !id_equal(&messages[count - 1].id, call->id))
+		count--;
+	return count > 0;
+}
+
+static Search
+try_row(const LeaseCall *call, Cursor *row)
+{
+	Envelope envelope;
+	Message first = row_first(row, &envelope);
+
+	if (!row_has_lease(call, row, &first))
+		return SEARCH_GOES_ON;
+
+	bool is_orphan = !lock_dialog_if_needed(call, &first);
+
+	if (ROW_COUNT_OF(row) == 1)
+		return call->act(call, &(Lease){row, NULL, is_orphan}) ? SEARCH_IS_DONE
+															   : SEARCH_STARTS_OVER;
+	if (!shared_lease_enter(row))
+		return SEARCH_STARTS_OVER;
+	if (try_latest_shared_row(call))
+		return SEARCH_IS_DONE;
+
+	/* If another has ended it, that may have been to extend it. */
+	return bms_is_member(id_offset(call->id), marks_of(row, NULL)) ? SEARCH_STARTS_OVER
+																   : SEARCH_GOES_ON;
+}
+
+/* False if the lease is over. */
+static bool
+make_call(FunctionCallInfo fcinfo, LeaseCall call)
+{
+	Search search = SEARCH_STARTS_OVER;
+
+	call.id = REQUIRED_UUID(1);
+	call.attempts = DatumGetInt32(argument_required(fcinfo, 2));
+	if (try_latest_shared_row(&call))
+		return true;
+	storage_upgrade(call.queue->storage);
+	while (search == SEARCH_STARTS_OVER)
+	{
+		Cursor row;
+
+		search = SEARCH_GOES_ON;
+		storage_find_id(&row, call.queue->storage, call.id);
+		while (search == SEARCH_GOES_ON && cursor_next(&row))
+			search = try_row(&call, &row);
+		cursor_close(&row);
+	}
+	return search == SEARCH_IS_DONE;
+}
+
+static bool
+ack(const LeaseCall *call, const Lease *lease)
+{
+	const Message *message =
+		remove_lease(lease, true, call->queue->retention || call->queue->history != 0);
+
+	if (message != NULL)
+		retain_received(call->queue, message, 1);
+	return message != NULL;
+}
+
 PG_FUNCTION_INFO_V1(broker_ack);
 Datum
 broker_ack(PG_FUNCTION_ARGS)
 {
-	const Queue *queue = queue_argument(fcinfo, ACL_DELETE);
-	const Message *message = NULL;
-	Cursor row;
+	PG_RETURN_BOOL(make_call(fcinfo, (LeaseCall){queue_argument(fcinfo, ACL_DELETE), .act = ack}));
+}
 
-	while (message == NULL && find_lease(fcinfo, queue, &row))
-	{
-		message = remove_lease(&row, true, queue->retention || queue->history != 0);
-		cursor_close(&row);
-	}
-	if (message != NULL)
-		retain_received(queue, message, 1);
-	PG_RETURN_BOOL(message != NULL);
+static bool
+extend(const LeaseCall *call, const Lease *lease)
+{
+	Envelope envelope;
+	Message state = state_of(lease, &envelope);
+
+	envelope.due_at = GetCurrentTimestamp() + call->duration;
+	return write_state(lease, &state,
+					   lease->row == NULL || DatumGetBool(lease->row->values[ROW_WAS_CUT]), true);
 }
 
 PG_FUNCTION_INFO_V1(broker_extend_lease);
 Datum
 broker_extend_lease(PG_FUNCTION_ARGS)
 {
-	const Queue *queue = queue_argument(fcinfo, ACL_DELETE);
-	int64 duration = interval_positive(argument_required(fcinfo, 3), "duration", false);
-	bool is_done = false;
-	Cursor row;
+	LeaseCall call = {queue_argument(fcinfo, ACL_DELETE), .act = extend};
 
-	while (!is_done && find_lease(fcinfo, queue, &row))
-	{
-		Envelope envelope;
-		Message state = row_first(&row, &envelope);
-
-		envelope.due_at = GetCurrentTimestamp() + duration;
-		is_done = storage_update(&row, &state, DatumGetBool(row.values[ROW_WAS_CUT]), true);
-		cursor_close(&row);
-	}
-	PG_RETURN_BOOL(is_done);
+	call.duration = interval_positive(argument_required(fcinfo, 3), "duration", false);
+	PG_RETURN_BOOL(make_call(fcinfo, call));
 }
 
-/* False if the dialog has ended. */
 static bool
-lock_dialog(const pg_uuid_t *handle)
+nack(const LeaseCall *call, const Lease *lease)
 {
-	Obstacle none = {0};
-	GroupLock group;
-	Side side;
-
-	return side_find(handle, RowExclusiveLock, &side) &&
-		   side_lock(&side, GROUP_WAIT, &group, &none) && side.endpoint.phase == PHASE_OPEN;
+	return fail(call->queue, lease, call->setback, true);
 }
 
-/* A dialog's group is locked before the row, as by a move, which changes that row too. */
 PG_FUNCTION_INFO_V1(broker_nack);
 Datum
 broker_nack(PG_FUNCTION_ARGS)
@@ -219,25 +358,6 @@ broker_nack(PG_FUNCTION_ARGS)
 					   PG_ARGISNULL(3) ? DELAY_BY_POLICY
 									   : interval_positive(PG_GETARG_DATUM(3), "delay", true),
 					   PG_ARGISNULL(4) ? NULL : REQUIRED_STRING(4)};
-	bool has_lock = false;
-	bool is_open = true;
-	bool is_done = false;
-	Cursor row;
 
-	while (!is_done && find_lease(fcinfo, queue, &row))
-	{
-		if (!row_has_posts(&row) && !has_lock)
-		{
-			pg_uuid_t handle = row_stream(&row);
-
-			cursor_close(&row);
-			is_open = lock_dialog(&handle);
-			has_lock = true;
-			continue;
-		}
-		is_done =
-			is_open ? fail(queue, &row, &setback, true) : remove_lease(&row, true, false) != NULL;
-		cursor_close(&row);
-	}
-	PG_RETURN_BOOL(is_done);
+	PG_RETURN_BOOL(make_call(fcinfo, (LeaseCall){queue, .act = nack, .setback = &setback}));
 }

@@ -15,7 +15,7 @@
 #include "shmem/head.h"
 #include "shmem/window.h"
 #include "store/blocker.h"
-#include "store/writer.h"
+#include "store/find.h"
 #include "table/cursor.h"
 
 static void
@@ -91,11 +91,9 @@ rename_blockers(Cursor *row, const pg_uuid_t *handle, const pg_uuid_t *old_group
 	scan_from(row, old_group, head.own_floor);
 	while (cursor_next(row))
 	{
-		Envelope envelope;
-		Message state = row_first(row, &envelope);
+		pg_uuid_t own = row_has_posts(row) ? (pg_uuid_t){{0}} : row_stream(row);
 
-		if (row_kind(row) == ROW_OF_ENDPOINT && id_equal(&envelope.stream, handle) &&
-			!storage_update(row, &state, DatumGetBool(row->values[ROW_WAS_CUT]), true))
+		if (id_equal(&own, handle) && !row_rewrite(row))
 			return false;
 	}
 	return true;

@@ -22,6 +22,7 @@
 #include "shmem/position.h"
 #include "store/buffer.h"
 #include "store/endpoint.h"
+#include "store/shared_lease.h"
 #include "store/touch.h"
 #include "store/writer.h"
 #include "table/table.h"
@@ -334,6 +335,8 @@ buffer_flush(void)
 {
 	dlist_mutable_iter iter;
 
+	shared_leases_flush(false);
+
 	dlist_foreach_modify (iter, &bundles)
 	{
 		Bundle *bundle = dlist_container(Bundle, node, iter.cur);
@@ -349,6 +352,7 @@ buffer_flush(void)
 void
 buffer_flush_for(Oid storage)
 {
+	shared_leases_flush(false);
 	if (!dlist_is_empty(&bundles) && transaction_has_sent_to(storage))
 		buffer_flush();
 }

@@ -35,7 +35,6 @@ mark_post(Cursor *row, const Message *post)
 {
 	TransactionId rival = InvalidTransactionId;
 	bool is_marked = false;
-	Cursor mark;
 	Version version;
 
 	transaction_touch(post->envelope->storage);
@@ -44,16 +43,18 @@ mark_post(Cursor *row, const Message *post)
 
 	LOCKTAG turn = table_take_turn(TABLE_GROUP_LOCK, &post->id);
 
-	if (!marks_open(&mark, row))
+	Cursor *mark = marks_find(row, NULL);
+
+	if (mark == NULL)
 		elog(ERROR, "table \"broker.%s\" cannot have marks", RelationGetRelationName(row->heap));
-	while (cursor_next_version(&mark, &version))
+	while (cursor_next_version(mark, &version))
 		if (version != VERSION_DEAD &&
-			id_equal(DatumGetUUIDP(mark.values[ROW_MESSAGE_ID]), &post->id))
+			id_equal(DatumGetUUIDP(mark->values[ROW_MESSAGE_ID]), &post->id))
 		{
 			is_marked = true;
-			rival = version == VERSION_ARRIVING ? mark.xid : rival;
+			rival = version == VERSION_ARRIVING ? mark->xid : rival;
 		}
-	cursor_close(&mark);
+
 	if (!is_marked)
 		storage_mark(row, post);
 	LockRelease(&turn, ExclusiveLock, false);
@@ -66,12 +67,12 @@ mark_post(Cursor *row, const Message *post)
 static Cancelling
 delete_last(Cursor *row)
 {
-	Bitmapset *cancelled;
+	Bitmapset *marked;
 
-	if (!storage_delete(row, true, &cancelled))
+	if (!storage_delete(row, true, &marked))
 		return CANCEL_OVERTAKEN;
 	CommandCounterIncrement();
-	return bms_num_members(cancelled) < ROW_COUNT_OF(row) ? CANCEL_DONE : CANCEL_MISSED;
+	return bms_num_members(marked) < ROW_COUNT_OF(row) ? CANCEL_DONE : CANCEL_MISSED;
 }
 
 static Cancelling

@@ -57,7 +57,8 @@ count_rows(Cursor *cursor, List *prepared, int64 *stored)
 	{
 		if ((version == VERSION_LIVE || version == VERSION_LEAVING) &&
 			ROW_BAND_OF(cursor) < TALLIED_BANDS)
-			stored[ROW_BAND_OF(cursor)] += ROW_COUNT_OF(cursor) - bms_num_members(marks_of(cursor));
+			stored[ROW_BAND_OF(cursor)] +=
+				ROW_COUNT_OF(cursor) - bms_num_members(marks_of(cursor, cursor->snapshot));
 
 		/* In any band, since a cancel's mark changes the count too. */
 		if (prepared != NIL && (version == VERSION_ARRIVING || version == VERSION_LEAVING))

@@ -11,6 +11,7 @@
 #include "store/deadline.h"
 #include "store/timeline.h"
 #include "table/cursor.h"
+#include "table/table.h"
 #include "table/write.h"
 
 enum

@@ -61,13 +61,13 @@ row_remove(Cursor *row, int *count)
 {
 	Oid storage = RelationGetRelid(row->heap);
 	Message *messages = NULL;
-	Bitmapset *cancelled;
+	Bitmapset *marked;
 
-	if (!storage_delete(row, false, &cancelled))
+	if (!storage_delete(row, false, &marked))
 		return NULL;
 
 	if (count != NULL)
-		messages = row_unpack_except(row, cancelled, false, count);
+		messages = row_unpack_except(row, marked, false, count);
 	receipts_consume(storage, ROW_LANE_OF(row), ROW_POSITION_OF(row), ROW_POSITION_OF(row));
 	return messages;
 }
@@ -106,4 +106,33 @@ storage_find_id(Cursor *cursor, Oid storage, const pg_uuid_t *id)
 	cursor->direction = BackwardScanDirection;
 	cursor_where(cursor, 0, BTGreaterEqualStrategyNumber, PointerGetDatum(base));
 	cursor_where(cursor, 0, BTLessEqualStrategyNumber, PointerGetDatum(id));
+}
+
+/* Writes each of a row's messages as a row of its own.  False as for storage_delete. */
+bool
+row_cut(Cursor *row, bool wait)
+{
+	Bitmapset *marked;
+	int count;
+
+	if (!storage_delete(row, wait, &marked))
+		return false;
+
+	const Message *messages = row_unpack_except(row, marked, false, &count);
+
+	rows_write(messages, count, 1, true);
+	CommandCounterIncrement();
+	return true;
+}
+
+/* Writes a row again as it is, so that its state's columns are worked out anew. */
+bool
+row_rewrite(Cursor *row)
+{
+	Envelope envelope;
+	Message state = row_first(row, &envelope);
+
+	return ROW_COUNT_OF(row) > 1
+			   ? row_cut(row, true)
+			   : storage_update(row, &state, DatumGetBool(row->values[ROW_WAS_CUT]), true);
 }

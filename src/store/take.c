@@ -185,7 +185,7 @@ typedef struct Taking
 	Message first; /* its state, with what the notes say */
 	bool goes_alone;
 	bool is_lease_in_batch;
-	Bitmapset *cancelled;
+	Bitmapset *marked;
 } Taking;
 
 /*
@@ -220,12 +220,12 @@ static bool
 remove_from_lane(Take *take, Taking *taking)
 {
 	if (take->lease == 0)
-		return storage_delete(taking->row, false, &taking->cancelled);
+		return storage_delete(taking->row, false, &taking->marked);
 	if (take->leased_until == 0)
 		take->leased_until = GetCurrentTimestamp() + take->lease;
 	taking->is_lease_in_batch = join_leases(take) || (take->wanted > 1 && !taking->goes_alone);
 	if (ROW_COUNT_OF(taking->row) > 1)
-		return storage_delete(taking->row, false, &taking->cancelled);
+		return storage_delete(taking->row, false, &taking->marked);
 
 	Envelope envelope = *taking->first.envelope;
 	Message state = taking->first;
@@ -269,7 +269,7 @@ hand_on(Take *take, const Taking *taking)
 {
 	Oid storage = take->queue->storage;
 	Cursor *row = taking->row;
-	int count = ROW_COUNT_OF(row) - (taking->cancelled ? bms_num_members(taking->cancelled) : 0);
+	int count = ROW_COUNT_OF(row) - (taking->marked ? bms_num_members(taking->marked) : 0);
 	int taken = (int) Min(count, taking->goes_alone ? 1 : take->wanted);
 	int32 attempts = taking->first.attempts + receipts_failures(&taking->first);
 
@@ -277,8 +277,7 @@ hand_on(Take *take, const Taking *taking)
 		return;
 	add_receipt(take, taking, taken);
 
-	Message *messages =
-		row_unpack_except(row, taking->cancelled, take->row_context != NULL, &count);
+	Message *messages = row_unpack_except(row, taking->marked, take->row_context != NULL, &count);
 
 	if (taken > 1)
 		receipts_reach(storage, messages[taken - 1].position);
@@ -288,7 +287,7 @@ hand_on(Take *take, const Taking *taking)
 	messages[0].attempts = attempts;
 	messages[0].held_until = 0;
 	if (take->lease != 0 && ROW_COUNT_OF(row) > 1)
-		rows_write(messages_in_band(messages, taken, BAND_LEASED, take->leased_until), taken, 1,
+		rows_write(messages_in_band(messages, taken, BAND_LEASED, take->leased_until), taken, taken,
 				   taking->is_lease_in_batch);
 
 	take->taken += taken;
@@ -304,7 +303,7 @@ static void
 only_cut(Take *take, const Taking *taking)
 {
 	int count;
-	const Message *messages = row_unpack_except(taking->row, taking->cancelled, false, &count);
+	const Message *messages = row_unpack_except(taking->row, taking->marked, false, &count);
 
 	rows_write(messages, count, taking->goes_alone ? 1 : piece_size(take, taking->row), true);
 	take->has_cut = true;
@@ -346,7 +345,7 @@ take_row(Take *take, Cursor *row, Obstacle *obstacle)
 		MemoryContextSwitchTo(take->row_context ? take->row_context : CurrentMemoryContext);
 
 	if (!remove_from_lane(take, &taking))
-		obstacle_set(obstacle, cursor_row_holder(row), 0, false);
+		obstacle_set(obstacle, row_holder_at(take->queue->storage, &row->tuple->t_self), 0, false);
 	else if (cuts)
 		only_cut(take, &taking);
 	else

@@ -14,6 +14,7 @@
 
 #include "shmem/head.h"
 #include "store/timeline.h"
+#include "table/cursor.h"
 #include "values.h"
 
 #define ROWS_PER_WALK 1000

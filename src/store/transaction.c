@@ -24,6 +24,7 @@
 #include "store/find.h"
 #include "store/group.h"
 #include "store/receipt.h"
+#include "store/shared_lease.h"
 #include "store/touch.h"
 #include "store/transaction.h"
 
@@ -78,6 +79,7 @@ write_before_commit(XactEvent event)
 	if (transaction_touches() == NULL)
 		return;
 	PushActiveSnapshot(GetTransactionSnapshot());
+	shared_leases_flush(event == XACT_EVENT_PRE_COMMIT);
 	buffer_flush();
 	for (const Touch *touch = transaction_touches(); touch != NULL; touch = touch->next)
 		discard_streams(touch);
@@ -117,6 +119,7 @@ on_transaction_event(XactEvent event, void *unused)
 
 	checks_epoch++;
 	buffer_forget();
+	shared_leases_forget();
 	group_locks_forget();
 	if (event != XACT_EVENT_COMMIT)
 		note_company(TopSubTransactionId);
@@ -145,6 +148,7 @@ on_subtransaction_event(SubXactEvent event, SubTransactionId id, SubTransactionI
 	{
 		checks_epoch++;
 		note_company(id);
+		shared_leases_roll_back(id);
 	}
 	buffer_end_subtransaction(id, parent, commits);
 	for (Touch *touch = transaction_touches(); touch != NULL; touch = touch->next)

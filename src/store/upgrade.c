@@ -17,31 +17,15 @@
 #include "message/scan.h"
 #include "store/find.h"
 #include "store/upgrade.h"
-#include "store/writer.h"
 #include "table/index.h"
 #include "table/table.h"
 
 static void
 rewrite_if_blocker(Cursor *row, void *unused)
 {
-	bool was_cut = DatumGetBool(row->values[ROW_WAS_CUT]);
-	Envelope envelope;
-	int count;
-
-	if (ROW_BAND_OF(row) != BAND_LEASED &&
-		(ROW_BAND_OF(row) != BAND_READY || row->nulls[ROW_HELD_UNTIL]))
-		return;
-
-	Message state = row_first(row, &envelope);
-
-	if (ROW_COUNT_OF(row) == 1)
-		storage_update(row, &state, was_cut, true);
-	else
-	{
-		const Message *messages = row_remove(row, &count);
-
-		rows_write(messages, count, 1, true);
-	}
+	if (ROW_BAND_OF(row) == BAND_LEASED ||
+		(ROW_BAND_OF(row) == BAND_READY && !row->nulls[ROW_HELD_UNTIL]))
+		row_rewrite(row);
 }
 
 /* One that lacks other indexes too is still being restored. */

@@ -13,6 +13,7 @@
 #include "message/waybill.h"
 #include "shmem/agenda.h"
 #include "shmem/head.h"
+#include "shmem/position.h"
 #include "shmem/window.h"
 #include "store/endpoint.h"
 #include "store/timeline.h"
@@ -158,6 +159,8 @@ write_row(Writer *writer, const Message *messages, int count, Size bytes, bool c
 
 	set_contents(&row, messages, count, bodies);
 	set_state(&row, &keys, messages, cut);
+	if (count > 1 && LANE_BAND(messages->envelope->lane) == BAND_LEASED)
+		row.values[ROW_LANE] = Int16GetDatum(LANE_OF_SHARED_LEASES(messages->envelope->lane));
 	inserter_add(&writer->inserter, &row);
 	if (bodies != messages->body_value)
 		pfree(bodies);
@@ -186,10 +189,8 @@ writer_add(Writer *writer, const Message *messages, int count, int per_row, bool
 		Size bytes = MAX_PREFIX_BYTES + first->body.length;
 		int n = 1;
 
-		/* A lease or a failure is recorded in a row's columns, so its message has a row to itself.
-		 */
-		bool is_alone = LANE_BAND(first->envelope->lane) == BAND_LEASED ||
-						message_failures(first) != 0 || first->held_until != 0;
+		/* A failure is recorded in a row's columns, so its message has a row to itself. */
+		bool is_alone = message_failures(first) != 0 || first->held_until != 0;
 		int limit = is_alone ? 1 : Min(count, per_row);
 
 		while (n < limit &&
@@ -251,26 +252,23 @@ note_gone(const Cursor *row, int messages)
 /*
  * Deletes the cursor's row.  False if it is gone, or if another has it and we may not wait.
  *
- * It sets which of the row's posts had been cancelled.  Whoever cancels one has the row
+ * It sets which of the row's messages had been marked.  Whoever marks one has the row
  * locked until it commits, so a snapshot that follows our deletion sees all the marks.
  */
 bool
-storage_delete(Cursor *row, bool wait, Bitmapset **cancelled)
+storage_delete(Cursor *row, bool wait, Bitmapset **marked)
 {
-	Cursor mark;
-
 	transaction_touch(RelationGetRelid(row->heap));
-	*cancelled = NULL;
+	*marked = NULL;
 	if (!relation_delete(row->heap, &row->tuple->t_self, wait))
 		return false;
-	if (marks_open(&mark, row))
-	{
-		while (cursor_next(&mark))
-			if (marks_add(cancelled, &mark))
-				relation_delete(row->heap, &mark.tuple->t_self, true);
-		cursor_close(&mark);
-	}
-	note_gone(row, ROW_COUNT_OF(row) - (*cancelled ? bms_num_members(*cancelled) : 0));
+
+	Cursor *mark = marks_find(row, NULL);
+
+	while (mark != NULL && cursor_next(mark))
+		if (marks_add(marked, mark))
+			relation_delete(row->heap, &mark->tuple->t_self, true);
+	note_gone(row, ROW_COUNT_OF(row) - (*marked ? bms_num_members(*marked) : 0));
 	return true;
 }
 
@@ -303,15 +301,19 @@ storage_update(Cursor *row, const Message *state, bool cut, bool wait)
 	return is_updated;
 }
 
-/* Marks one of a row's several posts as cancelled.  The caller has a shared lock on the row. */
+/*
+ * Marks one of a row's several messages as gone.  The caller has a shared lock on the row.  Leases
+ * that are all marked would still block their group, so the keeper is to cut that row at once.
+ */
 void
-storage_mark(const Cursor *row, const Message *post)
+storage_mark(const Cursor *row, const Message *gone)
 {
-	Envelope envelope = {.storage = post->envelope->storage,
-						 .lane = LANE_IN_BAND(LANE(0, true), BAND_CANCELLED)};
+	Envelope envelope = {.storage = gone->envelope->storage,
+						 .lane = LANE_IN_BAND(LANE(0, true), BAND_MARKS),
+						 .due_at = ROW_BAND_OF(row) == BAND_LEASED ? GetCurrentTimestamp() : 0};
 	Message mark = {.envelope = &envelope,
-					.id = post->id,
-					.position = post->position,
+					.id = gone->id,
+					.position = positions_take(envelope.storage, 1),
 					.sequence = SEQUENCE_NONE};
 	Writer writer;
 	Keys keys;
@@ -323,6 +325,7 @@ storage_mark(const Cursor *row, const Message *post)
 	row_set(&columns, ROW_BLOCKED_SINCE, Int64GetDatum(0), true);
 	writer_begin(&writer, envelope.storage);
 	inserter_add(&writer.inserter, &columns);
+	writer.first_due = envelope.due_at != 0 ? envelope.due_at : NEVER;
 	writer_finish(&writer);
 	tally_stored(envelope.storage, ROW_BAND_OF(row), -1);
 }

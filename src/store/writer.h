@@ -23,8 +23,8 @@ extern void writer_begin(Writer *writer, Oid storage);
 extern void writer_add(Writer *writer, const Message *messages, int count, int per_row, bool cut);
 extern void writer_finish(Writer *writer);
 extern void rows_write(const Message *messages, int count, int per_row, bool cut);
-extern bool storage_delete(Cursor *row, bool wait, Bitmapset **cancelled);
+extern bool storage_delete(Cursor *row, bool wait, Bitmapset **marked);
 extern bool storage_update(Cursor *row, const Message *state, bool cut, bool wait);
-extern void storage_mark(const Cursor *row, const Message *post);
+extern void storage_mark(const Cursor *row, const Message *gone);
 
 #endif

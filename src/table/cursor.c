@@ -46,6 +46,7 @@ cursor_open(Cursor *cursor, Relation heap, int index_column)
 	cursor->index = index_column == NO_INDEX ? NULL : open_index_on(heap, index_column);
 	cursor->index_scan = NULL;
 	cursor->heap_scan = NULL;
+	cursor->companion = NULL;
 	cursor->direction = ForwardScanDirection;
 	cursor->key_count = 0;
 	cursor->started = false;
@@ -109,6 +110,8 @@ void
 cursor_use_snapshot(Cursor *cursor, Snapshot snapshot)
 {
 	Assert(IsMVCCSnapshot(snapshot));
+	if (snapshot == cursor->snapshot)
+		return;
 	UnregisterSnapshot(cursor->snapshot);
 	cursor->snapshot = RegisterSnapshot(snapshot);
 }
@@ -215,20 +218,25 @@ cursor_version(Cursor *cursor)
 	return version;
 }
 
-/* Who has deleted or locked the current row, unless it is nobody or several */
+/* Who has deleted or locked a row, unless it is nobody or several.  Our snapshot or lock keeps it
+ * there. */
 TransactionId
-cursor_row_holder(Cursor *cursor)
+row_holder_at(Oid relation, ItemPointer tid)
 {
-	Buffer buffer = ((BufferHeapTupleTableSlot *) cursor->slot)->buffer;
-	HeapTupleHeader header = cursor->tuple->t_data;
+	Relation heap = table_open(relation, NoLock);
+	Buffer buffer = ReadBuffer(heap, ItemPointerGetBlockNumber(tid));
+	Page page = BufferGetPage(buffer);
 
 	LockBuffer(buffer, BUFFER_LOCK_SHARE);
 
+	HeapTupleHeader header =
+		(HeapTupleHeader) PageGetItem(page, PageGetItemId(page, ItemPointerGetOffsetNumber(tid)));
 	TransactionId holder = header->t_infomask & (HEAP_XMAX_IS_MULTI | HEAP_XMAX_INVALID)
 							   ? InvalidTransactionId
 							   : HeapTupleHeaderGetRawXmax(header);
 
-	LockBuffer(buffer, BUFFER_LOCK_UNLOCK);
+	UnlockReleaseBuffer(buffer);
+	table_close(heap, NoLock);
 	return holder;
 }
 
@@ -285,6 +293,11 @@ cursor_copy_row(Cursor *cursor, Row *row)
 void
 cursor_close(Cursor *cursor)
 {
+	if (cursor->companion != NULL)
+	{
+		cursor_close(cursor->companion);
+		pfree(cursor->companion);
+	}
 	ExecDropSingleTupleTableSlot(cursor->slot);
 	if (cursor->index_scan != NULL)
 		index_endscan(cursor->index_scan);

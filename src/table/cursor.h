@@ -36,6 +36,7 @@ typedef struct Cursor
 	ScanKeyData keys[3];
 	int key_count;
 	bool started;
+	struct Cursor *companion; /* on another index, for looks from its rows; closed with it */
 
 	/* The current row */
 	HeapTuple tuple;
@@ -60,6 +61,6 @@ extern bool cursor_next(Cursor *cursor);
 extern void row_from_tuple(Row *row, HeapTuple tuple, Relation heap);
 extern void cursor_copy_row(Cursor *cursor, Row *row);
 extern void cursor_close(Cursor *cursor);
-extern TransactionId cursor_row_holder(Cursor *cursor);
+extern TransactionId row_holder_at(Oid relation, ItemPointer tid);
 
 #endif

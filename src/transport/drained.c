@@ -47,15 +47,16 @@ service_is_drained(const text *service, TimestampTz barrier)
 {
 	const Service *local = catalog_by_name(TABLE_SERVICE, text_to_cstring(service));
 	const Queue *queue = local ? service_lock(local->named.id, AccessShareLock, &local) : NULL;
-	const Band bands[] = {BAND_READY, queue ? BAND_LEASED : BAND_DELAYED, BAND_READY};
+	const int first_lanes[] = {0, LANE_OF_SHARED_LEASES(0),
+							   LANE_IN_BAND(0, queue ? BAND_LEASED : BAND_DELAYED), 0};
 	Oid storage = queue ? queue->storage : outbox_lock(AccessShareLock);
 
 	if (queue != NULL && !queue_permits(queue, GetUserId(), ACL_INSERT))
 		return true;
-	for (int i = 0; i < lengthof(bands); i++)
+	for (int i = 0; i < lengthof(first_lanes); i++)
 		for (int priority = 0; priority <= MAX_PRIORITY; priority++)
-			if (lane_has_keys(storage, LANE_IN_BAND(LANE(priority, false), bands[i]),
-							  queue ? local : NULL, service, barrier))
+			if (lane_has_keys(storage, first_lanes[i] + LANE(priority, false), queue ? local : NULL,
+							  service, barrier))
 				return false;
 	return true;
 }

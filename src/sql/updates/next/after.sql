@@ -6,7 +6,7 @@ FROM pg_catalog.pg_class c
 WHERE c.reloftype = 'broker.packed_row'::regtype AND c.relnamespace = 'broker'::regnamespace
    OR c.oid IN (SELECT pg_catalog.unnest(extconfig) FROM pg_catalog.pg_extension WHERE extname = 'broker');
 
--- Leases shared rows, and neither they nor holds named their groups.
+-- Leases and holds did not name their groups.
 CREATE FUNCTION broker.upgrade_storage(queue regclass)
     RETURNS void AS 'MODULE_PATHNAME', 'broker_upgrade_storage' LANGUAGE C STRICT;
 SELECT broker.upgrade_storage(relation) FROM broker.queue_def;

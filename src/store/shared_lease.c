@@ -1,0 +1,298 @@
+/*
+ * shared_lease.c
+ *	  Ending a lease that shares its row with others of its batch.
+ *
+ * A row for each would make a batch four times as dear.  Nor may the first ack rewrite
+ * the row, or two transactions that ack in two rows could deadlock.  So an ack shares a
+ * lock on the row, locks its own message as if that were a group, and is kept in memory.
+ *
+ * The row is deleted when its last lease ends, or else cut at the commit, after which
+ * the transaction waits for nobody.  If others have it locked too, or the transaction
+ * is to read the queue, the ended leases are marked instead.
+ */
+#include "postgres.h"
+
+#include "utils/memutils.h"
+#include "utils/syscache.h"
+
+#include "message/ids.h"
+#include "message/marks.h"
+#include "message/row.h"
+#include "store/find.h"
+#include "store/group.h"
+#include "store/shared_lease.h"
+#include "store/touch.h"
+#include "store/writer.h"
+#include "table/cursor.h"
+#include "table/write.h"
+
+typedef struct RowName
+{
+	Oid storage;
+	BlockNumber block;
+	uint32 offset;
+} RowName;
+
+/* Both are invalid for a lease that this transaction has not ended. */
+typedef struct Ending
+{
+	SubTransactionId ended_in;
+	SubTransactionId written_in;
+} Ending;
+
+/* A row that this transaction has locked */
+typedef struct SharedRow
+{
+	RowName name; /* no other row can come to lie there while this transaction runs */
+	ItemPointerData tid;
+	int16 lane;
+	int64 position;
+	SubTransactionId locked_in;
+	int count;
+	int ended;
+	Ending *endings;
+} SharedRow;
+
+/* The messages of the row that was used last, since a batch tends to be acked in order */
+typedef struct Latest
+{
+	MemoryContext context;
+	SharedRow *row; /* or NULL */
+	const Message *messages;
+	const Bitmapset *marked; /* when it was read */
+	int next;
+} Latest;
+
+static HTAB *rows;
+static Latest latest;
+static bool has_unwritten;
+
+static void
+forget_row(SharedRow *row)
+{
+	if (latest.row == row)
+		latest.row = NULL;
+	pfree(row->endings);
+	hash_search(rows, &row->name, HASH_REMOVE, NULL);
+}
+
+/* The caller closes the cursor.  False if this transaction has deleted the row. */
+static bool
+find_row(const SharedRow *row, Cursor *cursor)
+{
+	return storage_find_row(cursor, row->name.storage, row->lane, row->position) &&
+		   ItemPointerEquals(&cursor->tuple->t_self, unconstify(ItemPointerData *, &row->tid));
+}
+
+static void
+write_endings(SharedRow *row, Cursor *cursor, bool may_cut)
+{
+	Bitmapset *marked = marks_of(cursor, NULL);
+	int count;
+	int left = 0;
+	Message *messages = row_unpack_except(cursor, NULL, false, &count);
+
+	for (int i = 0; i < count; i++)
+		left += row->endings[i].ended_in == InvalidSubTransactionId &&
+				!bms_is_member(id_offset(&messages[i].id), marked);
+
+	bool is_deleted = (left == 0 || may_cut) && storage_delete(cursor, false, &marked);
+
+	left = 0;
+	for (int i = 0; i < count; i++)
+	{
+		Ending *ending = &row->endings[i];
+
+		if (ending->ended_in == InvalidSubTransactionId &&
+			!bms_is_member(id_offset(&messages[i].id), marked))
+			messages[left++] = messages[i];
+		if (ending->ended_in == InvalidSubTransactionId ||
+			ending->written_in != InvalidSubTransactionId)
+			continue;
+		ending->written_in = GetCurrentSubTransactionId();
+		if (!is_deleted)
+			storage_mark(cursor, &messages[i]);
+	}
+	if (is_deleted)
+		rows_write(messages, left, 1, true);
+	CommandCounterIncrement();
+}
+
+/* It is forgotten, unless a rollback could undo this write and yet spare an ending. */
+static void
+write_row(SharedRow *row, bool may_cut)
+{
+	MemoryContext scratch =
+		AllocSetContextCreate(CurrentMemoryContext, "broker leases", ALLOCSET_DEFAULT_SIZES);
+	MemoryContext caller = MemoryContextSwitchTo(scratch);
+	Cursor cursor;
+
+	/* This transaction may have dropped the queue since. */
+	if (SearchSysCacheExists1(RELOID, ObjectIdGetDatum(row->name.storage)))
+	{
+		if (find_row(row, &cursor))
+			write_endings(row, &cursor, may_cut);
+		cursor_close(&cursor);
+	}
+	MemoryContextSwitchTo(caller);
+	MemoryContextDelete(scratch);
+	if (row->locked_in >= GetCurrentSubTransactionId())
+		forget_row(row);
+}
+
+/* Makes the tables show the leases that have ended.  Only the commit may cut their rows. */
+void
+shared_leases_flush(bool may_cut)
+{
+	HASH_SEQ_STATUS scan;
+	SharedRow *row;
+
+	/* The caller may go on to remove the row. */
+	latest.row = NULL;
+	if (!has_unwritten)
+		return;
+	hash_seq_init(&scan, rows);
+	while ((row = hash_seq_search(&scan)) != NULL)
+		write_row(row, may_cut);
+
+	has_unwritten = false;
+}
+
+/*
+ * Whoever has marked a message had the row locked.  If that ended before we locked it, we read
+ * the mark then.  Otherwise the row has named us both ever since, and so no single holder.
+ */
+static bool
+is_marked_since(const Message *message)
+{
+	Cursor cursor;
+
+	if (TransactionIdIsValid(row_holder_at(latest.row->name.storage, &latest.row->tid)))
+		return false;
+
+	bool is_marked = !find_row(latest.row, &cursor) ||
+					 bms_is_member(id_offset(&message->id), marks_of(&cursor, NULL));
+
+	cursor_close(&cursor);
+	return is_marked;
+}
+
+/*
+ * Ends a lease in the row that was used last, and returns its message, which lasts until the
+ * next call.  NULL if it is not there.  It waits for a transaction that has ended the same lease.
+ */
+const Message *
+shared_lease_end_latest(Oid storage, const pg_uuid_t *id, int32 attempts)
+{
+	SharedRow *row = latest.row;
+	int tries =
+		row != NULL && row->name.storage == storage && id_share_base(id, &latest.messages->id)
+			? row->count
+			: 0;
+
+	for (; tries > 0 && !id_equal(&latest.messages[latest.next].id, id); tries--)
+		latest.next = (latest.next + 1) % row->count;
+	if (tries == 0)
+		return NULL;
+
+	const Message *message = &latest.messages[latest.next];
+	Ending *ending = &row->endings[latest.next];
+
+	if (message->attempts != attempts || message->envelope->due_at <= GetCurrentTimestamp() ||
+		ending->ended_in != InvalidSubTransactionId || bms_is_member(id_offset(id), latest.marked))
+		return NULL;
+	group_lock(&(GroupLock){*id, .of_key = true}, GROUP_WAIT, &(Obstacle){0});
+	if (is_marked_since(message))
+		return NULL;
+	ending->ended_in = GetCurrentSubTransactionId();
+	has_unwritten = true;
+	if (++row->ended + bms_num_members(latest.marked) >= row->count)
+		write_row(row, false);
+	return message;
+}
+
+/* Makes a row of several leases the latest.  False if it is gone by the time that we have its lock.
+ */
+bool
+shared_lease_enter(Cursor *cursor)
+{
+	ItemPointer tid = &cursor->tuple->t_self;
+	RowName name = {RelationGetRelid(cursor->heap), ItemPointerGetBlockNumber(tid),
+					ItemPointerGetOffsetNumber(tid)};
+	HASHCTL shape = {
+		.keysize = sizeof(RowName), .entrysize = sizeof(SharedRow), .hcxt = TopTransactionContext};
+	bool is_known;
+	int count;
+
+	transaction_touch(name.storage);
+	if (relation_lock_row(cursor->heap, tid, LockTupleKeyShare, true) != TM_Ok)
+		return false;
+	if (rows == NULL)
+	{
+		latest.context =
+			AllocSetContextCreate(TopTransactionContext, "broker leases", ALLOCSET_DEFAULT_SIZES);
+		rows = hash_create("broker leases", 8, &shape, HASH_ELEM | HASH_BLOBS | HASH_CONTEXT);
+	}
+	latest.row = NULL;
+	MemoryContextReset(latest.context);
+
+	MemoryContext caller = MemoryContextSwitchTo(latest.context);
+
+	latest.messages = row_unpack_except(cursor, NULL, false, &count);
+	latest.marked = marks_of(cursor, NULL);
+	latest.next = 0;
+	MemoryContextSwitchTo(caller);
+
+	Ending *endings = MemoryContextAllocZero(TopTransactionContext, count * sizeof(Ending));
+
+	latest.row = hash_search(rows, &name, HASH_ENTER, &is_known);
+	if (is_known)
+		pfree(endings);
+	else
+		*latest.row = (SharedRow){name,
+								  *tid,
+								  ROW_LANE_OF(cursor),
+								  ROW_POSITION_OF(cursor),
+								  GetCurrentSubTransactionId(),
+								  count,
+								  0,
+								  endings};
+	return true;
+}
+
+/* Subtransaction ids grow, so those from id up are this one's and its children's. */
+void
+shared_leases_roll_back(SubTransactionId id)
+{
+	HASH_SEQ_STATUS scan;
+	SharedRow *row;
+
+	if (rows == NULL)
+		return;
+	latest.row = NULL;
+	hash_seq_init(&scan, rows);
+	while ((row = hash_seq_search(&scan)) != NULL)
+	{
+		for (Ending *ending = row->endings; ending < row->endings + row->count; ending++)
+		{
+			row->ended -= ending->ended_in >= id;
+			if (ending->ended_in >= id)
+				*ending = (Ending){0};
+			if (ending->written_in < id)
+				continue;
+			ending->written_in = InvalidSubTransactionId;
+			has_unwritten = true;
+		}
+		if (row->locked_in >= id)
+			forget_row(row);
+	}
+}
+
+/* The memory goes with the transaction's. */
+void
+shared_leases_forget(void)
+{
+	rows = NULL;
+	latest = (Latest){0};
+	has_unwritten = false;
+}

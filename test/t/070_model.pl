@@ -17,14 +17,20 @@ my $steps = $ENV{MODEL_STEPS} // 2000;
 diag "MODEL_SEED=$seed MODEL_STEPS=$steps";
 local $ENV{PYTHONPATH} = 'test';
 
-for my $pool (1024, 1)
+# With room for one queue, a look at another drops its bookmarks. So three are tried without that.
+my %pools = (
+	default => [],
+	smallest =>
+	  [ 'broker.max_active_queues = 1', 'broker.group_lock_slots = 1', 'broker.bookmark_slots = 0' ],
+	small => [ 'broker.group_lock_slots = 1', 'broker.bookmark_slots = 3' ]);
+
+for my $size (sort keys %pools)
 {
-	my $db = BrokerDatabase->start("pool_$pool", "broker.max_active_queues = $pool",
-		"broker.group_lock_slots = $pool");
+	my $db = BrokerDatabase->start($size, @{ $pools{$size} });
 	my @command = ($python, '-Bm', 'torture.model', $db->connstr, "--seed=$seed", "--steps=$steps");
 	my $output;
 
-	ok(run(\@command, '>&', \$output), "the model agrees, with pools of $pool")
+	ok(run(\@command, '>&', \$output), "the model agrees, with the $size pools")
 	  or diag $output;
 	note $output;
 	$db->node->stop;

@@ -31,10 +31,10 @@ ok($passed, 'a run with each kind of crash passes');
 is($verdict, 'no faults', 'and says so');
 
 ($passed, $verdict) = torture('--crashes=0', '--messages=0',
-	map { "--plant=$_" } qw(loss duplicate swap rollback overlap));
+	map { "--plant=$_" } qw(loss duplicate swap rollback overlap oversleep tamper));
 ok(!$passed, 'a run with planted faults fails');
 is( $verdict,
-	'faults: duplicate, lost, out of order, two readers, uncommitted',
+	'faults: duplicate, idle reader, inconsistent queue, lost, out of order, two readers, uncommitted',
 	'and finds each of them');
 
 done_testing;

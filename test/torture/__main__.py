@@ -17,11 +17,16 @@ from pathlib import Path
 from . import checker, clients
 from .checker import Fault
 from .clients import Client, Service
-from .servers import PATIENCE, Site, value
+from .servers import PATIENCE, Site, value, wait_until
+from .watcher import Watcher
 
 CRASHES = ["kill -9 of a backend", "immediate shutdown", "kill -9 of the postmaster"]
-PLANTS = ["loss", "duplicate", "swap", "rollback", "overlap"]
-SMALLEST_POOLS = ["broker.max_active_queues = 1", "broker.group_lock_slots = 1"]
+PLANTS = ["loss", "duplicate", "swap", "rollback", "overlap", "oversleep", "tamper"]
+SMALLEST_POOLS = [
+    "broker.max_active_queues = 1",
+    "broker.group_lock_slots = 1",
+    "broker.bookmark_slots = 3",
+]
 
 
 def parse_arguments() -> argparse.Namespace:
@@ -57,9 +62,11 @@ class Torture:
             Service("looped", 1000, 8000, "handle_in_loop"),
             Service("remote", 2000, 20_000),
         ]
+        self.awaited = Service("awaited", 30, 0)
+        self.watcher = Watcher(self.awaited.name)
 
     def set_up(self) -> None:
-        settings = self.options.set + (SMALLEST_POOLS if self.options.smallest_pools else [])
+        settings = (SMALLEST_POOLS if self.options.smallest_pools else []) + self.options.set
         for site, other, service in (
             (self.near, self.far, "remote"),
             (self.far, self.near, "origin"),
@@ -75,15 +82,27 @@ class Torture:
                 )
         with self.near.connect() as near, self.far.connect() as far:
             near.execute("CALL create_service('origin', 'handle_reply')")
-            for each in self.services:
+            for each in [*self.services, self.awaited]:
                 (far if each.name == "remote" else near).execute(
                     "CALL create_service(%s, %s, %s)", [each.name, each.activation, each.batch_size]
                 )
                 near.execute("CALL create_streams(%s)", [each.name])
             for token, fault in enumerate(self.options.plant, 10**13):
-                near.execute("CALL plant(%s, %s)", [fault, token])
+                if fault == "tamper":
+                    near.execute("CALL tamper()")
+                elif fault != "oversleep":
+                    near.execute("CALL plant(%s, %s)", [fault, token])
         for site in self.sites:
             site.replicate()
+
+    def oversleep(self) -> None:
+        """Leaves a message to a reader that will not wake for it, as it waits at another queue."""
+        with self.near.connect() as connection:
+            connection.execute("CALL create_service('elsewhere')")
+            connection.execute("SELECT send(%s, %s, 1)", [self.awaited.name, 10**14 - 1])
+        decoys = self.hire(1, self.near, partial(clients.sleep_and_receive, "elsewhere"))
+        wait_until(lambda: self.watcher.faults, "the watcher reports the planted sleeper")
+        dismiss(decoys)
 
     def hire(self, count: int, site: Site, step: Callable[[Client], None]) -> list[Client]:
         hired = [Client(site, step, self.rng.getrandbits(64)) for _ in range(count)]
@@ -105,17 +124,26 @@ class Torture:
         count = self.crashes.total()
         site = self.far if self.rng.random() < 0.25 else self.near
         how = "promotion" if count % 20 == 3 else CRASHES[count % len(CRASHES)]
+        self.watcher.conclude()
         site.crash(how, self.rng)
         self.crashes[how] += 1
 
     def torment(self) -> Iterator[Fault]:
+        self.hire(1, self.near, self.watcher.look)
+        if "oversleep" in self.options.plant:
+            self.oversleep()
+        self.hire(1, self.near, partial(clients.sleep_and_receive, self.awaited.name))
+        for step in clients.sleep_and_receive, partial(clients.lease, timeout=None):
+            self.hire(1, self.near, partial(clients.step_and_rest, step, self.awaited.name))
         self.hire(3, self.near, partial(clients.receive, ["polled"] * 30 + ["leased", "batched"]))
         self.hire(2, self.near, partial(clients.lease, "leased"))
         self.hire(2, self.far, partial(clients.receive, ["remote"]))
         for site in self.sites:
             self.hire(1, site, clients.tidy)
+            self.hire(1, site, clients.check_queues)
         tormentors = [
             *self.hire(4, self.near, partial(clients.send, self.services)),
+            *self.hire(1, self.near, partial(clients.trickle, self.awaited)),
             *self.hire(1, self.near, partial(clients.cancel, ["polled", "leased", "handled"])),
             *self.hire(1, self.near, clients.interrupt),
             *self.hire(1, self.far, clients.interrupt),
@@ -166,6 +194,9 @@ class Torture:
         with self.near.connect() as near, self.far.connect() as far:
             runs = checker.read_runs(near) + checker.read_runs(far)
             yield from checker.check_ledgers(checker.read_batches(near), runs)
+            for connection in near, far:
+                connection.execute("SELECT check_queue(queue) FROM broker.service_queues")
+        yield from self.watcher.faults.values()
         for site in self.sites:
             command = ["pg_amcheck", "--install-missing", "--heapallindexed", "--schema=broker"]
             if subprocess.run([*command, site.primary.address]).returncode != 0:
@@ -184,9 +215,7 @@ def dismiss(hired: list[Client]) -> None:
     for client in hired:
         client.done.set()
     for client in hired:
-        client.join(PATIENCE)
-        if client.is_alive():
-            raise TimeoutError(f"a client is stuck in {client.step}")
+        wait_until(client.leave, f"a client has left {client.step}")
 
 
 def main() -> int:

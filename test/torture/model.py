@@ -14,7 +14,7 @@ from typing import Any
 
 import psycopg
 
-from .servers import Connection
+from .servers import Connection, wait_until
 
 HOME = "(SELECT queue FROM services WHERE name = 'server')"
 UNKEYED = "unkeyed"
@@ -23,6 +23,11 @@ SETUP = """
     SELECT create_queue(name, on_poison => 'ignore')
         FROM unnest(ARRAY['client', 'one', 'two']) name;
     SELECT create_service('client', 'client'), create_service('server', 'one');
+"""
+
+CHECK = """
+    SELECT queue::text, problem
+    FROM unnest('{client, one, two}'::regclass[]) queue, check_queue(queue) problem
 """
 
 DDL = [
@@ -53,6 +58,7 @@ class Message:
     stream: str
     body: bytes | None  # None for EndDialog
     follows: list["Message"]
+    id: str = ""  # known once it has been taken
 
 
 @dataclass(frozen=True)
@@ -61,7 +67,7 @@ class Lease:
     attempts: int
 
 
-# A dialog is "open" or "gone". A message is "ready", "delayed", "gone" or has a Lease.
+# A dialog is "open" or "gone". A message is "ready", "delayed", "held", "gone" or has a Lease.
 States = dict[Message | Dialog, str | Lease]
 
 
@@ -79,9 +85,10 @@ class Transaction:
 
 
 class Model:
-    def __init__(self, sessions: list[Connection], seed: int) -> None:
+    def __init__(self, sessions: list[Connection], onlooker: Connection, seed: int) -> None:
         self.rng = random.Random(seed)
         self.sessions = sessions
+        self.onlooker = onlooker
         self.committed: States = {}
         self.open: dict[Connection, Transaction] = {}
         self.prepared: dict[str, Transaction] = {}
@@ -177,8 +184,10 @@ class Model:
         assert ends, "an EndDialog that is not due"
         return ends[0]
 
-    def leased_groups(self) -> set[str]:
-        return {m.stream for m, s in self.messages().items() if isinstance(s, Lease)} - {UNKEYED}
+    def blocked_groups(self) -> set[str]:
+        """A leased or held message blocks its group, wherever in it the message stands."""
+        states = self.messages().items()
+        return {m.stream for m, s in states if isinstance(s, Lease) or s == "held"} - {UNKEYED}
 
     def take(self, top: int, timeout: str, as_lease: bool) -> int:
         call = f"lease({HOME}, '1 day'," if as_lease else f"receive({HOME},"
@@ -190,19 +199,21 @@ class Model:
         )
         assert len(rows) <= top, "too many"
         states = self.states
-        leased = self.leased_groups()
-        held = {g for other in self.others for level in other.levels for g in level.groups}
+        blocked = self.blocked_groups()
+        locked = {g for other in self.others for level in other.levels for g in level.groups}
         taken = {m for other in self.others for level in other.levels for m in level.changes}
 
         # A group may stay locked though it gave nothing.
-        self.mine.touched |= leased | {s for s in self.contested if not s.startswith("from ")}
+        self.mine.touched |= blocked | {s for s in self.contested if not s.startswith("from ")}
         for body, handle, message_id, attempts in rows:
             message = self.identify(body, handle)
             name = f"{message.body!r:.12} of {message.stream}"
             assert states.get(message) == "ready", f"{name} is {states.get(message, 'not sent')}"
             assert message not in taken, f"{name} is with another transaction"
-            assert message.stream not in held | leased, f"{name} has a second reader"
+            assert message.stream not in locked, f"{name} has a second reader"
+            assert message.stream not in blocked, f"{name} has passed a lease or a hold"
             assert all(states.get(m) != "ready" for m in message.follows), f"{name} is too early"
+            message.id = message_id
             states[message] = Lease(message_id, attempts) if as_lease else "gone"
             self.mine.touched.add(message.stream)
             self.mine.levels[-1].groups |= {message.stream} - {UNKEYED}
@@ -216,7 +227,7 @@ class Model:
         # One call is enough, unless a worker holds a group to write a failure down.
         while top > 0:
             count = self.take(top, timeout, as_lease)
-            closed = self.contested | self.leased_groups()
+            closed = self.contested | self.blocked_groups()
             due = [m for m, s in self.messages().items() if s == "ready" and m.stream not in closed]
             if not due:
                 return
@@ -237,9 +248,10 @@ class Model:
             outcomes: dict[str, str | Lease] = {
                 "ack({})": "gone",
                 "nack({}, '0')": "ready",
+                "nack({}, '1 day')": "held",
                 "extend_lease({}, '1 day')": lease,
             }
-            call = self.rng.choices(list(outcomes), [4, 1, 1])[0]
+            call = self.rng.choices(list(outcomes), [12, 3, 1, 3])[0]
             query = "SELECT " + call.format(f"{HOME}, %s, %s")
             if self.rng.random() < 0.1:
                 assert self.sql(query, lease.id, lease.attempts + 1) == [(False,)], "not fenced"
@@ -274,6 +286,19 @@ class Model:
             self.mine.touched.add(message.stream)
             if expected:
                 self.states[message] = "gone"
+
+    def redrive(self) -> None:
+        contested = self.contested
+        for message, state in self.messages().items():
+            if state == "held" and message.stream not in contested:
+                self.release(message)
+
+    def release(self, message: Message) -> None:
+        # It passes over a group that a worker has locked to write a failure down.
+        query = f"SELECT redrive({HOME}, %s)"
+        wait_until(lambda: self.sql(query, message.id) == [(1,)], f"{message.body!r:.12} is free")
+        self.states[message] = "ready"
+        self.mine.touched.add(message.stream)
 
     def alter(self) -> None:
         if not self.others:
@@ -331,6 +356,7 @@ class Model:
                 self.receive: 16,
                 self.lease: 5 * self.may_lease,
                 self.settle: 10,
+                self.redrive: 4,
                 self.cancel: 5,
                 self.alter: 8,
                 self.savepoint: 9,
@@ -342,6 +368,20 @@ class Model:
             self.end_prepared()
         elif not any(other.has_ddl for other in self.others):
             self.begin()
+        self.check()
+
+    def check(self) -> None:
+        """A third session asks, so that no transaction's send buffer is flushed early."""
+        if any(transaction.has_ddl for transaction in self.prepared.values()):
+            return  # its locks would keep everyone waiting
+        altering = (session for session, transaction in self.open.items() if transaction.has_ddl)
+        session = next(altering, self.onlooker)
+        problems = session.execute(CHECK).fetchall()
+        assert not problems, f"check_queue says {problems}"
+
+        # Only a tally that has been read can be checked, and DDL and eviction forget that.
+        if self.rng.random() < 0.1:
+            session.execute("SELECT depth FROM queue_stats")
 
     def drain(self) -> None:
         for session in list(self.open):
@@ -352,9 +392,13 @@ class Model:
         self.begin()
         while any(s != "delayed" for s in self.messages().values()):
             self.settle()
+            self.redrive()
             self.receive()
+            self.check()
         self.look()
         self.sql("COMMIT")
+        del self.open[self.session]
+        self.check()
 
 
 def main() -> None:
@@ -365,9 +409,11 @@ def main() -> None:
     options = parser.parse_args()
 
     settings = "-c search_path=public,broker -c statement_timeout=60s -c jit=off"
-    sessions = [psycopg.connect(options.address, autocommit=True, options=settings) for _ in "ab"]
+    onlooker, *sessions = (
+        psycopg.connect(options.address, autocommit=True, options=settings) for _ in range(3)
+    )
     sessions[0].execute(SETUP)
-    model = Model(sessions, options.seed)
+    model = Model(sessions, onlooker, options.seed)
     try:
         for step in range(options.steps):
             # A queue that has had no lease is read by a shorter way.

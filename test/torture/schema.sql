@@ -129,11 +129,11 @@ BEGIN
 END
 $$;
 
-CREATE FUNCTION borrow(queue regclass, top int, max_groups int, duration interval) RETURNS broker.message[]
-LANGUAGE plpgsql AS $$
+CREATE FUNCTION borrow(queue regclass, top int, max_groups int, duration interval, timeout interval)
+RETURNS broker.message[] LANGUAGE plpgsql AS $$
 DECLARE
     lease_end timestamptz := clock_timestamp() + duration;
-    messages broker.message[] := ARRAY(SELECT m FROM broker.lease(queue, duration, top, '100 ms', max_groups) m);
+    messages broker.message[] := ARRAY(SELECT m FROM broker.lease(queue, duration, top, timeout, max_groups) m);
 BEGIN
     PERFORM attest(messages, lease_end);
     RETURN nullif(messages, '{}');
@@ -160,6 +160,28 @@ BEGIN
         INSERT INTO consumed VALUES (DEFAULT, m.service_name, number(m.message_body), 1, true);
     END IF;
 END
+$$;
+
+CREATE FUNCTION check_queue(queue regclass) RETURNS void LANGUAGE sql AS $$
+    SELECT violation('inconsistent queue', format('%s: %s', queue, problem)) FROM broker.check_queue(queue) problem
+$$;
+
+CREATE FUNCTION storage_of(queue regclass) RETURNS regclass
+    RETURN (SELECT format('broker.messages_%s', id) FROM broker.visible_queues WHERE relation = queue)::regclass;
+
+-- Pairs the oldest message that nothing blocks with each reader that is in a call, if all of those sleep.
+-- SQL cannot see group locks, but their holders have the storage locked too, and sleepers do not.
+CREATE FUNCTION overlooked(queue regclass) RETURNS SETOF text LANGUAGE sql AS $$
+    WITH reader AS (SELECT * FROM pg_stat_activity WHERE state = 'active' AND query LIKE '/* sleeper */%'),
+         message AS (SELECT * FROM broker.find_messages(queue)),
+         blocked AS (SELECT conversation_group_id FROM message WHERE state IN ('leased', 'held'))
+    SELECT format('message %s, attempt %s, beside process %s in its call of %s', message_id, attempts, pid, query_start)
+    FROM reader, (SELECT * FROM message m
+                  WHERE state = 'ready'
+                    AND NOT EXISTS (SELECT FROM blocked b WHERE b.conversation_group_id = m.conversation_group_id)
+                  ORDER BY queuing_order LIMIT 1) oldest
+    WHERE NOT EXISTS (SELECT FROM reader WHERE wait_event_type IS DISTINCT FROM 'Extension')
+      AND NOT EXISTS (SELECT FROM pg_locks WHERE relation = (SELECT storage_of(queue)) AND mode = 'RowExclusiveLock')
 $$;
 
 CREATE FUNCTION handle_one(m broker.message) RETURNS void LANGUAGE sql
@@ -206,5 +228,19 @@ BEGIN
     IF fault = 'overlap' THEN
         INSERT INTO witness SELECT DISTINCT conversation_group_id, 'infinity'::timestamptz FROM polled WHERE key = fault;
     END IF;
+END
+$$;
+
+-- Removes a message in a way that shared memory does not hear of.
+CREATE PROCEDURE tamper() LANGUAGE plpgsql AS $$
+BEGIN
+    CALL create_service('tampered');
+    PERFORM broker.post('tampered');
+    COMMIT;
+    PERFORM * FROM broker.queue_stats WHERE queue = 'tampered'::regclass;
+    COMMIT;
+    EXECUTE format('DELETE FROM %s', storage_of('tampered'));
+    COMMIT;
+    PERFORM check_queue('tampered');
 END
 $$;

@@ -122,6 +122,7 @@ class Site:
         self.standby = Server(directory, sockets, port + 1)
         self.hosts = f"{sockets},{sockets}"
         self.ports = f"{port},{port + 1}"
+        self.may_prepare = True  # the watcher turns this off at times
 
     def replicate(self) -> None:
         self.standby.follow(self.primary)

@@ -88,7 +88,7 @@ $(NEXT_UPDATE): src/sql/updates/next/before.sql $(sort $(wildcard src/sql/[4-8]*
 # These install missing packages, build under build/, and leave the system's PostgreSQL alone.
 export PG_CONFIG
 .PHONY: test test-large sanitize torture demo demo-routes bench bench-long fuzz lint format
-.PHONY: dist deb test-install
+.PHONY: spin dist deb test-install
 
 test:
 	@scripts/test $(TESTS)
@@ -102,6 +102,9 @@ sanitize:
 
 torture:
 	@test/torture/run $(TORTURE)
+
+spin:
+	@test/spin/run $(CASES)
 
 demo demo-routes:
 	@examples/$@/run

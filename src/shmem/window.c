@@ -20,7 +20,7 @@
 #define NEARBY_POSITIONS 64
 #define MANY_AWAITING 1024
 
-/* With more than this many, the lanes' floors are not worked out afresh. */
+/* With more than this many, a census finds the lanes' floors by scanning. */
 #define FEW_BOOKMARKS 256
 
 static uint64 *
@@ -189,6 +189,7 @@ window_file(Window *window, const Filing *filing)
 {
 	Assert(filing->from <= filing->to && (filing->of_stream || !filing->at_gate));
 	window->floors[filing->lane] = Min(window->floors[filing->lane], filing->from);
+	window->lowest_filed[filing->lane] = Min(window->lowest_filed[filing->lane], filing->from);
 	if (!(filing->at_gate ? file_at_gate(window, filing) : file_alone(window, filing)))
 		move_tail_back(window, filing);
 }
@@ -296,29 +297,58 @@ window_next_work(const Window *window, bool aborted)
 	return first->place.shelf == SHELF_BLOCKED ? first->place.until : NEVER;
 }
 
-/* Fills in the position before which each lane has no ready row, or PG_INT64_MAX if it has none. */
-void
+static void
+raise_floors_to_bookmarks(Window *window)
+{
+	const Bookmarks *all = &window->bookmarks;
+	int64 first[LANES];
+
+	for (int lane = 0; lane < LANES; lane++)
+		first[lane] = PG_INT64_MAX;
+	for (const Bookmark *each = bookmark_from(all, SHELF_OPEN, 0); each != NULL;
+		 each = bookmark_after(all, each))
+		first[each->lane] = Min(first[each->lane], each->from);
+	for (int lane = 0; lane < LANES; lane++)
+		window->floors[lane] = Max(window->floors[lane], first[lane]);
+}
+
+/*
+ * Fills in the position before which each lane has no ready row, or PG_INT64_MAX if it has
+ * none.  Call it before scanning, and pass the result to window_raise_floors.
+ */
+uint64
 window_floors(Oid storage, int64 *floors)
 {
 	QueueState *state = state_lock_primed(storage);
 	Window *window = &state->window;
-	const Bookmarks *all = &window->bookmarks;
+	uint64 stamp = window->census_began_at = ++window->stamps;
 
-	if (all->count <= FEW_BOOKMARKS)
-	{
-		for (int lane = 0; lane < LANES; lane++)
-			window->floors[lane] = PG_INT64_MAX;
-		for (const Bookmark *each = bookmark_from(all, SHELF_OPEN, 0); each != NULL;
-			 each = bookmark_after(all, each))
-			window->floors[each->lane] = Min(window->floors[each->lane], each->from);
-	}
+	if (window->bookmarks.count <= FEW_BOOKMARKS)
+		raise_floors_to_bookmarks(window);
 	for (int lane = 0; lane < LANES; lane++)
 	{
 		const Tail *tail = &window->tails[lane];
 
 		floors[lane] =
 			Min(window->floors[lane], tail->from <= tail->to ? tail->from : PG_INT64_MAX);
+		window->lowest_filed[lane] = PG_INT64_MAX;
 	}
+	state_unlock(state);
+	return stamp;
+}
+
+/*
+ * Takes the position of each lane's first row that is not dead.  A row that the scan missed has
+ * been filed since it began, or will be, or is in the tail.  A later census voids this one.
+ */
+void
+window_raise_floors(Oid storage, uint64 stamp, const int64 *first)
+{
+	QueueState *state = state_lock(storage);
+	Window *window = &state->window;
+
+	for (int lane = 0; lane < LANES && window->census_began_at == stamp; lane++)
+		window->floors[lane] = Min(first[lane], window->lowest_filed[lane]);
 	state_unlock(state);
 }
 

@@ -36,7 +36,12 @@ typedef struct Window
 	uint64 opened_at[GROUP_STAMPS]; /* when a group with that hash last lost a blocker */
 	uint64 moves;					/* of rows to where a reader that is under way may not look */
 	Tail tails[LANES];
-	int64 floors[LANES]; /* no bookmark starts before this */
+
+	/* For a census: no ready row that is under a bookmark lies before its lane's floor. */
+	int64 floors[LANES];
+	int64 lowest_filed[LANES]; /* since the latest census began */
+	uint64 census_began_at;
+
 	Bookmarks bookmarks;
 } Window;
 
@@ -72,7 +77,8 @@ extern void window_announce(Oid storage, const int64 *first, const int64 *last);
 extern void window_announce_stream(Oid storage, int16 lane, const pg_uuid_t *stream, int64 from);
 extern bool window_open(Oid storage, const GroupName *group, uint64 *seen_at);
 extern TimestampTz window_next_work(const Window *window, bool aborted);
-extern void window_floors(Oid storage, int64 *floors);
+extern uint64 window_floors(Oid storage, int64 *floors);
 extern Cover *window_copy(Oid storage, int *count);
+extern void window_raise_floors(Oid storage, uint64 stamp, const int64 *first);
 
 #endif

@@ -140,16 +140,6 @@ census_counts(Oid storage)
 	return tally.counts;
 }
 
-/* Fills in the position before which each lane has no ready row. */
-static void
-find_floors(Oid storage, int64 *floors)
-{
-	if (RecoveryInProgress())
-		memset(floors, 0, LANES * sizeof(int64));
-	else
-		window_floors(storage, floors);
-}
-
 /* False if the lane is known to be empty. */
 static bool
 scan_from(Cursor *cursor, int lane, int64 floor)
@@ -160,6 +150,31 @@ scan_from(Cursor *cursor, int lane, int64 floor)
 	return floor != PG_INT64_MAX;
 }
 
+/* Fills in the position of each lane's first row that is not dead, or PG_INT64_MAX. */
+static void
+find_floors(Cursor *row, int64 *floors)
+{
+	Oid storage = RelationGetRelid(row->heap);
+
+	memset(floors, 0, LANES * sizeof(int64));
+	if (RecoveryInProgress())
+		return;
+
+	uint64 stamp = window_floors(storage, floors);
+
+	for (int lane = 0; lane < LANES; lane++)
+	{
+		Version version = VERSION_DEAD;
+
+		if (!scan_from(row, lane, floors[lane]))
+			continue;
+		while (version == VERSION_DEAD && cursor_next_version(row, &version))
+			;
+		floors[lane] = version == VERSION_DEAD ? PG_INT64_MAX : ROW_POSITION_OF(row);
+	}
+	window_raise_floors(storage, stamp, floors);
+}
+
 /* When the oldest of the lanes' first ready messages was enqueued, or NEVER. */
 TimestampTz
 census_oldest(Oid storage)
@@ -168,8 +183,8 @@ census_oldest(Oid storage)
 	int64 floors[LANES];
 	Cursor cursor;
 
-	find_floors(storage, floors);
 	storage_open_cursor(&cursor, storage, ROW_LANE);
+	find_floors(&cursor, floors);
 	for (int lane = 0; lane < LANES; lane++)
 		if (scan_from(&cursor, lane, floors[lane]) && cursor_next(&cursor))
 			oldest = Min(oldest, ROW_TIME_OF(&cursor, ROW_ENQUEUED_AT));
@@ -189,14 +204,17 @@ census_failed(const Queue *queue, int *held)
 	int failed = *held = 0;
 	Cursor row;
 
-	find_floors(queue->storage, floors);
 	storage_open_cursor(&row, queue->storage, ROW_LANE);
+	find_floors(&row, floors);
 	for (int lane = 0; lane < LANES; lane++)
 	{
 		int rows = scan_from(&row, lane, floors[lane]) ? ROWS_AT_FRONT : 0;
+		Version version;
 
-		while (rows-- > 0 && cursor_next(&row))
+		while (rows-- > 0 && cursor_next_version(&row, &version))
 		{
+			if (version != VERSION_LIVE && version != VERSION_LEAVING)
+				continue;
 			int failures = ROW_INTEGER_OF(&row, ROW_ATTEMPTS) - ROW_INTEGER_OF(&row, ROW_FORGIVEN);
 
 			failed += failures > 0;

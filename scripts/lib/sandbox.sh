@@ -101,7 +101,7 @@ install_checkout() {
 	say "Building for $("$PG_CONFIG" --version)"
 	[[ ! ${SANITIZE:-} ]] ||
 		flags=(CC=gcc COPT='-O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all')
-	[[ ${ASSERTIONS:-} != 1 && ${ASSERTIONS:-} != "$pg_major" ]] || asserting=1
+	[[ ${ASSERTIONS:-} != 1 && ${ASSERTIONS:-} != "${pg_major:-}" ]] || asserting=1
 	build_extension "build/obj/${SANITIZE:+sanitized_}${asserting:+asserting_}$(tr / _ <<<"${bindir#/}")" \
 		install DESTDIR="$stage" ASSERTIONS="$asserting" "${flags[@]}"
 }

@@ -23,6 +23,7 @@
 #include "receive/dialog_group.h"
 #include "shmem/failure.h"
 #include "shmem/monitor.h"
+#include "shmem/window.h"
 #include "store/buffer.h"
 #include "store/endpoint.h"
 #include "store/group.h"
@@ -251,7 +252,7 @@ dequeue_named(Dequeue *request)
 		request->conversation ? dequeue_conversation : dequeue_group;
 	Obstacle obstacle = {0};
 
-	while (request->may_wait)
+	for (bool has_told = false; request->may_wait; has_told = true)
 	{
 		Dequeue probe = as_probe(request);
 
@@ -259,6 +260,13 @@ dequeue_named(Dequeue *request)
 		attempt(&probe, &obstacle);
 		if (probe.take.taken > 0 || probe.take.has_had_enough)
 			break;
+
+		/* If the lock is given back, no commit will wake us. */
+		if (request->locking != GROUP_WAIT && TransactionIdIsValid(obstacle.xid) && !has_told)
+		{
+			window_note_named_waiter(request->take.queue->storage);
+			continue;
+		}
 		if (request->locking != GROUP_WAIT || !TransactionIdIsValid(obstacle.xid) ||
 			TransactionIdIsCurrentTransactionId(obstacle.xid))
 		{

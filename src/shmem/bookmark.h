@@ -39,7 +39,8 @@ typedef enum BookmarkKind
 
 /*
  * The rows of a lane, or of one stream in it, that start at positions from..to.  Or a
- * gate, which has the lane and the start of its best bookmark, and so ranks as that does.
+ * gate, which has the lane, the start and the stamp of its best bookmark, and so ranks as that
+ * does.
  */
 typedef struct Bookmark
 {
@@ -48,7 +49,7 @@ typedef struct Bookmark
 	Place place;
 	int64 from;
 	int64 to;
-	uint64 stamp; /* of no other, ever; it changes if rows are filed within the range */
+	uint64 stamp; /* of no other bookmark, ever; it changes if rows are filed within the range */
 	pg_uuid_t id; /* of the stream, or the gate's group */
 	int16 lane;
 	BookmarkKind kind;

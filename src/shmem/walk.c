@@ -33,6 +33,7 @@ typedef struct Choice
 	Bookmark *bookmark; /* or NULL for a tail */
 	int16 lane;			/* -1 for none */
 	int64 from;
+	uint64 stamp;
 	int64 rival; /* the start of the next best of that priority */
 } Choice;
 
@@ -168,24 +169,22 @@ apply_fates(Walk *walk, Window *window)
 	walk->has_fates = false;
 }
 
-static void
-file_passed(Walk *walk, Window *window, Filing filing, int64 reported_before)
+/* False if another reader has reported on those rows already. */
+static bool
+file_passed(const Walk *walk, Window *window, Filing filing, int64 reported_before)
 {
 	filing.from = Max(filing.from, reported_before);
 	if (filing.from > filing.to)
-		return;
+		return false;
 
 	/* The deleter may have rolled back, and woken the queue, since we saw it running. */
 	if (filing.place.shelf == SHELF_TAKEN && window->aborted_at > walk->began_at &&
 		!TransactionIdIsCurrentTransactionId((TransactionId) filing.place.owner))
 		filing.place.shelf = SHELF_OPEN;
-
-	/* If only a lock was given back, no commit will wake us. */
-	walk->is_in_doubt |= filing.at_gate && filing.place.shelf == SHELF_OPEN &&
-						 filing.place.owner != 0 && window_was_opened(window, &filing);
 	window->moves +=
 		filing.place.owner != 0 || (!filing.at_gate && filing.place.shelf == SHELF_OPEN);
 	window_file(window, &filing);
+	return true;
 }
 
 static void
@@ -194,18 +193,24 @@ report(Walk *walk, Window *window)
 	const Visit *visit = &walk->visit;
 	Tail *tail = &window->tails[visit->lane];
 	uint64 moves = window->moves;
+	int64 reported_before = PG_INT64_MAX;
 
 	/* A bookmark that has been freed may be another queue's, but then has another stamp. */
 	if (visit->stamp == (visit->bookmark ? visit->bookmark->stamp : tail->stamp))
 	{
-		int64 reported_before = visit->bookmark ? visit->bookmark->from : tail->from;
-
+		reported_before = visit->bookmark ? visit->bookmark->from : tail->from;
 		if (visit->bookmark != NULL)
 			window_advance(window, visit->bookmark, visit->from);
 		else
 			tail->from = Max(tail->from, visit->from);
-		for (int i = 0; i < walk->passed_count; i++)
-			file_passed(walk, window, walk->passed[i], reported_before);
+	}
+	for (const Filing *filing = walk->passed; filing < walk->passed + walk->passed_count; filing++)
+	{
+		bool is_filed = file_passed(walk, window, *filing, reported_before);
+
+		/* A lock that is given back wakes the queue only if it finds the gate closed. */
+		if (filing->at_gate && filing->place.shelf == SHELF_OPEN && filing->place.owner != 0)
+			walk->is_in_doubt |= !is_filed || window_was_opened(window, filing);
 	}
 	if (visit->bookmark == NULL)
 		walk->tail_done_before[visit->lane] = visit->from;
@@ -268,15 +273,18 @@ walk_pass(Walk *walk, const Filing *filing)
 		state_unlock(state);
 }
 
+/* Equals go newest first, as in the tree, or the frontier would pass one of them. */
 static void
 consider(Choice *best, Bookmark *bookmark, int16 lane, int64 from)
 {
+	uint64 stamp = bookmark ? bookmark->stamp : 0;
+
 	if (best->lane < 0 || LANE_PRIORITY(lane) > LANE_PRIORITY(best->lane))
-		*best = (Choice){bookmark, lane, from, PG_INT64_MAX};
+		*best = (Choice){bookmark, lane, from, stamp, PG_INT64_MAX};
 	else if (LANE_PRIORITY(lane) < LANE_PRIORITY(best->lane))
 		return;
-	else if (from < best->from)
-		*best = (Choice){bookmark, lane, from, best->from};
+	else if (from < best->from || (from == best->from && stamp > best->stamp))
+		*best = (Choice){bookmark, lane, from, stamp, best->from};
 	else
 		best->rival = Min(best->rival, from);
 }
@@ -355,6 +363,17 @@ visit_tail(Walk *walk, Tail *tail, const Choice *best)
 						  .stamp = best->from == tail->from ? tail->stamp : 0};
 }
 
+/* Others may have moved rows, or put some to sleep until a time that we have not read. */
+static void
+finish(Walk *walk, const Window *window)
+{
+	const Bookmark *sleeper = bookmark_first(&window->bookmarks, SHELF_BLOCKED, 0);
+
+	walk->is_in_doubt |= window->moves != walk->moves;
+	if (sleeper != NULL)
+		walk->next_due = Min(walk->next_due, sleeper->place.until);
+}
+
 /*
  * Reports on the last visit, and sets the next: to a bookmark of streams or of unkeyed posts,
  * as wanted.  False if there is none.  The caller must go on until then.
@@ -380,7 +399,7 @@ walk_next(Walk *walk, bool wants_streams, bool wants_unkeyed)
 	else if (walk->is_visiting)
 		visit_tail(walk, &state->window.tails[best.lane], &best);
 	else
-		walk->is_in_doubt |= state->window.moves != walk->moves;
+		finish(walk, &state->window);
 	state_unlock(state);
 	return walk->is_visiting;
 }

@@ -60,11 +60,12 @@ rank_gate(Window *window, Bookmark *gate)
 
 	if (best == NULL)
 		bookmark_remove(&window->bookmarks, gate);
-	else if (best->lane != gate->lane || best->from != gate->from)
+	else if (best->lane != gate->lane || best->from != gate->from || best->stamp != gate->stamp)
 	{
 		bookmark_lift(&window->bookmarks, gate);
 		gate->lane = best->lane;
 		gate->from = best->from;
+		gate->stamp = best->stamp;
 		bookmark_put_down(&window->bookmarks, gate);
 	}
 }
@@ -201,7 +202,10 @@ announce(Window *window, const Filing *filing)
 	Tail *tail = &window->tails[filing->lane];
 
 	if (filing->from <= tail->seen_to)
+	{
+		tail->seen_to = Max(tail->seen_to, filing->to);
 		window_file(window, filing);
+	}
 	else
 	{
 		tail->from = tail->from > tail->to ? filing->from : Min(tail->from, filing->from);
@@ -251,8 +255,8 @@ window_announce_stream(Oid storage, int16 lane, const pg_uuid_t *stream, int64 f
  * Call it after deleting or changing a group's blocker, or giving back its lock.  A reader
  * that saw the group before that has either closed the gate by now, or will find the stamp.
  *
- * A reader passes the stamp at which it looked itself, so that this does not void its own report.
- * Returns whether the gate was closed.
+ * Whoever gives back a lock passes the stamp at which it looked, so as not to void its own report.
+ * Returns whether a reader may be waiting for that.
  */
 bool
 window_open(Oid storage, const GroupName *group, uint64 *seen_at)
@@ -268,12 +272,24 @@ window_open(Oid storage, const GroupName *group, uint64 *seen_at)
 	if (is_current)
 		*seen_at = *stamp;
 
+	bool has_waiter = seen_at != NULL && window->has_named_waiter;
 	bool was_closed = gate != NULL && (gate->place.shelf != SHELF_OPEN || gate->place.owner != 0);
 
 	if (was_closed)
 		window_move(window, gate, OPEN_TO_ALL);
+	window->has_named_waiter &= !has_waiter;
 	state_unlock(state);
-	return was_closed;
+	return was_closed || has_waiter;
+}
+
+/* For a reader that has met the lock of a group that it names.  It must then look once more. */
+void
+window_note_named_waiter(Oid storage)
+{
+	QueueState *state = state_lock(storage);
+
+	state->window.has_named_waiter = true;
+	state_unlock(state);
 }
 
 /* When a reader might find something: 0 for now, or NEVER.  Only readers ask after transactions. */

@@ -25,7 +25,7 @@ typedef struct Tail
 {
 	int64 from;
 	int64 to;
-	int64 seen_to; /* no reader has been sent beyond this */
+	int64 seen_to; /* beyond this, no reader has been sent and no bookmark reaches */
 	uint64 stamp;
 } Tail;
 
@@ -35,6 +35,7 @@ typedef struct Window
 	uint64 aborted_at;				/* when a transaction that used the queue last rolled back */
 	uint64 opened_at[GROUP_STAMPS]; /* when a group with that hash last lost a blocker */
 	uint64 moves;					/* of rows to where a reader that is under way may not look */
+	bool has_named_waiter;			/* for a lock, though it has closed no gate */
 	Tail tails[LANES];
 
 	/* For a census: no ready row that is under a bookmark lies before its lane's floor. */
@@ -80,5 +81,6 @@ extern TimestampTz window_next_work(const Window *window, bool aborted);
 extern uint64 window_floors(Oid storage, int64 *floors);
 extern Cover *window_copy(Oid storage, int *count);
 extern void window_raise_floors(Oid storage, uint64 stamp, const int64 *first);
+extern void window_note_named_waiter(Oid storage);
 
 #endif

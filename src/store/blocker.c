@@ -18,6 +18,8 @@
 #include "store/find.h"
 #include "table/cursor.h"
 
+#define SHORT_BACKLOG_ROWS 32
+
 static void
 scan_from(Cursor *row, const pg_uuid_t *group, int64 floor)
 {
@@ -80,23 +82,54 @@ blockers_check(Cursor *row, const GroupName *group, bool has_lock, Obstacle *obs
 		head_scan_end(&head, false);
 }
 
-/* False if one was changed by another transaction, which has ended by now. */
+typedef struct Renaming
+{
+	const pg_uuid_t *handle;
+	const pg_uuid_t *old_group;
+	int budget;		   /* how many more rows that are no blockers it may meet */
+	bool is_overtaken; /* another transaction has changed a row, and has ended by now */
+} Renaming;
+
+static bool
+rename_if_blocker(Cursor *row, void *argument)
+{
+	Renaming *renaming = argument;
+	pg_uuid_t handle = row_has_posts(row) ? (pg_uuid_t){{0}} : row_stream(row);
+
+	if (row->nulls[ROW_BLOCKS])
+		return renaming->budget-- > 0;
+	if (id_equal(&handle, renaming->handle) &&
+		id_equal(DatumGetUUIDP(row->values[ROW_BLOCKS]), renaming->old_group))
+		renaming->is_overtaken = !row_rewrite(row);
+	return !renaming->is_overtaken;
+}
+
+/*
+ * The group may have many blockers, or the dialog a long backlog.  So it reads the dialog's
+ * rows, and only if those are many the group's blockers.  False if it must start over.
+ */
 static bool
 rename_blockers(Cursor *row, const pg_uuid_t *handle, const pg_uuid_t *old_group)
 {
-	pg_uuid_t stream = blockers_stream(old_group);
+	Renaming renaming = {handle, old_group, SHORT_BACKLOG_ROWS};
+	pg_uuid_t stream;
 	HeadScan head;
 
+	for (EndpointStream which = 0; which <= STREAM_OF_LEASES && !renaming.is_overtaken; which++)
+	{
+		stream = endpoint_stream(handle, which);
+		stream_each_row(RelationGetRelid(row->heap), &stream, rename_if_blocker, &renaming);
+	}
+	if (renaming.budget >= 0 || renaming.is_overtaken)
+		return !renaming.is_overtaken;
+
+	stream = blockers_stream(old_group);
+	cursor_use_snapshot(row, GetLatestSnapshot());
 	head_scan_begin(&head, row, &stream, false);
 	scan_from(row, old_group, head.own_floor);
-	while (cursor_next(row))
-	{
-		pg_uuid_t own = row_has_posts(row) ? (pg_uuid_t){{0}} : row_stream(row);
-
-		if (id_equal(&own, handle) && !row_rewrite(row))
-			return false;
-	}
-	return true;
+	while (cursor_next(row) && rename_if_blocker(row, &renaming))
+		;
+	return !renaming.is_overtaken;
 }
 
 /*
@@ -110,7 +143,7 @@ blockers_follow_move(const Queue *queue, const Endpoint *endpoint, const pg_uuid
 
 	storage_open_cursor(&row, queue->storage, ROW_BLOCKS);
 	while (!rename_blockers(&row, &endpoint->handle, old_group))
-		cursor_use_snapshot(&row, GetLatestSnapshot());
+		CHECK_FOR_INTERRUPTS();
 	for (EndpointStream which = 0; which <= STREAM_OF_MESSAGES; which++)
 	{
 		pg_uuid_t stream = endpoint_stream(&endpoint->handle, which);

@@ -310,6 +310,21 @@ only_cut(Take *take, const Taking *taking)
 	take->wanted = 0;
 }
 
+/* A live row that others have locked, to cancel posts in it, could not be taken. */
+static void
+look_at_row(Take *take, Cursor *row, Obstacle *obstacle)
+{
+	TransactionId rival = ROW_COUNT_OF(row) > 1 ? cursor_row_rival(row) : InvalidTransactionId;
+
+	if (TransactionIdIsValid(rival))
+		obstacle_set(obstacle, rival, 0, false);
+	else
+	{
+		take->taken = 1;
+		take->wanted = 0;
+	}
+}
+
 /* Takes what is wanted of a live row, or says why it cannot.  The caller has locked its group. */
 void
 take_row(Take *take, Cursor *row, Obstacle *obstacle)
@@ -336,8 +351,7 @@ take_row(Take *take, Cursor *row, Obstacle *obstacle)
 	}
 	if (take->only_looks)
 	{
-		take->taken = 1;
-		take->wanted = 0;
+		look_at_row(take, row, obstacle);
 		return;
 	}
 
@@ -345,7 +359,7 @@ take_row(Take *take, Cursor *row, Obstacle *obstacle)
 		MemoryContextSwitchTo(take->row_context ? take->row_context : CurrentMemoryContext);
 
 	if (!remove_from_lane(take, &taking))
-		obstacle_set(obstacle, row_holder_at(take->queue->storage, &row->tuple->t_self), 0, false);
+		obstacle_set(obstacle, cursor_row_rival(row), 0, false);
 	else if (cuts)
 		only_cut(take, &taking);
 	else

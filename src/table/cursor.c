@@ -9,11 +9,13 @@
  */
 #include "postgres.h"
 
+#include "access/multixact.h"
 #include "access/nbtree.h"
 #include "access/xact.h"
 #include "miscadmin.h"
 #include "storage/bufmgr.h"
 #include "storage/lmgr.h"
+#include "storage/procarray.h"
 #include "utils/fmgroids.h"
 #include "utils/lsyscache.h"
 #include "utils/snapmgr.h"
@@ -238,6 +240,31 @@ row_holder_at(Oid relation, ItemPointer tid)
 	UnlockReleaseBuffer(buffer);
 	table_close(heap, NoLock);
 	return holder;
+}
+
+/* A running transaction other than ours that has locked or deleted the current row, if there is one
+ */
+TransactionId
+cursor_row_rival(Cursor *cursor)
+{
+	Buffer buffer = ((BufferHeapTupleTableSlot *) cursor->slot)->buffer;
+
+	LockBuffer(buffer, BUFFER_LOCK_SHARE);
+
+	uint16 flags = cursor->tuple->t_data->t_infomask;
+	MultiXactMember lone = {HeapTupleHeaderGetRawXmax(cursor->tuple->t_data)};
+	MultiXactMember *holders = &lone;
+	int count = flags & HEAP_XMAX_INVALID ? 0 : 1;
+
+	LockBuffer(buffer, BUFFER_LOCK_UNLOCK);
+	if (count > 0 && (flags & HEAP_XMAX_IS_MULTI))
+		count = GetMultiXactIdMembers(lone.xid, &holders, HEAP_LOCKED_UPGRADED(flags),
+									  HEAP_XMAX_IS_LOCKED_ONLY(flags));
+	for (int i = 0; i < count; i++)
+		if (!TransactionIdIsCurrentTransactionId(holders[i].xid) &&
+			TransactionIdIsInProgress(holders[i].xid))
+			return holders[i].xid;
+	return InvalidTransactionId;
 }
 
 bool

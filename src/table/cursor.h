@@ -62,5 +62,6 @@ extern void row_from_tuple(Row *row, HeapTuple tuple, Relation heap);
 extern void cursor_copy_row(Cursor *cursor, Row *row);
 extern void cursor_close(Cursor *cursor);
 extern TransactionId row_holder_at(Oid relation, ItemPointer tid);
+extern TransactionId cursor_row_rival(Cursor *cursor);
 
 #endif

@@ -8,7 +8,7 @@ setup
 	CREATE FUNCTION take() RETURNS text LANGUAGE sql AS $$
 		SELECT string_agg(broker.as_text(message_body), ' ') FROM broker.receive('q', NULL, max_groups => NULL) $$;
 	CREATE TABLE leased (message_id uuid);
-	CREATE TABLE dialogs (name text, handle uuid);
+	CREATE TABLE dialogs (name text, handle uuid, near uuid);
 }
 
 teardown
@@ -24,6 +24,10 @@ step go			{ SELECT pg_advisory_unlock(0); }
 step post		{ SELECT broker.post_batch('s', ARRAY['k1', 'k2'], key => 'k'); }
 step post_later	{ SELECT broker.post_batch('s', ARRAY['later']); }
 step lease		{ INSERT INTO leased SELECT message_id FROM broker.lease('q', '1 h'); }
+step take		{ SELECT take(); }
+step one		{ SELECT broker.as_text(message_body) FROM broker.receive('q'); }
+step poll		{ DO $$ BEGIN PERFORM broker.get_conversation_group('q'); END $$; }
+step hold		{ SELECT broker.nack('q', message_id, 0, '300 ms') FROM broker.lease('q'); }
 step rest		{ SELECT take(), (SELECT count(*) FROM broker.check_queue('q')) AS faults; }
 
 # Two dialogs of one group, and the first is leased.
@@ -37,6 +41,27 @@ step converse
 	END $$;
 }
 
+# Three dialogs of one group, with nothing waiting
+step open
+{
+	DO $$ BEGIN
+	CREATE TEMP TABLE near AS SELECT name, broker.begin_dialog('s', 's') FROM unnest(ARRAY['a', 'b', 'c']) name;
+	PERFORM broker.send(begin_dialog, name) FROM near;
+	INSERT INTO dialogs SELECT message_text, conversation_handle, begin_dialog FROM q JOIN near ON name = message_text;
+	PERFORM broker.move_conversation(handle, md5('old')::uuid) FROM dialogs;
+	PERFORM take();
+	DROP TABLE near;
+	END $$;
+}
+step send
+{
+	DO $$ DECLARE body text; BEGIN
+	FOREACH body IN ARRAY ARRAY['b1', 'b2', 'a1', 'b3'] LOOP
+		PERFORM broker.send(near, body) FROM dialogs WHERE name = left(body, 1);
+	END LOOP; END $$;
+}
+step move_c		{ SELECT broker.move_conversation(handle, md5('third')::uuid) FROM dialogs WHERE name = 'c'; }
+
 session reader
 setup			{ SET broker_test.stop_at = ''; }
 step at_walk	{ SET broker_test.stop_at = before_walk; }
@@ -45,6 +70,7 @@ step at_report	{ SET broker_test.stop_at = before_report; }
 step r_begin	{ BEGIN; }
 step r_take		{ SELECT take(); }
 step r_first	{ SELECT broker.as_text(message_body) FROM broker.receive('q'); }
+step r_wait		{ SELECT clock_timestamp() < now() + '1 min' FROM broker.receive('q', timeout => '2 min'); }
 step r_commit	{ COMMIT; }
 
 session other
@@ -83,3 +109,10 @@ permutation post lease shut at_blockers r_begin r_take o_take go o_ack rest r_co
 # A dialog leaves a blocked group before the reader files it there, or while it does.
 permutation converse shut at_report r_take o_move go rest
 permutation converse o_begin o_move shut at_report r_take o_commit go rest
+
+# Its pieces lie beyond where any reader has been sent, or another move's bookmark starts where its does.
+permutation open take send one one lease take o_move rest
+permutation open take send one one lease take move_c o_begin o_move o_take o_commit rest
+
+# Another reader puts a held row to sleep during the walk.
+permutation post hold shut at_walk r_wait poll go

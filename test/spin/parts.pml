@@ -11,11 +11,6 @@
 #define SCENE 1
 #endif
 
-/* For a part that src/ lacks: see "Faults" in README.md.  Once it is there, take this off it. */
-#ifndef MENDED
-#define MENDED 0
-#endif
-
 /* "Taking" */
 #define LOCK (WITHOUT != 1)						/* take under the group's lock */
 #define LOCK_FIRST (WITHOUT != 2)				/* look for blockers after the lock */
@@ -43,7 +38,7 @@
 #define CHANGE_FIRST (WITHOUT != 42)			/* afterwards */
 #define GIVE_BACK_OPENS (WITHOUT != 43)			/* so does giving back a lock */
 #define GIVE_BACK_WAKES (WITHOUT != 44)			/* which wakes the queue if the gate was closed */
-#define GIVE_BACK_WAKES_NAMED (MENDED && WITHOUT != 45)	/* and those who wait by name in any case */
+#define GIVE_BACK_WAKES_NAMED (WITHOUT != 45)	/* and those who wait by name, who close none */
 
 #define STAMP_OPENING (WITHOUT != 51)			/* a group that has been opened is not closed */
 #define STAMP_FILING (WITHOUT != 52)			/* a filing within the bookmark voids a report */
@@ -54,7 +49,7 @@
 #define MOVING_NO_GATE (WITHOUT != 63)			/* meanwhile others file them at no gate */
 #define MOVER_NO_GATE (WITHOUT != 64)			/* and so does the mover */
 #define REFILE (WITHOUT != 65)					/* a bookmark at the wrong gate goes to the right one */
-#define RAISE_SEEN (MENDED && WITHOUT != 66)	/* seen_to covers what a writer keeps out of the tail */
+#define RAISE_SEEN (WITHOUT != 66)	/* seen_to covers what a writer keeps out of the tail */
 
 #define FALL_BACK (WITHOUT != 71)				/* without memory, the tail moves back */
 #define EVICTION_REWINDS (WITHOUT != 72)		/* an eviction moves it to the start */
@@ -63,12 +58,12 @@
 #define DOUBT_LOCK (WITHOUT != 82)				/* or if a lock that it met has been given back */
 #define COUNT_CHANGES (WITHOUT != 83)			/* no sleep if the monitor has counted a change */
 #define CHANGES_FIRST (WITHOUT != 84)			/* that count is read before the walk */
-#define DOUBT_IF_VOID (MENDED && WITHOUT != 85)	/* or if it met a lock and its report is void */
-#define DUE_AT_END (MENDED && WITHOUT != 86)	/* a walk ends by reading when the first gate opens */
+#define DOUBT_IF_VOID (WITHOUT != 85)	/* or if it met a lock and its report is void */
+#define DUE_AT_END (WITHOUT != 86)	/* a walk ends by reading when the first gate opens */
 
 /* A walk goes by priority, then by age. */
 #define STOP_AT_RIVAL (WITHOUT != 91)			/* a visit stops where the next best bookmark starts */
 #define RIVAL_AT_GATE (WITHOUT != 92)			/* that may be one at the same gate */
 #define RANK_GATE (WITHOUT != 93)				/* a gate ranks as its best bookmark does now */
-#define TIES_BY_STAMP (MENDED && WITHOUT != 94)	/* between places too, the newest of equals is first */
-#define GATE_HAS_STAMP (MENDED && WITHOUT != 95)	/* a gate's rank includes that bookmark's stamp */
+#define TIES_BY_STAMP (WITHOUT != 94)	/* between places too, the newest of equals is first */
+#define GATE_HAS_STAMP (WITHOUT != 95)	/* a gate's rank includes that bookmark's stamp */

@@ -53,6 +53,16 @@ SELECT count(*) FROM receive('server_queue');
 SELECT cancel('server_queue', message_id) FROM leased WHERE body = 'second';
 SELECT string_agg(as_text(message_body), ' ') FROM receive('server_queue', NULL);
 
+-- A redriven post heads a new row, to which the marks of its old one do not apply.
+SELECT post_batch('server', ARRAY['a', 'b', 'c']);
+BEGIN;
+CREATE TABLE batch AS SELECT as_text(message_body) AS body, message_id FROM lease('server_queue', '1 h', 3, max_groups => NULL);
+SELECT nack('server_queue', message_id, 0, dead_letter_reason => 'No.') FROM batch WHERE body < 'c';
+SELECT redrive('server_queue');
+SELECT string_agg(as_text(message_body), ' ') FROM receive('server_queue', NULL, max_groups => NULL);
+COMMIT;
+SELECT string_agg(body, ' ') FROM batch WHERE ack('server_queue', message_id, 0);
+
 SELECT count(*) FROM check_queue('server_queue') s FULL JOIN check_queue('client_queue') c ON s = c;
 
 \i test/regress/teardown.sql

@@ -3,7 +3,8 @@
  *	  Finding the marks that say which of a row's messages have left it.
  *
  * A post that is marked, or a lease that ends, may be marked where it shares a
- * row.  A mark is a row of its own, which names that row's first id in "blocks".
+ * row.  A mark is a row of its own, which names that row by its first id and position:
+ * a post that is redriven or replayed may head a second row meanwhile.
  * It is written under a shared lock on the row, and deleted with the row.
  */
 #include "postgres.h"
@@ -43,6 +44,7 @@ marks_find(Cursor *row, Snapshot snapshot)
 	cursor_use_snapshot(row->companion, snapshot ? snapshot : GetLatestSnapshot());
 	cursor_restart(row->companion);
 	cursor_where(row->companion, 0, BTEqualStrategyNumber, row->values[ROW_MESSAGE_ID]);
+	cursor_where(row->companion, 1, BTEqualStrategyNumber, row->values[ROW_POSITION]);
 	return row->companion;
 }
 

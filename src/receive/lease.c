@@ -169,7 +169,7 @@ bool
 lease_expire(const Queue *queue, Cursor *row)
 {
 	if (ROW_COUNT_OF(row) > 1)
-		return row_cut(row, false);
+		return shared_leases_separate(row);
 
 	RowGroup locking = row_has_posts(row) ? ROW_GROUP_LOCKED : row_try_lock_group(queue, row);
 	Setback setback = {!DatumGetBool(row->values[ROW_WAS_CUT]), DELAY_BY_POLICY};
@@ -193,7 +193,8 @@ lease_fold_mark(const Queue *queue, const Cursor *mark)
 	storage_open_cursor(&row, queue->storage, ROW_MESSAGE_ID);
 	cursor_where(&row, 0, BTEqualStrategyNumber, mark->values[ROW_BLOCKS]);
 	while (!is_cut && cursor_next(&row))
-		is_cut = ROW_BAND_OF(&row) == BAND_LEASED && ROW_COUNT_OF(&row) > 1 && row_cut(&row, false);
+		is_cut = ROW_BAND_OF(&row) == BAND_LEASED && ROW_COUNT_OF(&row) > 1 &&
+ROW_POSITION_OF(&row) == DatumGetInt64(mark->values[ROW_BLOCKED_SINCE]) && row_cut(&row, false);
 	cursor_close(&row);
 	return is_cut;
 }

@@ -317,7 +317,7 @@ consider_kind(const Walk *walk, const Window *window, bool unkeyed, Choice *best
 		if (next != NULL && next != best->bookmark)
 			consider(best, next, next->lane, next->from);
 	}
-	for (int16 lane = unkeyed; lane < LANES; lane += 2)
+	for (int lane = unkeyed; lane < LANES; lane += 2)
 	{
 		int64 from = Max(window->tails[lane].from, walk->tail_done_before[lane]);
 

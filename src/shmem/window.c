@@ -389,14 +389,16 @@ Cover *
 window_copy(Oid storage, int *count)
 {
 	QueueState *state = state_lock_primed(storage);
-	Cover *covers = NULL;
+	Cover *covers;
+	int room;
 
-	for (int room = -1; room < state->window.bookmarks.count; state = state_lock_primed(storage))
+	do
 	{
 		room = 2 * state->window.bookmarks.count;
 		state_unlock(state);
 		covers = palloc_extended((room + LANES) * sizeof(Cover), MCXT_ALLOC_HUGE);
-	}
+		state = state_lock_primed(storage);
+	} while (room < state->window.bookmarks.count);
 
 	const Tail *tails = state->window.tails;
 	const Bookmarks *all = &state->window.bookmarks;

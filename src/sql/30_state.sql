@@ -115,7 +115,7 @@ CREATE TABLE broker.dead_letter (
     message broker.message NOT NULL,
     half_poster broker.role_id, -- NULL unless it is a half message, which is still to be settled
     PRIMARY KEY (queue_id, queuing_order)
-);
+) WITH (vacuum_truncate = false);
 CREATE INDEX ON broker.dead_letter (message_id);
 CREATE INDEX ON broker.dead_letter (key_group, queuing_order) WHERE key_group IS NOT NULL;
 

@@ -118,13 +118,13 @@ BEGIN
         RETURN QUERY SELECT 'held', 'error',
             format('Messages are held after repeated failures, and their groups with them: at least %s.', q.held)
                 || CASE WHEN q.is_activated THEN last_error ELSE '' END,
-            format(E'SELECT broker.redrive(%L);\n-- Remove the cause first, or they fail again.', q.relation);
+            format(E'-- Remove the cause first, or they fail again.\nSELECT broker.redrive(%L);', q.relation);
     ELSIF is_explained OR q.depth = 0 OR pg_is_in_recovery() THEN
         RETURN;
     ELSIF q.is_activated AND q.has_failures AND q.last_error IS NOT NULL THEN
         RETURN QUERY SELECT 'failing', 'error', format('Its routine %s is failing.', q.activation) || last_error,
-            format(E'SELECT broker.redrive(%L);\n'
-                   '-- That retries now. Remove the cause first: see broker.activation_errors.', q.relation);
+            format(E'-- Remove the cause: see broker.activation_errors. Then, to retry now:\n'
+                   'SELECT broker.redrive(%L);', q.relation);
     ELSIF NOT q.is_activated AND q.waiters = 0
           AND coalesce(greatest(q.last_found, q.last_empty), '-infinity') < broker.stalled_before()
           AND q.oldest_enqueue_time < (CASE WHEN coalesce(q.last_found, q.last_empty) IS NULL

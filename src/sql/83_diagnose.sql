@@ -131,8 +131,10 @@ CREATE FUNCTION broker.diagnose_queues() RETURNS SETOF broker.finding ROWS 1
            format('It has dead letters: %s%s.%s', CASE WHEN letters = 1000 THEN 'at least ' END, letters,
                   ' The last one''s reason: ' || last_reason),
            concat_ws(E'\n',
-               CASE WHEN letters > halves THEN format(E'SELECT broker.redrive(%L);\n'
-                   '-- Remove the cause first: see broker.dead_letters. broker.discard deletes one.', relation) END,
+               CASE WHEN letters > halves THEN format(
+                   E'-- Remove the cause first: see broker.dead_letters. broker.discard deletes one.\n'
+                   '-- This also retries held messages now. Give it a message_id to retry just one.\n'
+                   'SELECT broker.redrive(%L);', relation) END,
                CASE WHEN halves > 0 THEN
                    '-- Settle the half messages in broker.dead_letters with broker.commit_half or broker.rollback_half.' END)
     FROM broker.dead_letter_counts

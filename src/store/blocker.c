@@ -88,6 +88,7 @@ typedef struct Renaming
 	const pg_uuid_t *old_group;
 	int budget;		   /* how many more rows that are no blockers it may meet */
 	bool is_overtaken; /* another transaction has changed a row, and has ended by now */
+	bool has_cut; /* we may have waited for one who extended a lease out of that row */
 } Renaming;
 
 static bool
@@ -100,7 +101,10 @@ rename_if_blocker(Cursor *row, void *argument)
 		return renaming->budget-- > 0;
 	if (id_equal(&handle, renaming->handle) &&
 		id_equal(DatumGetUUIDP(row->values[ROW_BLOCKS]), renaming->old_group))
+	{
+		renaming->has_cut |= ROW_COUNT_OF(row) > 1;
 		renaming->is_overtaken = !row_rewrite(row);
+	}
 	return !renaming->is_overtaken;
 }
 
@@ -121,7 +125,7 @@ rename_blockers(Cursor *row, const pg_uuid_t *handle, const pg_uuid_t *old_group
 		stream_each_row(RelationGetRelid(row->heap), &stream, rename_if_blocker, &renaming);
 	}
 	if (renaming.budget >= 0 || renaming.is_overtaken)
-		return !renaming.is_overtaken;
+		return !renaming.is_overtaken && !renaming.has_cut;
 
 	stream = blockers_stream(old_group);
 	cursor_use_snapshot(row, GetLatestSnapshot());
@@ -129,7 +133,7 @@ rename_blockers(Cursor *row, const pg_uuid_t *handle, const pg_uuid_t *old_group
 	scan_from(row, old_group, head.own_floor);
 	while (cursor_next(row) && rename_if_blocker(row, &renaming))
 		;
-	return !renaming.is_overtaken;
+	return !renaming.is_overtaken && !renaming.has_cut;
 }
 
 /*

@@ -175,6 +175,16 @@ find_floors(Cursor *row, int64 *floors)
 	window_raise_floors(storage, stamp, floors);
 }
 
+/* Cancels that overlap can leave a row with all its posts marked. */
+static bool
+next_with_messages(Cursor *row)
+{
+	while (cursor_next(row))
+		if (bms_num_members(marks_of(row, row->snapshot)) < ROW_COUNT_OF(row))
+			return true;
+	return false;
+}
+
 /* When the oldest of the lanes' first ready messages was enqueued, or NEVER. */
 TimestampTz
 census_oldest(Oid storage)
@@ -186,7 +196,7 @@ census_oldest(Oid storage)
 	storage_open_cursor(&cursor, storage, ROW_LANE);
 	find_floors(&cursor, floors);
 	for (int lane = 0; lane < LANES; lane++)
-		if (scan_from(&cursor, lane, floors[lane]) && cursor_next(&cursor))
+		if (scan_from(&cursor, lane, floors[lane]) && next_with_messages(&cursor))
 			oldest = Min(oldest, ROW_TIME_OF(&cursor, ROW_ENQUEUED_AT));
 	cursor_close(&cursor);
 	return oldest;

@@ -12,6 +12,7 @@
  */
 #include "postgres.h"
 
+#include "lib/ilist.h"
 #include "utils/memutils.h"
 #include "utils/syscache.h"
 
@@ -26,11 +27,12 @@
 #include "table/cursor.h"
 #include "table/write.h"
 
+/* Leases that leave a row never share one again at their positions, so a name is not reused. */
 typedef struct RowName
 {
 	Oid storage;
-	BlockNumber block;
-	uint32 offset;
+	int32 lane;
+	int64 position;
 } RowName;
 
 /* Both are invalid for a lease that this transaction has not ended. */
@@ -43,11 +45,12 @@ typedef struct Ending
 /* A row that this transaction has locked */
 typedef struct SharedRow
 {
-	RowName name; /* no other row can come to lie there while this transaction runs */
-	ItemPointerData tid;
-	int16 lane;
-	int64 position;
+	RowName name;
 	SubTransactionId locked_in;
+	SubTransactionId changed_in;
+	dlist_node by_change;
+	dlist_node among_unwritten; /* if has_unwritten */
+	bool has_unwritten;
 	int count;
 	int ended;
 	Ending *endings;
@@ -58,6 +61,7 @@ typedef struct Latest
 {
 	MemoryContext context;
 	SharedRow *row; /* or NULL */
+	ItemPointerData tid;
 	const Message *messages;
 	const Bitmapset *marked; /* when it was read */
 	int next;
@@ -65,11 +69,31 @@ typedef struct Latest
 
 static HTAB *rows;
 static Latest latest;
-static bool has_unwritten;
+static dlist_head by_change; /* the last first, so that a rollback reads only what it undoes */
+static dlist_head unwritten;
+
+static void
+set_unwritten(SharedRow *row, bool has_unwritten)
+{
+	if (has_unwritten && !row->has_unwritten)
+		dlist_push_tail(&unwritten, &row->among_unwritten);
+	if (!has_unwritten && row->has_unwritten)
+		dlist_delete(&row->among_unwritten);
+	row->has_unwritten = has_unwritten;
+}
+
+static void
+note_change(SharedRow *row)
+{
+	row->changed_in = GetCurrentSubTransactionId();
+	dlist_move_head(&by_change, &row->by_change);
+}
 
 static void
 forget_row(SharedRow *row)
 {
+	set_unwritten(row, false);
+	dlist_delete(&row->by_change);
 	if (latest.row == row)
 		latest.row = NULL;
 	pfree(row->endings);
@@ -80,8 +104,7 @@ forget_row(SharedRow *row)
 static bool
 find_row(const SharedRow *row, Cursor *cursor)
 {
-	return storage_find_row(cursor, row->name.storage, row->lane, row->position) &&
-		   ItemPointerEquals(&cursor->tuple->t_self, unconstify(ItemPointerData *, &row->tid));
+	return storage_find_row(cursor, row->name.storage, (int16) row->name.lane, row->name.position);
 }
 
 static void
@@ -127,6 +150,8 @@ write_row(SharedRow *row, bool may_cut)
 	MemoryContext caller = MemoryContextSwitchTo(scratch);
 	Cursor cursor;
 
+	note_change(row);
+
 	/* This transaction may have dropped the queue since. */
 	if (SearchSysCacheExists1(RELOID, ObjectIdGetDatum(row->name.storage)))
 	{
@@ -136,6 +161,7 @@ write_row(SharedRow *row, bool may_cut)
 	}
 	MemoryContextSwitchTo(caller);
 	MemoryContextDelete(scratch);
+	set_unwritten(row, false);
 	if (row->locked_in >= GetCurrentSubTransactionId())
 		forget_row(row);
 }
@@ -144,18 +170,10 @@ write_row(SharedRow *row, bool may_cut)
 void
 shared_leases_flush(bool may_cut)
 {
-	HASH_SEQ_STATUS scan;
-	SharedRow *row;
-
 	/* The caller may go on to remove the row. */
 	latest.row = NULL;
-	if (!has_unwritten)
-		return;
-	hash_seq_init(&scan, rows);
-	while ((row = hash_seq_search(&scan)) != NULL)
-		write_row(row, may_cut);
-
-	has_unwritten = false;
+	while (!dlist_is_empty(&unwritten))
+		write_row(dlist_head_element(SharedRow, among_unwritten, &unwritten), may_cut);
 }
 
 /*
@@ -167,7 +185,7 @@ is_marked_since(const Message *message)
 {
 	Cursor cursor;
 
-	if (TransactionIdIsValid(row_holder_at(latest.row->name.storage, &latest.row->tid)))
+	if (TransactionIdIsValid(row_holder_at(latest.row->name.storage, &latest.tid)))
 		return false;
 
 	bool is_marked = !find_row(latest.row, &cursor) ||
@@ -205,7 +223,8 @@ shared_lease_end_latest(Oid storage, const pg_uuid_t *id, int32 attempts)
 	if (is_marked_since(message))
 		return NULL;
 	ending->ended_in = GetCurrentSubTransactionId();
-	has_unwritten = true;
+	note_change(row);
+	set_unwritten(row, true);
 	if (++row->ended + bms_num_members(latest.marked) >= row->count)
 		write_row(row, false);
 	return message;
@@ -217,8 +236,7 @@ bool
 shared_lease_enter(Cursor *cursor)
 {
 	ItemPointer tid = &cursor->tuple->t_self;
-	RowName name = {RelationGetRelid(cursor->heap), ItemPointerGetBlockNumber(tid),
-					ItemPointerGetOffsetNumber(tid)};
+	RowName name = {RelationGetRelid(cursor->heap), ROW_LANE_OF(cursor), ROW_POSITION_OF(cursor)};
 	HASHCTL shape = {
 		.keysize = sizeof(RowName), .entrysize = sizeof(SharedRow), .hcxt = TopTransactionContext};
 	bool is_known;
@@ -241,38 +259,73 @@ shared_lease_enter(Cursor *cursor)
 	latest.messages = row_unpack_except(cursor, NULL, false, &count);
 	latest.marked = marks_of(cursor, NULL);
 	latest.next = 0;
+	latest.tid = *tid;
 	MemoryContextSwitchTo(caller);
 
 	Ending *endings = MemoryContextAllocZero(TopTransactionContext, count * sizeof(Ending));
 
 	latest.row = hash_search(rows, &name, HASH_ENTER, &is_known);
 	if (is_known)
+	{
 		pfree(endings);
-	else
-		*latest.row = (SharedRow){name,
-								  *tid,
-								  ROW_LANE_OF(cursor),
-								  ROW_POSITION_OF(cursor),
-								  GetCurrentSubTransactionId(),
-								  count,
-								  0,
-								  endings};
+		return true;
+	}
+	*latest.row = (SharedRow){.name = name, .locked_in = GetCurrentSubTransactionId(), .count = count, .endings = endings};
+	dlist_push_head(&by_change, &latest.row->by_change);
+	note_change(latest.row);
 	return true;
+}
+
+/*
+ * Gives each of a row's leases a row to itself.  If another transaction is ending some, which
+ * may take for ever, the others leave as if they were extended, and it returns false.
+ */
+bool
+shared_leases_separate(Cursor *row)
+{
+	if (row_cut(row, false))
+		return true;
+
+	int count;
+	int locked = 0;
+	Message *leases = row_unpack(row, &count);
+
+	for (int i = 0; i < count; i++)
+		{
+		Obstacle obstacle = {0};
+
+		group_lock(&(GroupLock){leases[i].id, .of_key = true}, GROUP_TRY, &obstacle);
+		if (!obstacle.present)
+			leases[locked++] = leases[i];
+	}
+	if (locked == 0 ||
+		relation_lock_row(row->heap, &row->tuple->t_self, LockTupleKeyShare, false) != TM_Ok)
+		return false;
+
+	const Bitmapset *marked = marks_of(row, NULL);
+
+	for (int i = 0; i < locked; i++)
+		if (!bms_is_member(id_offset(&leases[i].id), marked))
+		{
+			storage_mark(row, &leases[i]);
+			rows_write(&leases[i], 1, 1, true);
+		}
+	return false;
 }
 
 /* Subtransaction ids grow, so those from id up are this one's and its children's. */
 void
 shared_leases_roll_back(SubTransactionId id)
 {
-	HASH_SEQ_STATUS scan;
-	SharedRow *row;
+	dlist_mutable_iter each;
 
-	if (rows == NULL)
-		return;
 	latest.row = NULL;
-	hash_seq_init(&scan, rows);
-	while ((row = hash_seq_search(&scan)) != NULL)
+	dlist_foreach_modify(each, &by_change)
 	{
+		SharedRow *row = dlist_container(SharedRow, by_change, each.cur);
+
+		if (row->changed_in < id)
+			break;
 		for (Ending *ending = row->endings; ending < row->endings + row->count; ending++)
 		{
 			row->ended -= ending->ended_in >= id;
@@ -281,7 +334,7 @@ shared_leases_roll_back(SubTransactionId id)
 			if (ending->written_in < id)
 				continue;
 			ending->written_in = InvalidSubTransactionId;
-			has_unwritten = true;
+			set_unwritten(row, true);
 		}
 		if (row->locked_in >= id)
 			forget_row(row);
@@ -294,5 +347,6 @@ shared_leases_forget(void)
 {
 	rows = NULL;
 	latest = (Latest){0};
-	has_unwritten = false;
+	dlist_init(&by_change);
+	dlist_init(&unwritten);
 }

@@ -13,5 +13,6 @@ extern const Message *shared_lease_end_latest(Oid storage, const pg_uuid_t *id, 
 extern bool shared_lease_enter(Cursor *cursor);
 extern void shared_leases_roll_back(SubTransactionId id);
 extern void shared_leases_forget(void);
+extern bool shared_leases_separate(Cursor *row);
 
 #endif

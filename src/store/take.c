@@ -37,6 +37,9 @@
 /* A take this small first scans a short range: a B-tree scan reads every match in a page. */
 #define FEW_MESSAGES 8
 
+/* An ack that is out of order, or in a savepoint of its own, reads its whole row and the marks. */
+#define MOST_LEASES_PER_ROW 100
+
 /* The caller has locked the storage, and flushed what it has sent there. */
 void
 take_begin(Take *take, TakeCursors *cursors)
@@ -287,7 +290,7 @@ hand_on(Take *take, const Taking *taking)
 	messages[0].attempts = attempts;
 	messages[0].held_until = 0;
 	if (take->lease != 0 && ROW_COUNT_OF(row) > 1)
-		rows_write(messages_in_band(messages, taken, BAND_LEASED, take->leased_until), taken, taken,
+		rows_write(messages_in_band(messages, taken, BAND_LEASED, take->leased_until), taken, MOST_LEASES_PER_ROW,
 				   taking->is_lease_in_batch);
 
 	take->taken += taken;

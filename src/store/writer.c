@@ -322,7 +322,7 @@ storage_mark(const Cursor *row, const Message *gone)
 	set_contents(&columns, &mark, 1, NULL);
 	set_state(&columns, &keys, &mark, false);
 	row_set(&columns, ROW_BLOCKS, row->values[ROW_MESSAGE_ID], true);
-	row_set(&columns, ROW_BLOCKED_SINCE, Int64GetDatum(0), true);
+	row_set(&columns, ROW_BLOCKED_SINCE, row->values[ROW_POSITION], true);
 	writer_begin(&writer, envelope.storage);
 	inserter_add(&writer.inserter, &columns);
 	writer.first_due = envelope.due_at != 0 ? envelope.due_at : NEVER;

@@ -26,6 +26,8 @@ step f_rest		{ SELECT ack(2), ack(3); }
 step f_extend	{ SELECT broker.extend_lease('q', id(1), 0, '2 h'); }
 step f_nack		{ SELECT broker.nack('q', id(1), 0); }
 step f_look		{ SELECT stored(); }
+step f_cluster	{ DO $$ BEGIN EXECUTE (SELECT format('CLUSTER broker.messages_%1$s USING messages_%1$s_pkey', id)
+				  FROM broker.queue_def WHERE relation = 'q'::regclass); END $$; }
 step f_save		{ SAVEPOINT s; }
 step f_undo		{ ROLLBACK TO s; }
 step f_prepare	{ PREPARE TRANSACTION 'acks'; }
@@ -65,3 +67,6 @@ permutation f_save f_1 f_undo f_1 f_commit s_commit look
 
 # A prepared transaction makes no other ack wait.
 permutation f_1 f_prepare s_rest s_commit finish await(*) look
+
+# An ack survives a rewrite of the table.
+permutation f_1 f_cluster f_commit s_commit look

@@ -33,7 +33,7 @@ UPDATE broker.queue_def SET batch_size = NULL WHERE batch_size = 1000;
 -- The posters of earlier half messages are unknown, and count as dropped.
 ALTER TABLE broker.half_message ADD poster broker.role_id;
 UPDATE broker.half_message SET poster = '';
-ALTER TABLE broker.dead_letter ADD half_poster broker.role_id;
+ALTER TABLE broker.dead_letter ADD half_poster broker.role_id, SET (vacuum_truncate = false);
 UPDATE broker.dead_letter SET half_poster = ''
 WHERE reason ~ '^This half message was not settled after [0-9]+ checks\.$';
 

@@ -55,7 +55,7 @@ def _bars(axes: Any, case: Case) -> None:
     values = [case.figures[column] for column in columns]
     colours = [COLOURS[column] if column in OUR_COLUMNS else INK for column in columns]
     bars = axes.barh(list(map(_label, columns)), values, color=colours, height=0.7)
-    axes.bar_label(bars, list(map(number, values)), padding=3)
+    axes.bar_label(bars, [number(value, digits=2) for value in values], padding=3)
     axes.set_title(case.caption)
     axes.set_xlim(0, max(values) * 1.18)
     axes.invert_yaxis()

@@ -6,9 +6,9 @@ from .cases import MISSED, SLOWER, VERDICTS, Case
 from .contenders import LABELS, OUR_COLUMNS, PEER_COLUMNS, RARE_COLUMNS
 
 
-def number(value: float) -> str:
-    """Three significant digits."""
-    rounded = float(f"{value:.3g}")
+def number(value: float, digits: int = 3) -> str:
+    """To that many significant digits, of at most three."""
+    rounded = float(f"{value:.{digits}g}")
     for size, suffix in ((1e6, "M"), (1e3, "k")):
         if rounded >= size:
             return f"{rounded / size:.3g}{suffix}"

@@ -12,6 +12,7 @@
 #include "shmem/agenda.h"
 #include "store/buffer.h"
 #include "subtransaction.h"
+#include "table/cursor.h"
 
 /* On a full disk every row fails, and the reports must not fill another. */
 #define REPORTS_PER_TRANSACTION 10
@@ -24,12 +25,16 @@ typedef struct Attempt
 	ErrorData *error;
 } Attempt;
 
+/* The cursor outlives this subtransaction, and so must not keep what is opened in it. */
 static void
 fire_and_write(void *argument)
 {
 	Attempt *attempt = argument;
+	Cursor row = *attempt->row;
 
-	attempt->has_fired = attempt->firing->fire(attempt->firing->queue, attempt->row);
+	row.companion = NULL;
+	attempt->has_fired = attempt->firing->fire(attempt->firing->queue, &row);
+	cursor_close_companion(&row);
 	buffer_flush();
 }
 

@@ -194,7 +194,8 @@ lease_fold_mark(const Queue *queue, const Cursor *mark)
 	cursor_where(&row, 0, BTEqualStrategyNumber, mark->values[ROW_BLOCKS]);
 	while (!is_cut && cursor_next(&row))
 		is_cut = ROW_BAND_OF(&row) == BAND_LEASED && ROW_COUNT_OF(&row) > 1 &&
-ROW_POSITION_OF(&row) == DatumGetInt64(mark->values[ROW_BLOCKED_SINCE]) && row_cut(&row, false);
+				 ROW_POSITION_OF(&row) == DatumGetInt64(mark->values[ROW_BLOCKED_SINCE]) &&
+				 row_cut(&row, false);
 	cursor_close(&row);
 	return is_cut;
 }

@@ -88,7 +88,7 @@ typedef struct Renaming
 	const pg_uuid_t *old_group;
 	int budget;		   /* how many more rows that are no blockers it may meet */
 	bool is_overtaken; /* another transaction has changed a row, and has ended by now */
-	bool has_cut; /* we may have waited for one who extended a lease out of that row */
+	bool has_cut;	   /* we may have waited for one who extended a lease out of that row */
 } Renaming;
 
 static bool

@@ -270,7 +270,10 @@ shared_lease_enter(Cursor *cursor)
 		pfree(endings);
 		return true;
 	}
-	*latest.row = (SharedRow){.name = name, .locked_in = GetCurrentSubTransactionId(), .count = count, .endings = endings};
+	*latest.row = (SharedRow){.name = name,
+							  .locked_in = GetCurrentSubTransactionId(),
+							  .count = count,
+							  .endings = endings};
 	dlist_push_head(&by_change, &latest.row->by_change);
 	note_change(latest.row);
 	return true;
@@ -291,7 +294,7 @@ shared_leases_separate(Cursor *row)
 	Message *leases = row_unpack(row, &count);
 
 	for (int i = 0; i < count; i++)
-		{
+	{
 		Obstacle obstacle = {0};
 
 		group_lock(&(GroupLock){leases[i].id, .of_key = true}, GROUP_TRY, &obstacle);
@@ -320,7 +323,7 @@ shared_leases_roll_back(SubTransactionId id)
 	dlist_mutable_iter each;
 
 	latest.row = NULL;
-	dlist_foreach_modify(each, &by_change)
+	dlist_foreach_modify (each, &by_change)
 	{
 		SharedRow *row = dlist_container(SharedRow, by_change, each.cur);
 

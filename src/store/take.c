@@ -290,8 +290,8 @@ hand_on(Take *take, const Taking *taking)
 	messages[0].attempts = attempts;
 	messages[0].held_until = 0;
 	if (take->lease != 0 && ROW_COUNT_OF(row) > 1)
-		rows_write(messages_in_band(messages, taken, BAND_LEASED, take->leased_until), taken, MOST_LEASES_PER_ROW,
-				   taking->is_lease_in_batch);
+		rows_write(messages_in_band(messages, taken, BAND_LEASED, take->leased_until), taken,
+				   MOST_LEASES_PER_ROW, taking->is_lease_in_batch);
 
 	take->taken += taken;
 	take->wanted -= taken;

@@ -318,13 +318,19 @@ cursor_copy_row(Cursor *cursor, Row *row)
 }
 
 void
+cursor_close_companion(Cursor *cursor)
+{
+	if (cursor->companion == NULL)
+		return;
+	cursor_close(cursor->companion);
+	pfree(cursor->companion);
+	cursor->companion = NULL;
+}
+
+void
 cursor_close(Cursor *cursor)
 {
-	if (cursor->companion != NULL)
-	{
-		cursor_close(cursor->companion);
-		pfree(cursor->companion);
-	}
+	cursor_close_companion(cursor);
 	ExecDropSingleTupleTableSlot(cursor->slot);
 	if (cursor->index_scan != NULL)
 		index_endscan(cursor->index_scan);

@@ -63,5 +63,6 @@ extern void cursor_copy_row(Cursor *cursor, Row *row);
 extern void cursor_close(Cursor *cursor);
 extern TransactionId row_holder_at(Oid relation, ItemPointer tid);
 extern TransactionId cursor_row_rival(Cursor *cursor);
+extern void cursor_close_companion(Cursor *cursor);
 
 #endif
